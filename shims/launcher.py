@@ -1,0 +1,24 @@
+# The tenv-iac launcher, written by `tenv setup`. It runs under `python -I -S`.
+import sys
+
+# Only tenv is imported from there, so no other package can reach the shim.
+sys.path.append("@LIBRARY@")
+try:
+    import tenv
+except ImportError:
+    # An upgrade to a newer Python has moved the package within its environment.
+    import site
+
+    before = sys.path[:]
+    site.main()
+    try:
+        import tenv  # noqa: F401
+    except ImportError:
+        sys.stderr.write("tenv: the shims have lost tenv; install it again and run `tenv setup`\n")
+        sys.exit(42)
+    sys.path[:] = before
+sys.path.pop()
+
+from tenv.shim.main import main
+
+main(sys.argv)

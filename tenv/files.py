@@ -1,0 +1,48 @@
+"""Writing a file so that readers see the old content or the new, never a part."""
+
+from __future__ import annotations
+
+import os
+
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
+
+
+def replace(path: str, data: bytes, mode: int = 0o666, *, durable: bool = True) -> None:
+    """Put a new file at `path`, in place of whatever has that name."""
+    _publish(path, data, mode, durable, None)
+
+
+def rewrite(path: str, data: bytes) -> None:
+    """Change a file of the user's: a link is followed, and the owner and permissions stay."""
+    target = os.path.realpath(path)
+    _publish(target, data, 0o666, True, os.stat(target) if os.path.exists(target) else None)
+
+
+def remove(path: str) -> bool:
+    try:
+        os.unlink(path)
+    except FileNotFoundError:
+        return False
+    return True
+
+
+def _publish(path: str, data: bytes, mode: int, durable: bool, old: os.stat_result | None) -> None:
+    directory, name = os.path.split(path)
+    draft = os.path.join(directory, f".{name.lstrip('.')}.{os.urandom(4).hex()}.tmp")
+    try:
+        with open(os.open(draft, _CREATE, mode), "wb") as stream:
+            stream.write(data)
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
+        if old:
+            os.chmod(draft, old.st_mode & 0o777)
+            if hasattr(os, "geteuid") and os.geteuid() == 0:
+                os.chown(draft, old.st_uid, old.st_gid)
+        os.replace(draft, path)
+    except BaseException as error:
+        if os.path.lexists(draft):
+            os.unlink(draft)
+        if isinstance(error, OSError):
+            error.filename = path
+        raise

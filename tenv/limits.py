@@ -1,0 +1,27 @@
+"""The most that tenv accepts from a project or a remote. docs/limits.md states each."""
+
+MIB = 1024 * 1024
+
+DOWNLOAD_BYTES = 1024 * MIB
+BINARY_BYTES = 2048 * MIB
+ARCHIVE_MEMBERS = 1000
+CHECKSUM_BYTES = 1 * MIB  # also signatures, certificates and keys
+LIST_BYTES = 64 * MIB
+LIST_PAGES = 100
+REDIRECTS = 10
+RETRY_WAIT_SECONDS = 60
+LOCK_WAIT_SECONDS = 1800
+
+PROJECT_FILE_BYTES = 64 * MIB
+PIN_FILE_BYTES = 1 * MIB
+INCLUDE_DEPTH = 16
+MODULE_DEPTH = 64
+EXPRESSION_DEPTH = 48
+EXPRESSION_CHARACTERS = 65536
+REQUEST_CHARACTERS = 512
+REGEX_SECONDS = 2
+SHIM_DEPTH = 20
+
+
+def in_mib(size: int) -> str:
+    return f"{size // MIB} MiB"

@@ -1,0 +1,63 @@
+"""Lines for stderr. Stdout belongs to results and to the tool."""
+
+import sys
+
+DEBUG, INFO, WARN, ERROR = range(4)
+
+_threshold = INFO
+
+
+def set_threshold(level: int) -> None:
+    global _threshold  # noqa: PLW0603
+    _threshold = level
+
+
+def shows(level: int) -> bool:
+    return level >= _threshold
+
+
+def printable(text: str) -> str:
+    """Escape whatever a terminal or a CI log would obey instead of show."""
+    text = text.replace("##[", "##\\[")  # how Azure Pipelines and GitHub Actions mark a command
+    text = text.replace("##vso[", "##vso\\[")
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def shell_word(text: str) -> str:
+    """Quote text for a command that we suggest. shlex would load `re` into the shim."""
+    if text and all(char.isascii() and (char.isalnum() or char in "@%+=:,./-_") for char in text):
+        return text
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def line(level: int, text: str) -> str:
+    """The line as it would be written: empty where the level is hidden."""
+    label = "warning: " if level == WARN else ""
+    return f"tenv: {label}{printable(text)}\n" if shows(level) else ""
+
+
+def write(text: str) -> None:
+    if text and sys.stderr is not None:
+        try:
+            sys.stderr.write(text)
+            sys.stderr.flush()
+        except OSError:
+            pass  # a closed stderr must not stop the tool
+
+
+def debug(text: str) -> None:
+    write(line(DEBUG, text))
+
+
+def info(text: str) -> None:
+    write(line(INFO, text))
+
+
+def warn(text: str) -> None:
+    write(line(WARN, text))
+
+
+def error(text: str) -> None:
+    write(line(ERROR, text))

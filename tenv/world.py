@@ -1,0 +1,218 @@
+"""The one way for the resolver to read anything, which records all that it looked at.
+
+`tenv why` prints the record. The native launcher checks it again to learn whether a saved
+decision still holds, so each letter below has a twin in shims/launcher.c.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import time
+
+from tenv import limits
+from tenv.errors import TenvError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Hashable, Mapping, Sequence
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+
+VARIABLE = "V"  # its value, "" where unset
+VARIABLE_IS_SET = "S"
+ARGUMENT = "A"  # "=" and the argument at an index, "" where there is none
+ARGUMENT_IS_OPTION = "O"
+ARGUMENTS_WITH_PREFIX = "P"  # how many there are
+ARGUMENT_POSITION = "I"  # of the first that is exactly so, "" where none is
+WORKING_DIRECTORY = "W"
+REAL_PATH = "R"
+ABSENT = "N"
+KIND = "K"
+FILE = "F"  # its stamp
+CONTENT = "C"
+LISTING = "L"  # the suffixes, then the names that have one
+DISCARDS_OUTPUT = "D"
+
+MISSING, DIRECTORY, PROGRAM, PLAIN_FILE, SPECIAL = "-dxf?"
+
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
+_NOT_THERE = (FileNotFoundError, NotADirectoryError, PermissionError)
+
+# A second write within a file system's clock tick leaves the timestamps as they were.
+_FINE_TICK_NS = 50_000_000
+_COARSE_TICK_NS = 2_100_000_000
+
+
+class NotAFileError(TenvError):
+    """Something other than a regular file stands where one is read."""
+
+
+class World:
+    """A snapshot: make a new one to see later changes."""
+
+    def __init__(
+        self, environ: Mapping[str, str] | None = None, arguments: Sequence[str] = ()
+    ) -> None:
+        self.environ = os.environ if environ is None else environ
+        self.arguments = arguments
+        self.record: dict[tuple[str, str], str] = {}
+        self.repeatable = True  # whether an unchanged record proves an unchanged answer
+        self._started_ns = time.time_ns()
+        self._memo: dict[Hashable, Any] = {}
+
+    def _note(self, what: str, subject: str, value: str) -> str:
+        if self.record.setdefault((what, subject), value) != value:
+            self.repeatable = False
+        return value
+
+    def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        """`function(world, *arguments)`, worked out one time for this world."""
+        key = (function, *arguments)
+        if key not in self._memo:
+            self._memo[key] = function(self, *arguments)
+        result: T = self._memo[key]
+        return result
+
+    def variable(self, name: str) -> str:
+        """For variables that are known to hold no secret: the record keeps the value."""
+        return self._note(VARIABLE, name, self.environ.get(name, ""))
+
+    def is_set(self, name: str) -> bool:
+        return self._note(VARIABLE_IS_SET, name, "1" if self.environ.get(name) else "0") == "1"
+
+    def private_variable(self, name: str) -> str:
+        """For a variable that a project names: it may be a secret, so nothing is saved."""
+        if self.is_set(name):
+            self.repeatable = False
+        return self.environ.get(name, "")
+
+    def argument(self, index: int) -> str | None:
+        found = self.arguments[index] if index < len(self.arguments) else None
+        self._note(ARGUMENT, str(index), "" if found is None else f"={found}")
+        return found
+
+    def argument_is_option(self, index: int) -> bool:
+        found = index < len(self.arguments) and self.arguments[index].startswith("-")
+        self._note(ARGUMENT_IS_OPTION, str(index), str(int(found)))
+        return found
+
+    def arguments_with(self, prefix: str) -> list[int]:
+        """The indexes of the arguments that start so. Other arguments stay out of the record."""
+        found = [index for index, text in enumerate(self.arguments) if text.startswith(prefix)]
+        self._note(ARGUMENTS_WITH_PREFIX, prefix, str(len(found)))
+        for index in found:
+            self.argument(index)
+        return found
+
+    def position_of(self, word: str) -> int | None:
+        found = self.arguments.index(word) if word in self.arguments else None
+        self._note(ARGUMENT_POSITION, word, "" if found is None else str(found))
+        return found
+
+    def discards_output(self) -> bool:
+        try:
+            output = os.fstat(1)
+            found = stat.S_ISCHR(output.st_mode) and output.st_rdev == os.stat(os.devnull).st_rdev
+        except (OSError, AttributeError):
+            found = False
+        self._note(DISCARDS_OUTPUT, "", str(int(found)))
+        return found
+
+    def working_directory(self) -> str:
+        try:
+            return self._note(WORKING_DIRECTORY, "", os.getcwd())
+        except OSError:
+            raise TenvError("the working directory is gone", "change to one that exists") from None
+
+    def real_path(self, path: str) -> str:
+        """The absolute path without links. One that does not exist is only tidied."""
+        if not os.path.isabs(path):
+            path = os.path.join(self.working_directory(), path)
+        try:
+            return self._note(REAL_PATH, path, os.path.realpath(path, strict=True))
+        except (OSError, ValueError):
+            self._note(REAL_PATH, path, "")
+            return os.path.normpath(path)
+
+    def kind(self, path: str) -> str:
+        try:
+            mode = os.stat(path).st_mode
+        except (OSError, ValueError):
+            return self._note(KIND, path, MISSING)
+        if stat.S_ISREG(mode):
+            runs = mode & 0o111 or os.name == "nt"
+            return self._note(KIND, path, PROGRAM if runs else PLAIN_FILE)
+        return self._note(KIND, path, DIRECTORY if stat.S_ISDIR(mode) else SPECIAL)
+
+    def is_file(self, path: str) -> bool:
+        return self.kind(path) in (PLAIN_FILE, PROGRAM)
+
+    def names(self, directory: str, suffixes: tuple[str, ...] = ("",)) -> list[str]:
+        """The sorted names with one of the suffixes. Other files may come and go unnoticed."""
+        try:
+            names = sorted([name for name in os.listdir(directory) if name.endswith(suffixes)])
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            self.kind(directory)
+            return []
+        except OSError as error:
+            raise _unreadable(directory, error) from None
+        self._note(LISTING, f"{'|'.join(suffixes)}:{directory}", "/".join(names))
+        return names
+
+    def stamp(self, path: str, status: os.stat_result | None = None) -> os.stat_result:
+        """Record a file's identity, so that any later change to it shows."""
+        status = status or os.stat(path)
+        changed = status.st_ctime_ns
+        tick = _FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
+        if changed + tick > self._started_ns:
+            self.repeatable = False
+        stamp = f"{status.st_dev} {status.st_ino} {status.st_size} {status.st_mtime_ns} {changed}"
+        self._note(FILE, path, stamp)
+        return status
+
+    def read(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes | None:
+        """A file's bytes, or None where nothing has that name."""
+        try:
+            os.lstat(path)
+        except (*_NOT_THERE, ValueError):
+            self._note(ABSENT, path, "")
+            return None
+        except OSError as error:
+            raise _unreadable(path, error) from None
+        return self.read_existing(path, limit)
+
+    def read_existing(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes:
+        try:
+            descriptor = os.open(path, _READ_FLAGS)
+        except OSError as error:
+            if self.is_file(path):
+                raise _unreadable(path, error) from None
+            raise self._not_a_file(path) from None
+        try:
+            status = os.fstat(descriptor)
+            if not stat.S_ISREG(status.st_mode):
+                raise self._not_a_file(path)
+            if status.st_size > limit:
+                raise TenvError(
+                    f"{path} is larger than {limits.in_mib(limit)}", "shorten or split the file"
+                )
+            self.stamp(path, status)
+            data = os.read(descriptor, status.st_size)
+            while len(data) < status.st_size and (more := os.read(descriptor, limits.MIB)):
+                data += more
+            return data
+        except OSError as error:
+            raise _unreadable(path, error) from None
+        finally:
+            os.close(descriptor)
+
+    def _not_a_file(self, path: str) -> NotAFileError:
+        found = {DIRECTORY: "a directory", MISSING: "a link that loops or leads nowhere"}
+        what = found.get(self.kind(path), "a pipe, socket or device")
+        return NotAFileError(f"{path} is {what}", "replace it with a regular file, or remove it")
+
+
+def _unreadable(path: str, error: OSError) -> TenvError:
+    return TenvError(f"cannot read {path} ({error.strerror})", "check the path and its permissions")
