@@ -1,0 +1,1 @@
+"""What a directory says: pins, constraints, `tenv.toml` and `tenv.lock`."""

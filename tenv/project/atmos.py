@@ -1,0 +1,79 @@
+"""Atmos's `version.constraint`, from the configuration that Atmos would load."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.errors import require_libraries
+from tenv.project import tree
+from tenv.project.requirements import Requirement, Requirements
+from tenv.project.text import Origin, decode
+from tenv.version import Version
+from tenv.world import World
+
+CONFIG_FILES = ("atmos.yaml", ".atmos.yaml")
+
+_FRAGMENT_DIRECTORIES = ("atmos.d", ".atmos.d")
+_SYSTEM_DIRECTORY = "/usr/local/etc/atmos"
+
+
+def config_file(world: World, directory: str) -> str | None:
+    paths = (os.path.join(directory, name) for name in CONFIG_FILES)
+    return next((path for path in paths if world.is_file(path)), None)
+
+
+def _places(world: World, directory: str, named: list[str], personal: bool) -> list[str]:
+    """The directories that Atmos reads, strongest first."""
+    places = [*named, world.variable("ATMOS_CLI_CONFIG_PATH")]
+    places = [world.real_path(os.path.join(directory, place)) for place in places if place]
+    places += [directory, tree.repository_root(world, directory) or directory]
+    places += tree.project_directories(world, directory)
+    if personal:
+        places += [os.path.join(home, ".atmos") for home in world.once(tree.home_directories)[:1]]
+        places.append(_SYSTEM_DIRECTORY)
+    return list(dict.fromkeys(places))
+
+
+def _files(world: World, place: str) -> list[str]:
+    if world.is_file(place):
+        return [place]
+    found = [config_file(world, place) or ""]
+    for folder in (os.path.join(place, name) for name in _FRAGMENT_DIRECTORIES):
+        names = world.names(folder, (".yaml", ".yml"))
+        found += [os.path.join(folder, name) for name in reversed(names)]
+    return [path for path in found if path and world.is_file(path)]
+
+
+def requirements(world: World, directory: str, named: list[str], personal: bool) -> Requirements:
+    """`named` holds the directories given by `--config-path`."""
+    settings: dict[str, tuple[str, Origin]] = {}
+    for place in _places(world, directory, named, personal):
+        for path in _files(world, place):
+            settings = world.once(_constraint_settings, path) | settings
+    found = Requirements()
+    if "require" in settings:
+        text, origin = settings["require"]
+        if text.startswith("!"):
+            found.unknown.append(
+                f"version.constraint.require at {origin} could not be evaluated (it uses {text})"
+            )
+        else:
+            found.known.append(Requirement("version.constraint.require", text, origin))
+            if settings.get("enforcement", ("fatal",))[0] in ("warn", "silent"):
+                found.known[0].ignored_from = Version(0)
+    return found
+
+
+def _constraint_settings(world: World, path: str) -> dict[str, tuple[str, Origin]]:
+    text = decode(world.read_existing(path))
+    if "constraint" not in text:
+        return {}
+    require_libraries()
+    from tenv.project import yaml_nodes
+
+    constraint = yaml_nodes.at(yaml_nodes.parse(text, path), "version", "constraint")
+    return {
+        key: (node.tag if node.tag.startswith("!") else value, yaml_nodes.origin_of(node, path))
+        for key, node in yaml_nodes.members(constraint).items()
+        if (value := yaml_nodes.text_of(node))
+    }

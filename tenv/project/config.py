@@ -1,0 +1,89 @@
+"""`tenv.toml`. For each key the nearest file wins."""
+
+from __future__ import annotations
+
+import os
+
+from tenv import __version__, limits
+from tenv.errors import require_libraries
+from tenv.project import tree
+from tenv.project.text import FileError, Origin, check_format, decode, line_of, parse_toml
+from tenv.tools import Tool, find_engine
+from tenv.version import Constraint, Version
+from tenv.world import World
+
+FILE_NAME = "tenv.toml"
+FORMAT = 1
+
+_KEYS = ("format", "engine", "ci_only", "requires_tenv")
+
+
+class Config:
+    """One file, or several merged."""
+
+    def __init__(self) -> None:
+        self.engine: tuple[Tool, Origin] | None = None
+        self.ci_only: tuple[list[str], Origin] | None = None
+        self.requires_tenv: tuple[str, Origin] | None = None
+        self.notices: list[str] = []
+
+
+def config_in(world: World, directory: str) -> Config:
+    path = os.path.join(directory, FILE_NAME)
+    config = Config()
+    data = world.read(path, limits.PIN_FILE_BYTES)
+    if data is None:
+        return config
+    text = decode(data)
+    table = parse_toml(text, path)
+    check_format(table.get("format", FORMAT), FORMAT, Origin(path, line_of(text, "format")))
+    for key, value in table.items():
+        origin = Origin(path, line_of(text, key))
+        if key == "engine":
+            engine = find_engine(str(value))
+            if engine is None:
+                raise FileError(origin, f"'{value}' is no engine", 'write "tofu" or "terraform"')
+            config.engine = (engine, origin)
+        elif key == "ci_only":
+            if not isinstance(value, list) or not all(type(v) is str and v.strip() for v in value):
+                raise FileError(origin, "ci_only is not a list of commands", 'write ["apply"]')
+            config.ci_only = ([" ".join(command.split()) for command in value], origin)
+        elif key == "requires_tenv":
+            config.requires_tenv = (str(value), origin)
+        elif key not in _KEYS:
+            known = ", ".join(_KEYS)
+            config.notices.append(f"{origin}: the key '{key}' is ignored; tenv knows {known}")
+    return config
+
+
+def config_for(world: World, directory: str) -> Config:
+    """The settings in force in a directory. Fails where they need another version of tenv."""
+    merged = Config()
+    for each in tree.project_directories(world, directory):
+        config = world.once(config_in, each)
+        merged.engine = merged.engine or config.engine
+        merged.ci_only = merged.ci_only or config.ci_only
+        merged.requires_tenv = merged.requires_tenv or config.requires_tenv
+        merged.notices += config.notices
+    if merged.requires_tenv:
+        _check_tenv_version(*merged.requires_tenv)
+    return merged
+
+
+def _check_tenv_version(specifier: str, origin: Origin) -> None:
+    # A plain lower bound means the same in PEP 440, and spares the shim a library.
+    simple, own = Constraint.parse(specifier), Version.release(__version__)
+    is_lower_bound = simple and all(sign == ">=" and not v.pre for sign, v in simple.terms)
+    if simple and own and is_lower_bound and simple.allows(own):
+        return
+    require_libraries()
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    try:
+        satisfied = SpecifierSet(specifier).contains(__version__, prereleases=True)
+    except InvalidSpecifier:
+        problem = f"requires_tenv '{specifier}' is not a PEP 440 specifier"
+        raise FileError(origin, problem, 'write one such as ">= 0.1"') from None
+    if not satisfied:
+        problem = f"this project needs tenv {specifier}, and this is {__version__}"
+        raise FileError(origin, problem, "install a version of tenv that fits")

@@ -1,0 +1,24 @@
+"""Reading a configuration file in either of HCL's syntaxes."""
+
+from __future__ import annotations
+
+from tenv.project import hcl
+from tenv.project.text import as_utf8
+from tenv.world import NotAFileError, World
+
+
+def read(world: World, path: str, words: tuple[bytes, ...] = ()) -> hcl.Body | None:
+    """The file's body. With `words`, only as much as can hold one of them, which may be none."""
+    try:
+        data = as_utf8(world.read_existing(path))
+    except NotAFileError:
+        return None
+    if path.endswith(".json"):
+        # JSON can spell any word with escapes.
+        if words and not any(word in data for word in (*words, b"\\u", b"\\/")):
+            return None
+        from tenv.project import hcl_json
+
+        return hcl_json.parse(path, data)
+    last = max(map(data.rfind, words)) if words else len(data)
+    return None if last < 0 else hcl.parse(path, data, last)

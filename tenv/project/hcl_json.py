@@ -1,0 +1,78 @@
+"""HCL's JSON syntax, behind the same Body as the native one."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from tenv.project.hcl import Attribute, Body
+from tenv.project.text import Origin
+
+_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"(\s*+:)?')
+
+
+class JsonObject(list[tuple[str, object, int]]):
+    """Keys, values and lines. Keys may repeat: that is one way to write several blocks."""
+
+
+def _json_object(pairs: list[tuple[str, object]]) -> JsonObject:
+    return JsonObject((key, value, 0) for key, value in pairs)
+
+
+def parse(path: str, data: bytes) -> Body:
+    text = data.decode("utf-8", "replace")
+    try:
+        value = json.loads(text, object_pairs_hook=_json_object, parse_float=str)
+    except (ValueError, RecursionError):
+        value = None  # the engine reports it
+    else:
+        _add_lines(value, text)
+    return _JsonBody(Origin(path, 1), value)
+
+
+def _add_lines(root: object, text: str) -> None:
+    """Keys stand in the text in the order of a depth-first walk."""
+    offsets = (match.start() for match in _STRING.finditer(text) if match[1])
+    line, counted = 1, 0
+    pending: list[tuple[object, int]] = [(root, 0)]
+    while pending:
+        container, index = pending.pop()
+        if isinstance(container, list) and index < len(container):
+            child = container[index]
+            if isinstance(container, JsonObject):
+                offset = next(offsets)
+                line += text.count("\n", counted, offset)
+                counted = offset
+                container[index] = (child[0], child[1], line)
+                child = child[1]
+            pending += [(container, index + 1), (child, 0)]
+
+
+def _objects(value: object) -> list[JsonObject]:
+    if isinstance(value, JsonObject):
+        return [value]
+    return [each for each in value if isinstance(each, JsonObject)] if type(value) is list else []
+
+
+class _JsonBody(Body):
+    def __init__(self, origin: Origin, value: object, label: str = "") -> None:
+        self.origin = origin
+        self.label = label
+        self._members = [member for each in _objects(value) for member in each]
+
+    def blocks(self, name: str, *, labelled: bool = False) -> list[Body]:
+        named = [("", value, line) for key, value, line in self._members if key == name]
+        if labelled:
+            named = [member for _, value, _ in named for each in _objects(value) for member in each]
+        return [
+            _JsonBody(Origin(self.origin.name, line), each, label)
+            for label, value, line in named
+            for each in _objects(value)
+        ]
+
+    def attributes(self, name: str | None = None) -> list[Attribute]:
+        return [
+            Attribute(key, Origin(self.origin.name, line), value)
+            for key, value, line in self._members
+            if name in (None, key)
+        ]

@@ -1,0 +1,164 @@
+"""A module of OpenTofu or Terraform, loaded as the engine loads it."""
+
+from __future__ import annotations
+
+import os
+
+from tenv import limits
+from tenv.errors import TenvError
+from tenv.project import documents
+from tenv.project.hcl import Attribute, Body
+from tenv.project.requirements import Requirement, Requirements, UnknownValueError, constant
+from tenv.tools import OPENTOFU, TERRAFORM, Tool
+from tenv.version import Version
+from tenv.world import World
+
+SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
+
+_TOFU_SUFFIXES = (".tofu", ".tofu.json")
+_LOCAL_SOURCES = ("./", "../", ".\\", "..\\")
+_WORDS = (b"required_version", b"language", b"./", b".\\")
+
+_LANGUAGE_RELEASE = Version(1, 12)
+_PRERELEASE_CONSTRAINTS_REFUSED = {OPENTOFU: Version(0), TERRAFORM: Version(1, 3)}
+
+
+def is_configuration(name: str) -> bool:
+    return name.endswith(SUFFIXES) and not name.startswith(".")
+
+
+def file_names(world: World, directory: str) -> list[str]:
+    return [name for name in world.names(directory, SUFFIXES) if not name.startswith(".")]
+
+
+def tf_twin(name: str) -> str | None:
+    """The `.tf` file that a `.tofu` file hides."""
+    return ".tf".join(name.rsplit(".tofu", 1)) if name.endswith(_TOFU_SUFFIXES) else None
+
+
+def _is_override(name: str) -> bool:
+    stem = name.removesuffix(".json").rpartition(".")[0]
+    return stem == "override" or stem.endswith("_override")
+
+
+class Module:
+    """What one directory says. `overlay` holds files that Terragrunt copies over it."""
+
+    def __init__(self, world: World, engine: Tool, directory: str, overlay: str = "") -> None:
+        self.requirements = Requirements()
+        self.language: Body | None = None
+        self._engine = engine
+        self._sources: dict[str, Attribute] = {}
+
+        paths = {}
+        for place in filter(None, (directory, overlay)):
+            prefix = os.path.join(place, "")
+            paths.update({name: prefix + name for name in world.once(file_names, place)})
+        for name in [name for name in paths if name.endswith(_TOFU_SUFFIXES)]:
+            paths.pop(str(tf_twin(name)) if engine is OPENTOFU else name, None)
+
+        overrides = [name for name in sorted(paths) if "override" in name and _is_override(name)]
+        for name in sorted(paths.keys() - overrides):
+            if body := documents.read(world, paths[name], _WORDS):
+                self._add(body, False)
+        for name in overrides:  # whole, since one may turn a local source into a remote one
+            if body := documents.read(world, paths[name]):
+                self._add(body, True)
+        if self.language:
+            self._apply_language()
+        self.children = self._local_children(world, directory)
+
+    def _add(self, body: Body, is_override: bool) -> None:
+        stated = [
+            requirement
+            for block in body.blocks("terraform")
+            for attribute in block.attributes("required_version")
+            if (requirement := self._requirement("required_version", attribute))
+        ]
+        if self._engine is OPENTOFU and not body.origin.name.endswith(_TOFU_SUFFIXES):
+            for requirement in stated:
+                requirement.ignored_from = _LANGUAGE_RELEASE
+        if is_override and stated:
+            self._replace_required_versions()
+        self.requirements.known += stated
+        for block in body.blocks("module", labelled=True):
+            if source := block.attribute("source"):
+                self._sources[block.label] = source
+        for block in body.blocks("language") if self._engine is OPENTOFU else ():
+            self.language = self.language or block
+            for compatible in block.blocks("compatible_with"):
+                for attribute in compatible.attributes("opentofu"):
+                    if requirement := self._requirement("language", attribute):
+                        self.requirements.known.append(requirement)
+
+    def _replace_required_versions(self) -> None:
+        """An override replaces what came before, but from OpenTofu 1.12 it only adds."""
+        known = self.requirements.known
+        known[:] = [each for each in known if self._engine is OPENTOFU and not each.ignored_from]
+        for requirement in known:
+            requirement.applies_from = _LANGUAGE_RELEASE
+
+    def _apply_language(self) -> None:
+        assert self.language
+        known = self.requirements.known
+        known[:] = [requirement for requirement in known if not requirement.ignored_from]
+        known.append(Requirement("language block", ">= 1.12", self.language.origin, by_core=True))
+
+    def _requirement(self, name: str, attribute: Attribute) -> Requirement | None:
+        try:
+            text = constant(attribute)
+        except UnknownValueError as unknown:
+            self.requirements.unknown.append(unknown.about(attribute))
+            return None
+        if text is None:
+            return None
+        requirement = Requirement(name, text, attribute.origin, by_core=True)
+        if requirement.constraint.names_prerelease:
+            requirement.refused_from = _PRERELEASE_CONSTRAINTS_REFUSED[self._engine]
+        return requirement
+
+    def _local_children(self, world: World, directory: str) -> list[str]:
+        sources = set()
+        for attribute in self._sources.values():
+            try:
+                sources.add(constant(attribute) or "")
+            except UnknownValueError as unknown:
+                self.requirements.unfollowed.append(unknown.about(attribute))
+        return [
+            world.real_path(os.path.normpath(os.path.join(directory, source.replace("\\", "/"))))
+            for source in sorted(sources)
+            if source.startswith(_LOCAL_SOURCES)
+        ]
+
+
+def load_tree(world: World, engine: Tool, directory: str, overlay: str = "") -> dict[str, Module]:
+    """A module and every local module that it reaches, by directory."""
+    found = {directory: world.once(Module, engine, directory, overlay)}
+    level = list(found.values())
+    for _ in range(limits.MODULE_DEPTH + 1):
+        children = dict.fromkeys(c for module in level for c in module.children if c not in found)
+        if not children:
+            return found
+        level = [world.once(Module, engine, child, "") for child in children]
+        found.update(zip(children, level, strict=True))
+    raise TenvError(
+        f"the modules of {directory} are nested more than {limits.MODULE_DEPTH} deep",
+        "flatten them, or pin an exact version",
+    )
+
+
+def requirements(world: World, engine: Tool, directory: str, overlay: str = "") -> Requirements:
+    found = Requirements()
+    for module in load_tree(world, engine, directory, overlay).values():
+        found.add(module.requirements)
+    return found
+
+
+def holds_state(world: World, directory: str) -> bool:
+    """Whether the module has a `backend` or `cloud` block."""
+    for name in world.once(file_names, directory):
+        body = documents.read(world, os.path.join(directory, name), (b"backend", b"cloud"))
+        for block in body.blocks("terraform") if body else ():
+            if block.blocks("backend") or block.blocks("cloud"):
+                return True
+    return False
