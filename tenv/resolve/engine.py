@@ -1,0 +1,132 @@
+"""Which engine, OpenTofu or Terraform, a directory declares. docs/engines.md has the order."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.errors import TenvError
+from tenv.project import config, lockfile, tree
+from tenv.project.pins import pins_in
+from tenv.project.text import FileError, Origin
+from tenv.resolve import units
+from tenv.resolve.context import Context
+from tenv.tools import ENGINES, Tool, find_engine
+from tenv.world import World
+
+
+class EngineChoice:
+    def __init__(self, engine: Tool, origin: Origin | None, evidence: str = "") -> None:
+        self.engine = engine
+        self.origin = origin
+        self.is_declared = not evidence
+        self.reason = f"inferred from {evidence}" if evidence else f"declared by {origin}"
+
+
+class UndecidedEngineError(TenvError):
+    """Nothing settles which engine is meant."""
+
+
+class NoEvidenceError(UndecidedEngineError):
+    """Nothing at all points either way."""
+
+
+def engine_of_program(program: str) -> Tool | None:
+    name = os.path.basename(program).removesuffix(".exe")
+    return next((engine for engine in ENGINES if engine.name == name), None)
+
+
+def _from_variable(world: World) -> EngineChoice | None:
+    value = world.variable("TENV_ENGINE").strip()
+    if not value:
+        return None
+    engine = find_engine(value)
+    if engine is None:
+        raise TenvError(f"TENV_ENGINE is '{value}'", "set it to tofu or terraform")
+    return EngineChoice(engine, Origin("TENV_ENGINE"))
+
+
+def unit_binary(world: World, directory: str, *, strict: bool) -> tuple[str, Origin] | None:
+    """The unit's `terraform_binary`, unless something stronger is set.
+
+    With `strict`, one that cannot be evaluated is an error: to go on would be to override it.
+    """
+    if _from_variable(world) or not (unit := units.unit_in(world, directory)):
+        return None
+    own = units.own_tf_path(world)
+    if own and os.path.basename(own[0]) not in ("tf", "tf.exe"):
+        return None
+    from tenv.project.requirements import UnknownValueError
+
+    try:
+        return unit.terraform_binary()
+    except UnknownValueError as unknown:
+        if not strict:
+            return None
+        raise UndecidedEngineError(
+            str(unknown), "name the engine with TENV_ENGINE, or the binary with --tf-path"
+        ) from None
+
+
+def _under_terragrunt(world: World, directory: str, strict: bool) -> EngineChoice | None:
+    if not (units.unit_file(world, directory) or world.variable(units.LAUNCH_VARIABLE)):
+        return None
+    own = units.own_tf_path(world)
+    if own and (engine := engine_of_program(own[0])):
+        return EngineChoice(engine, Origin(own[1]))
+    binary = unit_binary(world, directory, strict=strict)
+    if binary and (engine := engine_of_program(binary[0])):
+        return EngineChoice(engine, binary[1])
+    return None
+
+
+def nearest_declarations(world: World, directory: str) -> list[EngineChoice]:
+    """Those of the nearest project directory that has any: one engine, or both."""
+    for each in tree.project_directories(world, directory):
+        if setting := world.once(config.config_in, each).engine:
+            return [EngineChoice(*setting)]
+        pins = ((engine, world.once(pins_in, engine, each)) for engine in ENGINES)
+        if found := [EngineChoice(engine, its[0].origin) for engine, its in pins if its]:
+            for engine in ENGINES:
+                _refuse_unreadable(world, engine, each)
+            return found
+    return []
+
+
+def _refuse_unreadable(world: World, engine: Tool, directory: str) -> None:
+    """A file of several tools that cannot be read may or may not declare this engine."""
+    for pin in world.once(pins_in, engine, directory)[:1]:
+        if pin.fault and os.path.basename(pin.origin.name) not in engine.pin_files[:-1]:
+            raise pin.fault
+
+
+def declared(context: Context, directory: str, *, strict: bool = False) -> EngineChoice | None:
+    world = context.world
+    if choice := _from_variable(world) or _under_terragrunt(world, directory, strict):
+        return choice
+    if found := nearest_declarations(world, directory):
+        return found[0] if len(found) == 1 else None
+    lock = lockfile.lock_for(world, directory)
+    entries = [(engine, lock.entry(engine, directory)) for engine in ENGINES] if lock else []
+    locked = [EngineChoice(engine, entry[1]) for engine, entry in entries if entry]
+    return locked[0] if len(locked) == 1 else None
+
+
+def decide(context: Context, directory: str) -> EngineChoice:
+    """The declared engine, or else the inferred one."""
+    if choice := declared(context, directory, strict=True):
+        return choice
+    from tenv.resolve.inference import infer
+
+    return infer(context, directory)
+
+
+def default_engine(context: Context) -> tuple[Tool, Origin] | None:
+    from tenv.project.pins import read_plain_pin
+
+    pin = context.world.once(read_plain_pin, context.store.engine_file)
+    if pin is None:
+        return None
+    engine = None if pin.fault else find_engine(pin.text)
+    if engine is None:
+        raise FileError(pin.origin, "this names no engine", "run `tenv engine NAME`")
+    return engine, pin.origin

@@ -1,0 +1,69 @@
+"""Which engine is meant where none is declared."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.project import documents, modules
+from tenv.project.text import Origin
+from tenv.resolve import units
+from tenv.resolve.context import Context
+from tenv.resolve.engine import EngineChoice, NoEvidenceError, UndecidedEngineError, default_engine
+from tenv.resolve.system import find_on_path
+from tenv.tools import ENGINES, OPENTOFU, TERRAFORM
+from tenv.world import World
+
+PROVIDER_LOCK = ".terraform.lock.hcl"
+
+_REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAFORM}
+_SETTLE = "run `tenv engine tofu -w` or `tenv engine terraform -w` in the project to declare it"
+
+
+def infer(context: Context, directory: str) -> EngineChoice:
+    world = context.world
+    evidence = _project_evidence(world, directory)
+    if len({choice.engine for choice in evidence}) > 1:
+        first = evidence[0]
+        other = next(choice for choice in evidence if choice.engine is not first.engine)
+        raise UndecidedEngineError(
+            f"{first.engine} is {first.reason}, but {other.engine} is {other.reason}", _SETTLE
+        )
+    if evidence:
+        return evidence[0]
+
+    named = [engine for engine in ENGINES if world.variable(engine.variable).strip()]
+    if len(named) == 1:
+        return EngineChoice(named[0], Origin(named[0].variable), f"{named[0].variable} being set")
+    if default := default_engine(context):
+        return EngineChoice(*default, f"your default, in {default[1].name}")
+    present = [
+        engine
+        for engine in ENGINES
+        if context.store.versions(engine) or find_on_path(world, engine.name)
+    ]
+    if len(present) == 1:
+        return EngineChoice(present[0], None, "its being the only engine on this machine")
+    raise NoEvidenceError(f"nothing says whether {directory} uses OpenTofu or Terraform", _SETTLE)
+
+
+def _project_evidence(world: World, directory: str) -> list[EngineChoice]:
+    unit = units.unit_in(world, directory)
+    places = unit.module_directories() if unit else (directory, "")
+    found = []
+    for module in modules.load_tree(world, OPENTOFU, *places).values():
+        if block := module.language:
+            found.append(
+                EngineChoice(OPENTOFU, block.origin, f"the language block at {block.origin}")
+            )
+    for place in filter(None, places):
+        names = world.once(modules.file_names, place)
+        for name in names:
+            if (twin := modules.tf_twin(name)) and twin not in names:
+                path = os.path.join(place, name)
+                found.append(EngineChoice(OPENTOFU, Origin(path, 1), f"{path}, with no .tf twin"))
+    path = os.path.join(directory, PROVIDER_LOCK)
+    lock = documents.read(world, path) if world.is_file(path) else None
+    for block in lock.blocks("provider", labelled=True) if lock else ():
+        if engine := _REGISTRIES.get(block.label.partition("/")[0]):
+            found.append(EngineChoice(engine, block.origin, f"the registry at {block.origin}"))
+    return found

@@ -1,0 +1,1 @@
+"""Installed versions and the user's defaults, under `$TENV_ROOT`."""

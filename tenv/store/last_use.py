@@ -1,0 +1,42 @@
+"""The day on which each version last ran."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tenv import files
+
+
+def path_beside(binary: str) -> str:
+    return os.path.join(os.path.dirname(binary), "last-use.txt")
+
+
+def _content(path: str) -> bytes | None:
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            return stream.read(64)
+    except OSError:
+        return None
+
+
+def read(binary: str) -> str | None:
+    """As YYYY-MM-DD, which sorts by date."""
+    day = (_content(path_beside(binary)) or b"").decode("ascii", "replace").strip()
+    parts = day.split("-")
+    is_day = [len(part) for part in parts] == [4, 2, 2] and "".join(parts).isdigit()
+    return day if is_day else None
+
+
+def mark(binary: str, now: float) -> bytes | None:
+    """Note today's use where the store allows it, and return what the file then holds."""
+    path = path_beside(binary)
+    today = time.strftime("%Y-%m-%d", time.localtime(now)).encode()
+    content = _content(path)
+    if content == today:
+        return content
+    try:
+        files.replace(path, today, durable=False)
+    except OSError:
+        return content
+    return today
