@@ -1,0 +1,1 @@
+"""From a Decision to a running tool, and the launchers that get there."""

@@ -1,0 +1,104 @@
+"""A shim's life: decide, say what must be said, and become the tool."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from tenv import messages, settings
+from tenv.errors import NeedsFullProgram, TenvError, explained
+from tenv.resolve import units
+from tenv.resolve.context import Context
+from tenv.shim import process
+from tenv.shim.launch import Launch
+from tenv.shim.planning import Planner
+from tenv.shim.process import Start
+from tenv.store import last_use
+from tenv.store.layout import SHIM_NAMES, Shims
+from tenv.tools import find_tool
+from tenv.world import World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+    from tenv.shim.launch import Installer
+
+FAILURE = 42
+
+_FULL_PROGRAM = (
+    "import sys; sys.path.append(sys.argv.pop(1)); from tenv.cli.handover import main; main()"
+)
+
+
+def main(argv: list[str]) -> NoReturn:
+    """Called by launchers that older versions wrote, so its signature must not change."""
+    if os.path.basename(argv[0]) == "launcher.py":
+        run(Start.from_arguments(argv[1:]))
+    run(Start.direct(os.path.realpath(argv[0]), argv[1:]))
+
+
+def run(start: Start, installer: Installer | None = None) -> NoReturn:
+    carry_out(start, lambda: _plan(start, installer))
+
+
+def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
+    process.die_on_interrupt()
+    start.restore_locale()
+    try:
+        _execute(start, plan())
+    except NeedsFullProgram:
+        library = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+        process.become(sys.executable, ["-I", "-c", _FULL_PROGRAM, library, *start.to_arguments()])
+    except (TenvError, OSError) as error:
+        messages.error(str(explained(error)))
+    except Exception as error:
+        messages.error(f"unexpected {type(error).__name__}; please report it, with `tenv why -v`")
+    sys.exit(FAILURE)
+
+
+def _plan(start: Start, installer: Installer | None) -> Launch:
+    world = World(os.environ, start.arguments)
+    messages.set_threshold(settings.log_level(world))
+    name = os.path.basename(start.shim).lower().removesuffix(".exe")
+    if name not in SHIM_NAMES:
+        raise TenvError(f"{start.shim} is a shim under a wrong name", "link to the shim instead")
+    planner = Planner(Context(world, shims=Shims.around(start.shim)), installer)
+    tool = None if name == "tf" else find_tool(name)
+    return planner.plan(tool, dispatching=units.is_dispatcher(start.shim))
+
+
+def _execute(start: Start, launch: Launch) -> NoReturn:
+    world = launch.context.world
+    now = time.time()
+    used = None
+    is_stored = bool(launch.decision and launch.decision.version)
+    if is_stored and not settings.switch(world, "TENV_SKIP_LAST_USE"):
+        used = (last_use.path_beside(launch.program), last_use.mark(launch.program, now))
+    if world.is_set("TENV_AUDIT_LOG"):
+        from tenv.shim import audit
+
+        world.repeatable = False
+        audit.append(world.variable("TENV_AUDIT_LOG"), launch, now)
+    captures = settings.switch(world, "TENV_GITHUB_OUTPUT") and world.is_set("GITHUB_OUTPUT")
+    if start.slot and not captures and not settings.switch(world, "TENV_NO_CACHE"):
+        from tenv.shim import saved
+
+        saved.save(start, launch, used, now)
+
+    messages.write(launch.stderr)
+    os.environ.update(launch.variables)
+    try:
+        if captures:
+            from tenv.shim import github_output
+
+            github_output.run(start, launch.program)
+        start.restore_signals()
+        process.become(launch.program, start.arguments)
+    except OSError as error:
+        raise TenvError(
+            f"cannot run {error.filename or launch.program} ({error.strerror})",
+            "if it is damaged or for another platform, uninstall that version and install it again",
+        ) from None

@@ -1,0 +1,83 @@
+"""Saving a decision, with all that it rests on, for the native launcher to check and repeat.
+
+The file is a run of entries, each three NUL-ended fields: a letter, a subject and a value.
+Ten digits of checksum end it. shims/launcher.c is the reader.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+
+from tenv import files
+from tenv.shim.process import PROTOCOL, Start
+from tenv.world import ABSENT, CONTENT
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.shim.launch import Launch
+
+_SHIM = "H"  # the protocol, and the path of the shim that may use this
+_PERIOD = "T"  # from and until, in seconds since the epoch
+_SET_VARIABLE = "e"
+_MESSAGE = "m"
+_PROGRAM = "x"
+
+_MODULUS = 4294967291
+_LARGEST = 1024 * 1024
+
+
+def save(start: Start, launch: Launch, used: tuple[str, bytes | None] | None, now: float) -> None:
+    """`used` is the last-use file and its content. Any failure only costs speed."""
+    world = launch.context.world
+    try:
+        # Our own code is among what the decision rests on.
+        for name, module in list(sys.modules.items()):
+            if name.partition(".")[0] == "tenv" and module.__file__:
+                world.stamp(module.__file__)
+        world.stamp(launch.context.shims.manifest)
+        world.variable("TZ")
+        if not world.repeatable:
+            return
+        entries = [(_SHIM, PROTOCOL, start.shim), (_PERIOD, *_rest_of_the_day(now))]
+        entries += [(what, subject, value) for (what, subject), value in world.record.items()]
+        if used:
+            path, content = used
+            entries.append(
+                (ABSENT, path, "") if content is None else (CONTENT, path, os.fsdecode(content))
+            )
+        entries += [(_SET_VARIABLE, *pair) for pair in launch.variables.items()]
+        entries += [(_MESSAGE, "", launch.stderr), (_PROGRAM, "", launch.program)]
+        data = encode(entries)
+        if len(data) <= _LARGEST and _is_private(os.path.dirname(start.slot)):
+            files.replace(start.slot, data, 0o600, durable=False)
+    except (OSError, ValueError):
+        return
+
+
+def encode(entries: list[tuple[str, str, str]]) -> bytes:
+    body = os.fsencode("\0".join(["\0".join(entry) for entry in entries]) + "\0")
+    if body.count(0) != 3 * len(entries):
+        raise ValueError("a field holds a NUL")
+    return b"%b%010d" % (body, int.from_bytes(body, "big") % _MODULUS)
+
+
+def _rest_of_the_day(now: float) -> tuple[str, str]:
+    """At midnight the last-use date is due again."""
+    year, month, day = time.localtime(now)[:3]
+    midnight = time.mktime((year, month, day + 1, 0, 0, 0, 0, 0, -1))
+    return str(int(now) - 1), str(int(midnight))
+
+
+def _is_private(directory: str) -> bool:
+    """Make the directory, but never in another user's home, as `sudo` would have us do."""
+    existing = directory
+    while not os.path.exists(existing) and os.path.dirname(existing) != existing:
+        existing = os.path.dirname(existing)
+    status = os.stat(existing)
+    if sys.platform == "win32" or status.st_uid != os.geteuid():
+        return False
+    if existing != directory:
+        os.makedirs(directory, 0o700, exist_ok=True)
+    return existing != directory or not status.st_mode & 0o077
