@@ -1,0 +1,124 @@
+"""The remotes of all the tools, for the length of one command."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from typing import Self, TypeVar
+
+from tenv import messages
+from tenv.errors import TenvError
+from tenv.install.checksums import Checksums
+from tenv.remote import listing
+from tenv.remote.config import Options, remote_for
+from tenv.remote.errors import NotFoundError
+from tenv.remote.formats import Listing
+from tenv.remote.source import Source
+from tenv.resolve.context import Context
+from tenv.resolve.decision import Decision
+from tenv.tools import Tool
+from tenv.version import Version, nearest
+
+T = TypeVar("T")
+
+_VALIDATIONS = ("signature", "sha", "none")
+_MOST_SKIPPED = 25
+
+
+class NoBuildError(TenvError):
+    """The release's verified checksum file names nothing for the platform."""
+
+
+# What lets a range go on to its next release. A failed check is never among them.
+_UNAVAILABLE = (NoBuildError, NotFoundError)
+
+
+class Releases:
+    def __init__(self, context: Context, options: Options | None = None) -> None:
+        self.context = context
+        self.options = options or Options()
+        self._sources: dict[Tool, Source] = {}
+        self._listings: dict[Tool, Listing] = {}
+        self._lock = threading.RLock()
+        stated = self.options.validation or context.world.variable("TENV_VALIDATION")
+        self.validation = stated.strip().lower() or "signature"
+        if self.validation not in _VALIDATIONS:
+            known = ", ".join(_VALIDATIONS)
+            raise TenvError(f"TENV_VALIDATION is '{stated}'", f"set it to one of {known}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for source in self._sources.values():
+            source.client.close()
+
+    def source(self, tool: Tool) -> Source:
+        with self._lock:
+            if tool not in self._sources:
+                remote = remote_for(self.context.store, tool, self.options)
+                self._sources[tool] = Source(self.context.world, remote, self.options)
+            return self._sources[tool]
+
+    def listing(self, tool: Tool) -> Listing:
+        with self._lock:
+            if tool not in self._listings:
+                self._listings[tool] = listing.current(self.source(tool))
+            return self._listings[tool]
+
+    def checksums(self, tool: Tool, version: Version, source: Source | None = None) -> Checksums:
+        return Checksums(
+            self.context.world,
+            source or self.source(tool),
+            version,
+            signed=self.validation == "signature",
+            key_file=self.options.key_file,
+        )
+
+    def say_if_weakened(self, tool: Tool, version: Version) -> None:
+        """Whatever the log level."""
+        unchecked = {"sha": "signature", "none": "signature and checksum"}.get(self.validation)
+        if unchecked:
+            messages.error(
+                f"warning: {tool} {version} was not fully verified: "
+                f"validation is '{self.validation}', which skips its {unchecked}"
+            )
+
+    def candidates(self, decision: Decision, *, may_be_recent: bool = False) -> list[Version]:
+        """The releases that fit, best first. An exact version needs no list."""
+        tool = decision.tool
+        if decision.request.is_system:
+            raise TenvError(f"the system's {tool} is wanted ({decision.reason})", "name a version")
+        if decision.needed:
+            return [decision.needed]
+        known = may_be_recent and listing.recent(self.source(tool))
+        fitting = (known and ranked(decision, known)) or ranked(decision, self.listing(tool))
+        if not fitting:
+            raise TenvError(
+                f"no release of {tool} matches '{decision.wanted}' ({decision.reason})",
+                f"run `tenv {tool.command} list-remote` to see those there are",
+            )
+        return fitting[:_MOST_SKIPPED]
+
+    def nearest(self, tool: Tool, version: Version) -> Version | None:
+        """The likeliest release behind a mistyped version."""
+        try:
+            known = self.listing(tool).versions
+        except TenvError:
+            return None
+        return None if version in known else nearest(version, list(known))
+
+
+def ranked(decision: Decision, known: Listing) -> list[Version]:
+    unwanted = frozenset() if decision.request.takes_prereleases else known.previews
+    return decision.ranked([v for v in known.versions if v.pre or v not in unwanted])
+
+
+def first_available(versions: list[Version], attempt: Callable[[Version], T]) -> T:
+    """`attempt` on the best version that is really there."""
+    for version in versions[:-1]:
+        try:
+            return attempt(version)
+        except _UNAVAILABLE as error:
+            messages.info(f"{error.problem}; trying the next release")
+    return attempt(versions[-1])

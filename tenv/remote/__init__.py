@@ -1,0 +1,1 @@
+"""Where releases are, and how to fetch and list them."""
