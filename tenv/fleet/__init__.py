@@ -1,0 +1,1 @@
+"""Work on many directories or versions at once."""

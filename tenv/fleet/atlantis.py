@@ -1,0 +1,69 @@
+"""Where `atlantis.yaml` would run another engine or version than the project asks for."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+from collections.abc import Iterator
+
+from tenv.fleet.survey import Project, survey
+from tenv.project import yaml_nodes as yaml
+from tenv.project.text import Origin, decode
+from tenv.resolve.constraints import project_requirements
+from tenv.resolve.decision import Decision
+from tenv.tools import find_engine
+from tenv.version import Version
+
+
+def disagreements(project: Project) -> Iterator[tuple[Origin, str]]:
+    for name in ("atlantis.yaml", "atlantis.yml"):
+        path = os.path.join(project.top, name)
+        data = project.context.world.read(path)
+        document = None if data is None else yaml.parse(decode(data), path)
+        for entry in yaml.items(yaml.at(document, "projects")):
+            for root in _roots_of(project, yaml.text_of(yaml.at(entry, "dir"))):
+                uses = survey(project.context, [root])
+                engines = [
+                    use.decision for use in uses if use.decision and use.decision.tool.is_engine
+                ]
+                if engines:
+                    yield from _of_entry(project, entry, path, engines)
+
+
+def _roots_of(project: Project, written: str) -> list[str]:
+    directory = os.path.normpath(os.path.join(project.top, written))
+    if os.path.isdir(directory):
+        return [directory]
+    pattern = project.name_of(directory)
+    return [root for root in project.roots if fnmatch.fnmatchcase(project.name_of(root), pattern)]
+
+
+def _of_entry(
+    project: Project, entry: yaml.Node, path: str, engines: list[Decision]
+) -> Iterator[tuple[Origin, str]]:
+    root = project.name_of(engines[0].directory)
+    node = yaml.at(entry, "terraform_distribution")
+    if node and (distribution := yaml.text_of(node)):
+        chosen = [each for each in engines if each.tool is find_engine(distribution)]
+        if not chosen:
+            said = f"terraform_distribution is {distribution}, but {root} uses {engines[0].tool}"
+            yield yaml.origin_of(node, path), said
+            return
+        engines = chosen
+    node = yaml.at(entry, "terraform_version")
+    if node and (text := yaml.text_of(node)):
+        objections = [_objection(project, each, Version.parse(text)) for each in engines]
+        if all(objections):
+            yield (
+                yaml.origin_of(node, path),
+                f"terraform_version is {text}, but {root} {objections[0]}",
+            )
+
+
+def _objection(project: Project, decision: Decision, version: Version | None) -> str:
+    if decision.request.is_system:
+        return ""
+    if version is None or not decision.ranked([version]):
+        return f"needs {decision.tool} {decision.wanted} ({decision.reason})"
+    stated = project_requirements(project.context, decision.tool, decision.directory).known
+    return next((f"has {each}" for each in stated if each.rejects(version)), "")

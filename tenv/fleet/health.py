@@ -1,0 +1,185 @@
+"""The checks behind `tenv doctor`."""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import struct
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tenv import settings
+from tenv.errors import TenvError
+from tenv.install import pgp
+from tenv.messages import shell_word
+from tenv.resolve import system, units
+from tenv.resolve.context import Context
+from tenv.shim import setup
+from tenv.tools import TOOLS
+
+_OLDEST = {"gpg": "2.1", "cosign": "2.4"}
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: str  # ok, note or fault
+    message: str
+    mend: str = ""
+
+
+def examine(context: Context) -> list[Finding]:
+    checks = (_shims, _path, _terragrunt, _verifiers, _permissions, _leftovers)
+    return [finding for check in checks for finding in check(context)]
+
+
+def _shims(context: Context) -> Iterator[Finding]:
+    shims = context.shims
+    manifest, names = shims.settings(context.world), shims.chosen(context.world)
+    if not manifest:
+        yield Finding(
+            "shims", "fault", f"there are no shims in {shims.directory}", "run `tenv setup`"
+        )
+        return
+    kind = manifest.get("launcher", "")
+    try:
+        expected = setup.contents(shims, names, kind, manifest.get("choice", ""))
+    except TenvError:
+        expected = {shims.manifest: b""}
+    wrong = [path for path, data in expected.items() if not setup.is_current(path, data)]
+    for path in wrong[:1]:
+        state = "stale: another tenv wrote it" if os.path.exists(path) else "missing"
+        more = f" (and {len(wrong) - 1} more)" if wrong[1:] else ""
+        yield Finding("shims", "fault", f"{path}{more} is {state}", "run `tenv setup`")
+    if not wrong:
+        yield Finding("shims", "ok", f"{shims.directory} has {', '.join(names)}")
+    if kind == setup.NATIVE:
+        yield Finding("launcher", "ok", "the shims use the native launcher")
+    else:
+        mend = "run `tenv setup --launcher native`"
+        if setup.native_launcher() is None:
+            mend = "" if os.name == "nt" else "install a C compiler, then tenv again"
+        yield Finding("launcher", "note", "the shims use the slower Python launcher", mend)
+
+
+def _path(context: Context) -> Iterator[Finding]:
+    world, shims = context.world, context.shims
+    if not setup.is_on_path(world, shims):
+        yield Finding(
+            "path", "fault", f"{shims.directory} is not on PATH", setup.path_advice(shims)
+        )
+        return
+    found = []
+    for name in shims.chosen(world):
+        ours = os.path.realpath(shims.path(name))
+        programs = system.all_on_path(world, name)
+        for path in (path for path in programs if os.path.realpath(path) != ours):
+            is_ours = system.is_shim(world, path)
+            manager = "another tenv root" if is_ours else system.other_manager(path)
+            what = f"{path}, a shim of {manager}," if manager else path
+            if path == programs[0]:
+                mend = f"remove it, or {setup.path_advice(shims)}"
+                found.append(Finding("path", "fault", f"{what} shadows tenv's {name}", mend))
+            elif manager:
+                mend = "remove it once you no longer need it"
+                found.append(Finding("path", "note", f"{what} is on PATH after tenv's", mend))
+    yield from found
+    if not any(finding.status == "fault" for finding in found):
+        yield Finding("path", "ok", "the shims come first on PATH")
+
+
+def _terragrunt(context: Context) -> Iterator[Finding]:
+    world = context.world
+    if own := units.own_tf_path(world):
+        value, name = own
+        found = [value] if os.path.dirname(value) else system.all_on_path(world, value)
+        mend = f"unset {name}, and tenv chooses for each unit"
+        if found and system.is_shim(world, found[0]):
+            yield Finding("terragrunt", "note", f"{name} gives every unit {value}", mend)
+        else:
+            yield Finding("terragrunt", "fault", f"{name}={value} bypasses tenv's shims", mend)
+
+
+def _verifiers(context: Context) -> Iterator[Finding]:
+    if pgp.verifier() == "rpgp":
+        yield Finding("verifier", "ok", "PGP signatures are checked by rPGP, as there is no gpg")
+    else:
+        yield _program(context, "gpg", "--version", "PGP signatures are checked by")
+    if settings.switch(context.world, "TENV_COSIGN"):
+        yield _program(context, "cosign", "version", "Sigstore signatures are checked by")
+    validation = context.world.variable("TENV_VALIDATION")
+    if validation not in ("", "signature"):
+        yield Finding("verifier", "note", f"TENV_VALIDATION is {validation}", "unset it")
+
+
+def _program(context: Context, name: str, argument: str, role: str) -> Finding:
+    from packaging.version import Version
+
+    path = system.find_on_path(context.world, name)
+    try:
+        output = subprocess.run(
+            [path or name, argument], capture_output=True, timeout=30, check=True
+        )
+    except (OSError, subprocess.SubprocessError):
+        return Finding("verifier", "fault", f"{name} is missing or does not run", "install it")
+    match = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", output.stdout.decode("utf-8", "replace"))
+    if match and Version(match[0]) < Version(_OLDEST[name]):
+        mend = f"upgrade it to {_OLDEST[name]} or later"
+        return Finding("verifier", "fault", f"{name} {match[0]} is too old", mend)
+    return Finding("verifier", "ok", f"{role} {name} {match[0] if match else ''}".strip())
+
+
+def _permissions(context: Context) -> Iterator[Finding]:
+    store = context.store
+    paths = [store.root, context.shims.directory, context.shims.private]
+    for tool in TOOLS:
+        paths.append(store.folder(tool))
+        for version in store.versions(tool):
+            paths += [store.directory(tool, version), store.binary(tool, version)]
+    paths = [path for path in paths if os.path.exists(path)]
+    exposed = [path for path in paths if os.name != "nt" and os.stat(path).st_mode & stat.S_IWOTH]
+    if exposed:
+        mend = f"run `chmod -R o-w {shell_word(store.root)}`"
+        yield Finding("store", "fault", f"any user can change {exposed[0]}", mend)
+    elif paths and not os.access(store.root, os.W_OK):
+        mend = "set TENV_ROOT to a directory of your own to install more"
+        yield Finding("store", "note", f"{store.root} is read-only; what is installed runs", mend)
+    elif closed := [path for path in paths if os.path.isdir(path) and not os.access(path, os.W_OK)]:
+        mend = f'run `sudo chown -R "$USER" {shell_word(store.root)}`'
+        yield Finding("store", "fault", f"you cannot write to {closed[0]}", mend)
+    else:
+        yield Finding("store", "ok", f"{store.root} is writable, and not by everyone")
+
+
+def _leftovers(context: Context) -> Iterator[Finding]:
+    store = context.store
+    for tool in TOOLS:
+        for version in store.entries(tool):
+            if not store.has(tool, version) or _is_cut_short(store.binary(tool, version)):
+                mend = f"run `tenv {tool.command} uninstall {version}`, and install it again"
+                yield Finding("store", "fault", f"{tool} {version} is half-installed", mend)
+
+
+def _is_cut_short(binary: str) -> bool:
+    """Whether a program is shorter than its own header says, as after a killed Go tenv."""
+    with open(binary, "rb") as stream:
+        head = stream.read(65536)
+    ends = [1]
+    try:
+        if head.startswith(b"\x7fELF\x02\x01"):
+            table, sections, size, count = struct.unpack_from("<QQ6xHH", head, 32)
+            segments = (
+                struct.unpack_from("<8xQ16xQ", head, table + i * size) for i in range(count)
+            )
+            ends += [sections, *map(sum, segments)]
+        elif head.startswith(b"\xcf\xfa\xed\xfe"):  # Mach-O
+            at = 32
+            for _ in range(struct.unpack_from("<I", head, 16)[0]):
+                command, size = struct.unpack_from("<II", head, at)
+                ends += [sum(struct.unpack_from("<QQ", head, at + 40))] if command == 0x19 else []
+                at += max(size, 8)
+    except struct.error:
+        return True
+    return os.path.getsize(binary) < max(ends)

@@ -1,0 +1,168 @@
+"""Working out and writing `tenv.lock`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tenv import files, messages
+from tenv.errors import TenvError
+from tenv.fleet.survey import Project, Use, survey
+from tenv.install.releases import Releases, first_available
+from tenv.project import lockfile, tree
+from tenv.project.lockfile import Lock
+from tenv.project.requirements import Requirement
+from tenv.project.text import Origin
+from tenv.remote import assets
+from tenv.request import Request
+from tenv.resolve.decision import ARGUMENT, Decision, can_hold
+from tenv.tools import Tool, find_tool
+from tenv.version import Version
+
+
+def parse_target(text: str) -> tuple[Tool, Request]:
+    name, _, request = text.partition("@")
+    tool = find_tool(name)
+    if tool is None or not request:
+        raise TenvError(f"'{text}' is not TOOL@REQUEST", "write it as in tofu@1.9.1")
+    return tool, Request(request)
+
+
+def fits(decision: Decision, version: Version) -> bool:
+    return bool(decision.ranked([version]))
+
+
+def toward(decision: Decision, target: Request) -> Decision | None:
+    """The decision narrowed to the target of `--to`, or None where the root cannot take that."""
+    bounds = list(decision.requirements)
+    own = decision.request
+    if own.exact or own.constraint or own.prefix:
+        text = str(own)
+        if own.prefix:
+            major, minor = own.prefix.numbers[:2]
+            text = f"~> {major}.{minor}.0" if own.prefix.written == 2 else f"~> {major}.0"
+        bounds.append(Requirement("the pin", text, decision.origin or Origin("--to")))
+    elif own.pattern and not (target.exact and fits(decision, target.exact)):
+        return None
+    return aimed(decision, target, bounds)
+
+
+def aimed(decision: Decision, target: Request, bounds: list[Requirement]) -> Decision | None:
+    """A decision for the same root that asks for `target` within `bounds`, if any version can."""
+    found = Decision(decision.tool, decision.directory)
+    found.asked_by(ARGUMENT, target, None)
+    found.requirements = bounds
+    return found if not target.is_system and can_hold(target, bounds) else None
+
+
+class Hashes:
+    """Verified hashes of releases. Those that a lock already has are never replaced."""
+
+    def __init__(self, releases: Releases, old: Lock | None) -> None:
+        self._releases = releases
+        self._known = dict(old.hashes) if old else {}
+
+    def choose(self, decision: Decision) -> Version:
+        """The best release that fits and can be verified."""
+        return first_available(
+            self._releases.candidates(decision), lambda version: self.fetch(decision.tool, version)
+        )
+
+    def fetch(self, tool: Tool, version: Version) -> Version:
+        if not self._known.get((tool.name, version)):
+            checksums = self._releases.checksums(tool, version)
+            checksums.verify()
+            self._releases.say_if_weakened(tool, version)
+            names = {asset.name for asset in assets.all_assets(tool, version)}
+            found = {name: checksums.hashes[name] for name in names & checksums.hashes.keys()}
+            if not found:  # another version's file, however validly signed
+                problem = f"{checksums.place} names no download of {tool} {version}"
+                raise TenvError(problem, "tell whoever runs the remote")
+            self._known[tool.name, version] = found
+        return version
+
+    def complete(self, lock: Lock) -> None:
+        """Give the lock the hashes of its versions, and of no others."""
+        wanted = {pair for tools in lock.roots.values() for pair in tools.items()}
+        for name, version in sorted(wanted):
+            if tool := find_tool(name):
+                self.fetch(tool, version)
+        lock.hashes = {pair: self._known[pair] for pair in wanted if pair in self._known}
+
+
+@dataclass
+class Outcome:
+    lock: Lock
+    is_changed: bool = False
+    # The choices that nobody had made, which may be upgrades: roots by tool and version.
+    open_ended: dict[tuple[Tool, Version], list[str]] = field(default_factory=dict)
+
+
+def lockable(project: Project, fallback: Tool | None = None) -> list[Use]:
+    """What the project itself says, less the roots that run the system's binary."""
+    uses = survey(project.context, project.roots, use_lock=False, fallback=fallback)
+    return [use for use in uses if not (use.decision and use.decision.request.is_system)]
+
+
+def lock(project: Project, releases: Releases, targets: dict[Tool, Request]) -> Outcome:
+    """`project` must have a context that sees only the project."""
+    world = project.context.world
+    if project.top not in tree.project_directories(world, project.top):
+        raise TenvError(f"{project.top} is not a project", "run this in the project's directory")
+    engines = [tool for tool in targets if tool.is_engine]
+    uses = lockable(project, engines[0] if len(engines) == 1 else None)
+    project.refuse_unresolved(uses, "nothing was locked")
+    if not uses:
+        raise TenvError(f"there is no root to lock in {project.top}", "run this in a project")
+
+    old = world.once(lockfile.lock_in, project.top)
+    hashes = Hashes(releases, old)
+    outcome = Outcome(Lock(project.top))
+    for use in uses:
+        assert use.tool and use.decision
+        root, decision = project.name_of(use.directory), use.decision
+        if target := targets.get(use.tool):
+            if not (narrowed := toward(decision, target)):
+                messages.info(f"{root} cannot take {use.tool} {target} ({decision.reason})")
+            decision = narrowed or decision
+        version = old.roots.get(root, {}).get(use.tool.name) if old else None
+        if not (version and fits(decision, version)):
+            version = hashes.choose(decision)
+            if not decision.needed:
+                outcome.open_ended.setdefault((use.tool, version), []).append(root)
+        outcome.lock.roots.setdefault(root, {})[use.tool.name] = version
+    hashes.complete(outcome.lock)
+    outcome.is_changed = write(outcome.lock, old)
+    return outcome
+
+
+def write(new: Lock, old: Lock | None) -> bool:
+    if old and (old.roots, old.hashes) == (new.roots, new.hashes):
+        return False
+    files.rewrite(new.path, new.text().encode())
+    return True
+
+
+def staleness(project: Project, current: Lock, uses: list[Use]) -> list[tuple[Origin, str]]:
+    """Each way in which `tenv lock` would change the lock. `uses` come from `lockable`."""
+    found = []
+    unneeded = {(root, name) for root, tools in current.roots.items() for name in tools}
+    for use in uses:
+        root = project.name_of(use.directory)
+        if not (use.tool and use.decision):  # reported on its own account
+            unneeded = {pair for pair in unneeded if pair[0] != root}
+            continue
+        unneeded.discard((root, use.tool.name))
+        version = current.roots.get(root, {}).get(use.tool.name)
+        if version is None:
+            problem = f"{root} uses {use.tool}, but has no entry for it"
+        elif not fits(use.decision, version):
+            wanted = f"'{use.decision.wanted}' ({use.decision.reason})"
+            problem = f"{root} is locked to {use.tool} {version}, but asks for {wanted}"
+        elif not current.hashes.get((use.tool.name, version)):
+            problem = f"{use.tool} {version} has no hashes"
+        else:
+            continue
+        found.append((current.origin(root), problem))
+    for root, name in sorted(unneeded):
+        found.append((current.origin(root), f"{root} is locked for {name}, which it does not use"))
+    return found

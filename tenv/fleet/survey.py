@@ -1,0 +1,103 @@
+"""Each root's tools, resolved."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from tenv.errors import TenvError
+from tenv.fleet.roots import Tree, project_top
+from tenv.project import lockfile, tree
+from tenv.resolve import usage, versions
+from tenv.resolve.context import Context
+from tenv.resolve.decision import Decision
+from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
+from tenv.tools import Tool
+
+
+@dataclass(frozen=True)
+class Use:
+    """One tool in one root."""
+
+    directory: str
+    tool: Tool | None  # None where the engine is undecided
+    decision: Decision | None = None
+    error: TenvError | None = None
+
+
+def use_of(context: Context, directory: str, tool: Tool, *, use_lock: bool = True) -> Use:
+    try:
+        return Use(directory, tool, versions.resolve(context, tool, directory, use_lock=use_lock))
+    except TenvError as error:
+        return Use(directory, tool, error=error)
+
+
+def survey(
+    context: Context, roots: list[str], *, use_lock: bool = True, fallback: Tool | None = None
+) -> list[Use]:
+    """`fallback` is the engine of the roots that do not settle one."""
+    world = context.world
+    found = []
+    for directory in roots:
+        tools = []
+        try:
+            tools += usage.orchestrators_configured_in(world, directory)
+            if usage.has_configuration(world, directory):
+                tools[:0] = usage.engines_of(context, directory)
+        except TenvError as error:
+            if fallback and isinstance(error, NoEvidenceError):
+                tools.insert(0, fallback)
+            else:
+                found.append(Use(directory, None, error=error))
+        found += [use_of(context, directory, tool, use_lock=use_lock) for tool in tools]
+    return found
+
+
+def uses_here(context: Context, directory: str) -> list[Use]:
+    """Those of one directory, with the tools that are pinned above it."""
+    tools = usage.orchestrators_of(context, directory)
+    found = []
+    try:
+        if usage.needs_engine(context, directory):
+            tools[:0] = usage.engines_of(context, directory)
+    except UndecidedEngineError as error:
+        found.append(Use(directory, None, error=error))
+    return found + [use_of(context, directory, tool) for tool in tools]
+
+
+class Project:
+    """The repository around a directory, less any part that has a lock of its own."""
+
+    def __init__(self, context: Context, directory: str) -> None:
+        self.context = context
+        self.top = project_top(context.world, directory)
+        self.tree = Tree(context.world, self.top)
+        apart = [
+            each
+            for each, names in self.tree.files.items()
+            if lockfile.FILE_NAME in names and each != self.top
+            if os.path.exists(os.path.join(each, lockfile.FILE_NAME))
+        ]
+        roots = self.tree.roots()
+        self.roots = [root for root in roots if not any(tree.is_within(root, a) for a in apart)]
+
+    def name_of(self, directory: str) -> str:
+        return tree.relative(directory, self.top)
+
+    def needs(self) -> list[Use]:
+        """Every root's uses, and what is pinned at the top for a tool that no root uses."""
+        uses = survey(self.context, self.roots)
+        used = {use.tool for use in uses}
+        pinned = (use for use in uses_here(self.context, self.top) if use.tool not in used)
+        return uses + [use for use in pinned if use.tool]
+
+    def refuse_unresolved(self, uses: list[Use], consequence: str) -> None:
+        failed = [use for use in uses if use.error]
+        if failed and (error := failed[0].error):
+            others = len({use.directory for use in failed}) - 1
+            more = f" (`tenv scan` shows {others} more)" if others else ""
+            root = self.name_of(failed[0].directory)
+            raise TenvError(
+                f"{consequence}, since the root {root} cannot be resolved{more}: {error.problem}",
+                error.next_step,
+            )

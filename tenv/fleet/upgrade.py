@@ -1,0 +1,207 @@
+"""Moving roots to newer versions."""
+
+from __future__ import annotations
+
+import copy
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from tenv import files
+from tenv.errors import TenvError
+from tenv.fleet import locking
+from tenv.fleet.survey import Project, Use
+from tenv.install.releases import Releases
+from tenv.project import editing, lockfile, pins, tree
+from tenv.project.pins import Pin
+from tenv.request import Request
+from tenv.resolve import decision as sources
+from tenv.resolve import versions
+from tenv.resolve.constraints import project_requirements
+from tenv.resolve.decision import Decision
+from tenv.tools import Tool
+from tenv.version import Version
+
+
+@dataclass
+class Standing:
+    """One tool in one root: what the project holds it to."""
+
+    root: str
+    stated: Decision  # without the lock
+    pin: Pin | None
+    locked: Version | None
+
+    @property
+    def current(self) -> Version | None:
+        return self.stated.request.exact or self.locked or self.stated.needed
+
+
+def standings(project: Project, uses: list[Use]) -> list[Standing]:
+    """`project` must have a context that sees only the project."""
+    context = project.context
+    lock = context.world.once(lockfile.lock_in, project.top)
+    found = []
+    for decision in (use.decision for use in uses if use.decision):
+        tool, root = decision.tool, project.name_of(decision.directory)
+        decision.requirements = project_requirements(context, tool, decision.directory).known
+        asked = versions.requests(context, tool, decision.directory)
+        pin = next(asked)[1] if decision.source == sources.PIN else None
+        locked = lock.roots.get(root, {}).get(tool.name) if lock else None
+        found.append(Standing(root, decision, pin, locked))
+    return found
+
+
+def goal_of(group: list[Standing], target: Request | None) -> Decision | None:
+    """What roots that move together may move to. An exact pin is what moves, so it is no bound."""
+    own = group[0].stated.request
+    request = target or (Request("latest") if own.exact else own)
+    bounds = [each for standing in group for each in standing.stated.requirements]
+    return locking.aimed(group[0].stated, request, bounds)
+
+
+@dataclass(frozen=True)
+class Move:
+    root: str
+    tool: Tool
+    old: Version | None
+    new: Version
+
+    @property
+    def is_large(self) -> bool:
+        """Whether state written afterwards may be unreadable to the version before."""
+        return self.tool.is_engine and (
+            not self.old or self.old.numbers[:2] != self.new.numbers[:2]
+        )
+
+
+@dataclass
+class Plan:
+    moves: list[Move] = field(default_factory=list)
+    unheld: list[Standing] = field(default_factory=list)  # with no exact pin or lock to move
+    pin_files: dict[str, bytes] = field(default_factory=dict)
+    lock: lockfile.Lock | None = None
+
+
+class Upgrade:
+    """Works everything out first, so that a refusal leaves every file as it was."""
+
+    def __init__(self, project: Project, releases: Releases) -> None:
+        self._project = project
+        self._old_lock = project.context.world.once(lockfile.lock_in, project.top)
+        self._hashes = locking.Hashes(releases, self._old_lock)
+        self._uses = locking.lockable(project)
+        self._all = standings(project, self._uses)
+        self.plan = Plan(lock=copy.deepcopy(self._old_lock))
+
+    def prepare(self, directories: list[str], tool: Tool | None, target: Request | None) -> None:
+        def is_chosen(directory: str) -> bool:
+            return any(tree.is_within(directory, each) for each in directories)
+
+        for directory in directories:
+            if not any(tree.is_within(use.directory, directory) for use in self._uses):
+                raise TenvError(f"there is no root in {directory}", "see `tenv scan`")
+        unresolved = [use for use in self._uses if is_chosen(use.directory)]
+        self._project.refuse_unresolved(unresolved, "nothing was changed")
+        chosen = [each for each in self._all if is_chosen(each.stated.directory)]
+        if target:
+            tool = tool or _only_tool(chosen, target)
+        if tool:
+            chosen = [each for each in chosen if each.stated.tool is tool]
+            if not chosen:
+                problem = (
+                    f"none of those roots uses {tool}, and an upgrade never changes the engine"
+                )
+                raise TenvError(problem, "see `tenv scan`")
+
+        # Roots move together where their pin must be rewritten, and otherwise one by one.
+        groups: dict[object, list[Standing]] = defaultdict(list)
+        for each in chosen:
+            own = each.stated.request
+            is_within = not own.exact and (not target or locking.toward(each.stated, target))
+            groups[
+                str(each.pin.origin) if each.pin and not is_within else each.root, each.stated.tool
+            ].append(each)
+        for group in groups.values():
+            self._prepare_group(group, target)
+        if self.plan.lock and self.plan.moves:
+            self._hashes.complete(self.plan.lock)
+
+    def _prepare_group(self, group: list[Standing], target: Request | None) -> None:
+        first = group[0]
+        tool, own = first.stated.tool, first.stated.request
+        within_pin = None if own.exact else locking.toward(first.stated, target or own)
+        if within_pin and not first.locked:
+            self.plan.unheld.append(first)
+            return
+        goal = within_pin if target and within_pin else goal_of(group, target)
+        if goal is None:
+            raise _beyond_constraints(group, target or Request("latest"))
+        new = self._hashes.choose(goal)
+        moving = [
+            s for s in group if s.current != new and (target or not s.current or s.current < new)
+        ]
+        if moving and first.pin and not within_pin:
+            self._rewrite_pin(group, first.pin, new, target)
+        for each in moving:
+            self.plan.moves.append(Move(each.root, tool, each.current, new))
+            if self.plan.lock:
+                self.plan.lock.roots.setdefault(each.root, {})[tool.name] = new
+
+    def _rewrite_pin(
+        self, group: list[Standing], pin: Pin, new: Version, target: Request | None
+    ) -> None:
+        context, tool = self._project.context, group[0].stated.tool
+        moving = {each.stated.directory for each in group}
+        others = [
+            self._project.name_of(use.directory)
+            for use in self._uses
+            if use.directory not in moving and use.tool in (tool, None)
+            for _, its in list(versions.requests(context, tool, use.directory))[:1]
+            if str(its.origin) == str(pin.origin)
+        ]
+        if others or not tree.is_within(pin.origin.name, self._project.top):
+            named = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if others[3:] else "")
+            raise TenvError(
+                f"nothing was changed, since {pin.origin} also pins {named or 'other projects'}",
+                "name those roots too, or give this one a pin of its own with "
+                f"`tenv {tool.command} use -w {new}`",
+            )
+        keeps_range = group[0].stated.request.prefix and target and target.prefix
+        directory = tree.upwards(pin.origin.name)[1]
+        # Pin files side by side that agreed must still agree.
+        for each in context.world.once(pins.pins_in, tool, directory):
+            if not each.fault and str(each.request()) == str(pin.request()):
+                path = each.origin.name
+                text = str(target if keeps_range else new)
+                edited = editing.with_version(tool, each, text, self.plan.pin_files.get(path))
+                self.plan.pin_files[path] = edited
+
+    def apply(self) -> None:
+        for path, data in self.plan.pin_files.items():
+            files.rewrite(path, data)
+        if self.plan.lock:
+            locking.write(self.plan.lock, self._old_lock)
+
+
+def _only_tool(chosen: list[Standing], target: Request) -> Tool | None:
+    """A bare version is for the engine, or for the only tool there is."""
+    tools = {each.stated.tool for each in chosen}
+    if not (target.exact or target.prefix or target.constraint or target.pattern):
+        return None
+    tools = {tool for tool in tools if tool.is_engine} or tools
+    if len(tools) > 1:
+        names = sorted(tool.name for tool in tools)
+        raise TenvError(f"those roots use {' and '.join(names)}", f"write --to {names[0]}@{target}")
+    return tools.pop()
+
+
+def _beyond_constraints(group: list[Standing], target: Request) -> TenvError:
+    stated = [(s.root, each) for s in group for each in s.stated.requirements]
+    blocking = (
+        f"{root} has {each}" for root, each in stated if not sources.can_hold(target, [each])
+    )
+    return TenvError(
+        f"nothing was changed, since {group[0].stated.tool} {target} is not allowed: "
+        + next(blocking, "the roots' constraints leave no such version"),
+        "change the constraint first",
+    )
