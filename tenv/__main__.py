@@ -1,0 +1,3 @@
+from tenv.cli.main import main
+
+main()

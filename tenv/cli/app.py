@@ -1,0 +1,130 @@
+"""The tree of commands."""
+
+from __future__ import annotations
+
+import difflib
+import sys
+
+import click
+
+from tenv import __version__
+from tenv.cli import (
+    completion,
+    explain,
+    installing,
+    machine,
+    menus,
+    options,
+    removing,
+    repository,
+    running,
+    selecting,
+    store,
+    upgrading,
+)
+from tenv.tools import TOOLS, Tool, find_tool
+
+_TOOL_COMMANDS = (
+    installing.install, selecting.use, running.list_installed, installing.list_remote,
+    running.detect, running.which, running.exec_once, installing.link, removing.uninstall,
+    selecting.constraint, selecting.reset,
+)  # fmt: skip
+_OTHER_COMMANDS = (
+    explain.why, selecting.engine, installing.install_here,
+    repository.scan, repository.check, repository.lock, repository.sync,
+    upgrading.outdated, upgrading.upgrade, store.verify, removing.prune, store.mirror,
+    machine.setup, machine.update_path, completion.completion, machine.doctor, machine.version,
+)  # fmt: skip
+
+
+class Group(click.Group):
+    """Keeps its commands in order, knows the tools' aliases, and suggests for a typo."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        tool = find_tool(cmd_name)
+        return self.commands.get(tool.command if tool else cmd_name)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name = args[0]
+        if not (self.get_command(ctx, name) or ctx.resilient_parsing or name.startswith("-")):
+            aliases = [tool.commands[1] for tool in TOOLS if tool.command in self.commands]
+            near = difflib.get_close_matches(name, [*self.commands, *aliases], n=1)
+            if not ctx.parent and name in (command.name for command in _TOOL_COMMANDS):
+                near = [f"tenv TOOL {name}"]
+            ctx.fail(f"No such command {name!r}." + (f" Did you mean '{near[0]}'?" if near else ""))
+        return super().resolve_command(ctx, args)
+
+
+def _without_command(tool: Tool | None) -> None:
+    current = click.get_current_context()
+    if current.invoked_subcommand is not None:
+        return
+    if menus.is_possible():
+        menus.main_menu(options.context(), tool)
+    else:
+        click.echo(current.get_help())
+
+
+def _tool_group(tool: Tool) -> Group:
+    return Group(
+        tool.command,
+        _TOOL_COMMANDS,
+        help=f"Manage {tool}. Also `tenv {tool.commands[1]}`.",
+        short_help=f"Manage {tool} (also: {tool.commands[1]}).",
+        params=list(options.GLOBAL),
+        callback=lambda: _without_command(tool),
+        invoke_without_command=True,
+    )
+
+
+@click.command("help")
+@click.argument("words", nargs=-1, metavar="[COMMAND]...")
+def show_help(words: tuple[str, ...]) -> None:
+    """Show a command's help."""
+    current = click.get_current_context().find_root()
+    for word in words:
+        if not isinstance(current.command, Group):
+            break
+        _, command, _ = current.command.resolve_command(current, [word])
+        assert command
+        current = click.Context(command, parent=current, info_name=word)
+    click.echo(current.get_help())
+
+
+@click.group(
+    "tenv",
+    cls=Group,
+    commands=[*map(_tool_group, TOOLS), *_OTHER_COMMANDS, show_help],
+    params=list(options.GLOBAL),
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message=machine.VERSION_LINE)
+def tenv() -> None:
+    """A version manager for OpenTofu, Terraform, Terragrunt, Terramate and Atmos.
+
+    Start with `tenv tofu install`, and ask `tenv why` what runs in a directory.
+    """
+    _without_command(None)
+
+
+for _command in (*_TOOL_COMMANDS, *_OTHER_COMMANDS, show_help):
+    _command.params += options.GLOBAL
+
+
+def run() -> None:
+    try:
+        # Windows would otherwise have click expand the `~` and `*` of a request.
+        status = tenv.main(prog_name="tenv", standalone_mode=False, windows_expand_args=False)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    if status:
+        sys.exit(status)

@@ -1,0 +1,84 @@
+"""Installing on behalf of a command or a shim, with progress on a terminal."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tenv import messages
+from tenv.cli import output
+from tenv.errors import TenvError
+from tenv.install.installer import Installer, Progress
+from tenv.install.releases import Releases
+from tenv.remote.config import Options
+from tenv.remote.errors import NotFoundError
+from tenv.request import Request
+from tenv.resolve import versions
+from tenv.resolve.context import Context
+from tenv.resolve.decision import Decision
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress | None]:
+    if not (sys.stderr and sys.stderr.isatty() and messages.shows(messages.INFO)):
+        yield None
+        return
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.DownloadColumn(),
+        progress.TransferSpeedColumn(),
+        console=Console(stderr=True, color_system="auto" if output.wants_colour() else None),
+        transient=True,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, progress.TaskID] = {}
+
+    def report(name: str, done: int, total: int | None) -> None:
+        if name not in tasks:
+            tasks[name] = bars.add_task(name)
+        bars.update(tasks[name], completed=done, total=total)
+
+    with bars:
+        bars.console.show_cursor()  # a kill must not leave it hidden
+        yield report
+
+
+@contextmanager
+def installing(context: Context, options: Options | None) -> Iterator[Installer]:
+    with Releases(context, options) as releases, progress_bars() as progress:
+        yield Installer(releases, progress)
+
+
+def install_best(context: Context, decision: Decision, options: Options | None) -> bool:
+    """Returns whether anything was fetched."""
+    with installing(context, options) as installer:
+        try:
+            return installer.satisfy(decision)
+        except NotFoundError as error:
+            wanted = decision.needed
+            near = wanted and installer.releases.nearest(decision.tool, wanted)
+            if near:
+                raise TenvError(error.problem, f"did you mean {near}?") from None
+            raise
+
+
+def install_for_shim(context: Context, decision: Decision) -> None:
+    with installing(context, None) as installer:
+        installer.satisfy(decision, may_be_recent=True)
+
+
+def look_remotely(
+    context: Context, decision: Decision, options: Options | None, *, install: bool
+) -> None:
+    """Settle the decision on the remote's best version, whatever is installed."""
+    if install:
+        install_best(context, decision, options)
+        return
+    with Releases(context, options) as releases:
+        decision.request = Request(str(releases.candidates(decision)[0]))
+    versions.settle(context, decision)

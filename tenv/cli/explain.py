@@ -1,0 +1,187 @@
+"""`tenv why`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from tenv import messages
+from tenv import world as seen
+from tenv.cli import options, output, reports, selecting
+from tenv.errors import TenvError
+from tenv.resolve import engine
+from tenv.resolve.context import Context
+from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool, find_tool
+
+if TYPE_CHECKING:
+    from tenv.resolve.explanation import Explanation
+
+_Row = tuple[str, str, str]  # a label, its text and a style
+
+
+@click.command()
+@click.argument(
+    "name",
+    required=False,
+    metavar="[TOOL]",
+    type=click.Choice([name for tool in TOOLS for name in tool.commands]),
+)
+@options.as_json
+def why(name: str | None, as_json: bool) -> None:
+    """Explain which versions run in this directory, and why.
+
+    With -v, also list each file and variable that was looked at.
+    """
+    from tenv.resolve import usage
+    from tenv.resolve.explanation import explain
+
+    context = options.context()
+    directory = reports.here(context)
+    named = find_tool(name or "")
+    tools = [named] if named else usage.orchestrators_of(context, directory)
+    choice: engine.EngineChoice | TenvError | None = None
+    try:
+        if (named and (named.is_engine or named is TERRAGRUNT)) or (
+            not named and usage.needs_engine(context, directory)
+        ):
+            choice = engine.decide(context, directory)
+    except TenvError as error:
+        choice = error
+    if choice and not named:
+        tools[:0] = ENGINES if isinstance(choice, TenvError) else [choice.engine]
+    explanations = [explain(context, tool, directory) for tool in tools]
+
+    if as_json:
+        output.json(_as_json(context, directory, choice, explanations))
+    else:
+        _show(context, directory, choice, explanations)
+    click.get_current_context().exit(int(any(each.errors for each in explanations)))
+
+
+def _show(
+    context: Context,
+    directory: str,
+    choice: engine.EngineChoice | TenvError | None,
+    explanations: list[Explanation],
+) -> None:
+    sections = [_section(directory, each, choice) for each in explanations]
+    if isinstance(choice, TenvError):
+        rows = [("because", choice.problem, "yellow"), ("next", choice.next_step, "")]
+        sections.insert(0, ("Engine: undecided, so `tf` and Terragrunt are refused", rows))
+    elif choice:
+        rows = [("because", f"it is {choice.reason}", "")]
+        wrapper = engine.unit_binary(context.world, directory, strict=False)
+        if wrapper and wrapper[0] != choice.engine.name:
+            rows.append(("note", f"Terragrunt runs {wrapper[0]}, from {wrapper[1]}", ""))
+        sections.insert(0, (f"Engine: {choice.engine}", rows))
+    if not sections:
+        output.line("Nothing in this directory uses a tool. Ask about one, as in `tenv why tofu`.")
+    if messages.shows(messages.DEBUG):
+        looks = [(each["result"], each["name"], "dim") for each in _looked_at(context)]
+        sections.append(("Looked at", looks))
+    for index, (title, rows) in enumerate(sections):
+        if index:
+            output.line()
+        output.line(title, "bold")
+        for label, text, style in rows:
+            short = text if label == "binary" else output.shortened(text, directory)
+            output.line(f"  {label:<11} {short}", style)
+
+
+def _section(
+    directory: str, found: Explanation, choice: engine.EngineChoice | TenvError | None
+) -> tuple[str, list[_Row]]:
+    decision, tool = found.decision, found.tool
+    title = f"{tool}: no version can be chosen"
+    rows: list[_Row] = []
+    if decision:
+        title = f"{tool} {decision.version or decision.wanted}"
+        chosen = decision.reason
+        if decision.version and not decision.needed and decision.origin:
+            extreme = "lowest" if decision.request.wants_lowest else "highest"
+            chosen = f"the {extreme} installed match for '{decision.wanted}' ({chosen})"
+        rows.append(("because", chosen, ""))
+        if decision.binary:
+            rows.append(("binary", decision.binary, ""))
+        else:
+            rows.append(
+                (
+                    "missing",
+                    f"not installed; {decision.not_installed(directory).next_step}",
+                    "yellow",
+                )
+            )
+    if _is_refused(tool, choice):
+        rows.append(("refused", f"`{tool.name}` may only show its version or format here", "red"))
+    for requirement in found.requirements:
+        if requirement in found.conflicts:
+            rows.append(("conflict", found.conflict_text(requirement), "red"))
+        else:
+            rows.append(("constraint", str(requirement), ""))
+    for loser in found.losers:
+        rows.append(
+            ("passed over", f"{loser.request or '?'} from {loser.origin}: {loser.why}", "dim")
+        )
+    rows += [("note", notice, "yellow") for notice in found.notices]
+    rows += [("error", str(error), "red") for error in found.errors]
+    return title, rows
+
+
+def _is_refused(tool: Tool, choice: engine.EngineChoice | TenvError | None) -> bool:
+    if not isinstance(choice, engine.EngineChoice):
+        return False
+    return tool.is_engine and choice.is_declared and choice.engine is not tool
+
+
+def _looked_at(context: Context) -> list[dict[str, str]]:
+    found = []
+    for (what, subject), value in context.world.record.items():
+        result = {
+            seen.VARIABLE: "set" if value else "unset",
+            seen.ABSENT: "absent",
+            seen.FILE: "read",
+            seen.LISTING: "listed",
+            seen.KIND: "absent" if value == seen.MISSING else "present",
+        }.get(what)
+        if result and not subject.startswith("_TENV"):
+            name = subject.partition(":")[2] if what == seen.LISTING else subject
+            found.append({"name": name, "result": result})
+    return found
+
+
+def _as_json(
+    context: Context,
+    directory: str,
+    choice: engine.EngineChoice | TenvError | None,
+    explanations: list[Explanation],
+) -> dict[str, object]:
+    return {
+        "directory": directory,
+        "engine": selecting.engine_fields(choice)
+        if isinstance(choice, engine.EngineChoice)
+        else None,
+        "engine_error": str(choice) if isinstance(choice, TenvError) else None,
+        "tools": [
+            _tool_fields(each) | {"refused": _is_refused(each.tool, choice)}
+            for each in explanations
+        ],
+        "looked_at": _looked_at(context),
+    }
+
+
+def _tool_fields(found: Explanation) -> dict[str, object]:
+    return reports.decision_fields(found.tool, found.decision) | {
+        "constraints": [
+            {"name": each.name, "constraint": str(each.constraint)}
+            | {"conflict": each in found.conflicts}
+            | reports.origin_fields(each.origin)
+            for each in found.requirements
+        ],
+        "passed_over": [
+            {"request": each.request, "reason": each.why} | reports.origin_fields(each.origin)
+            for each in found.losers
+        ],
+        "notices": found.notices,
+        "errors": [str(error) for error in found.errors],
+    }

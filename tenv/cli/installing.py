@@ -1,0 +1,105 @@
+"""`install`, `list-remote` and `link`."""
+
+from pathlib import Path
+
+import click
+
+from tenv import messages
+from tenv.cli import machine, options, output, reports, repository
+from tenv.errors import TenvError
+from tenv.resolve import versions
+
+
+@click.command(params=list(options.DOWNLOAD))
+@click.argument("request", required=False)
+@options.as_json
+def install(request: str | None, as_json: bool) -> None:
+    """Download and verify a version.
+
+    REQUEST is a version, a constraint or a keyword such as latest. Without one, install what this
+    directory asks for, or else the latest.
+    """
+    from tenv.cli import downloads
+
+    context, tool = options.context(), options.tool()
+    decision = versions.resolve_either(context, tool, reports.here(context), request or None)
+    for notice in decision.notices:
+        messages.info(notice)
+    if decision.request.is_system and not request:
+        messages.info(f"the system's {tool} runs here ({decision.reason}); nothing to install")
+    elif not downloads.install_best(context, decision, options.download_options()):
+        messages.info(f"{tool} {decision.version} is already installed")
+    machine.advise_on_shims(context, tool)
+    if as_json:
+        output.json(reports.decision_fields(tool, decision))
+
+
+@click.command("install")
+@options.as_json
+def install_here(as_json: bool) -> None:
+    """Install the tools that this directory uses."""
+    from tenv.fleet.survey import uses_here
+
+    context = options.context()
+    directory = reports.here(context)
+    uses = uses_here(context, directory)
+    if not uses:
+        raise TenvError(
+            f"nothing in {directory} asks for a tool", "run `tenv TOOL install VERSION`"
+        )
+    repository.install_all(context, uses, as_json)
+
+
+@click.command("list-remote", params=list(options.LISTING))
+@options.descending
+@click.option("-s", "--stable", is_flag=True, help="Leave out pre-releases.")
+@options.as_json
+def list_remote(descending: bool, stable: bool, as_json: bool) -> None:
+    """List the versions that can be installed."""
+    from tenv.install.releases import Releases
+
+    context, tool = options.context(), options.tool()
+    with Releases(context, options.download_options()) as releases:
+        listing = releases.listing(tool)
+    installed = set(context.store.versions(tool))
+    found = [
+        v
+        for v in sorted(listing.versions, reverse=descending)
+        if listing.is_stable(v) or not stable
+    ]
+    if as_json:
+        output.json(
+            [
+                {"version": str(v), "stable": listing.is_stable(v), "installed": v in installed}
+                for v in found
+            ]
+        )
+    elif found:
+        output.raw("\n".join(f"{v} (installed)" if v in installed else str(v) for v in found))
+
+
+@click.command()
+@click.argument(
+    "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
+)
+def link(paths: tuple[Path, ...]) -> None:
+    """Adopt a binary that you already have.
+
+    It is copied into the store under the version that it reports, and is not verified. PATH may
+    also be a directory of versions, such as ~/.tfenv.
+    """
+    from tenv.install import adoption
+
+    context, tool = options.context(), options.tool()
+    has_failed = False
+    for binary in [each for path in paths for each in adoption.binaries_at(tool, path)]:
+        try:
+            version, is_new = adoption.adopt(context.store, tool, binary)
+        except TenvError as error:
+            messages.error(str(error))
+            has_failed = True
+        else:
+            done = f"adopted {binary} as {tool} {version}"
+            messages.info(done if is_new else f"{tool} {version} is already installed")
+    machine.advise_on_shims(context, tool)
+    click.get_current_context().exit(int(has_failed))

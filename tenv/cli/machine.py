@@ -1,0 +1,125 @@
+"""`setup`, `update-path`, `doctor` and `version`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+
+import click
+
+from tenv import __version__, messages
+from tenv.cli import options, output
+from tenv.resolve import system
+from tenv.resolve.context import Context
+from tenv.store.layout import SHIM_NAMES
+from tenv.tools import Tool, find_tool
+
+VERSION_LINE = f"tenv version v{__version__}"
+
+
+def advise_on_shims(context: Context, tool: Tool) -> None:
+    """Say so where typing the tool's name would not reach its shim."""
+    from tenv.shim import setup as shims
+
+    world, path = context.world, context.shims.path(tool.name)
+    first = system.all_on_path(world, tool.name)[:1]
+    if tool.name not in context.shims.chosen(world) or (first and system.is_shim(world, first[0])):
+        return
+    advice = shims.path_advice(context.shims)
+    if not os.path.exists(path):
+        rest = "" if shims.is_on_path(world, context.shims) else f", then {advice}"
+        messages.info(f"there is no `{tool.name}` shim yet; run `tenv setup`{rest}")
+    elif first:
+        messages.info(f"{first[0]} comes before tenv's shim on PATH; {advice}")
+    else:
+        messages.info(f"the shims are not on PATH; {advice}")
+
+
+def _shim_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    names = []
+    for name in " ".join(values).replace(",", " ").split() or values:
+        tool = find_tool(name)
+        if tool is None:
+            raise click.BadParameter(f"{name!r} is not one of {', '.join(SHIM_NAMES)}.")
+        names.append(name if name == "tf" else tool.name)
+    return names
+
+
+@click.command()
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="NAMES",
+    callback=_shim_names,
+    help=f"Write only these, separated by commas: {', '.join(SHIM_NAMES)}.",
+)
+@click.option("--all", "everything", is_flag=True, help="Write them all again, after an --only.")
+@click.option(
+    "--launcher",
+    type=click.Choice(["auto", "native", "python"]),
+    help="The kind of shim. By default native, where it was built.",
+)
+def setup(only: list[str], everything: bool, launcher: str | None) -> None:
+    """Write the shims into $TENV_ROOT/bin.
+
+    Run it again after upgrading tenv. It keeps an earlier --only and --launcher.
+    """
+    from tenv.shim import setup as shims
+
+    if only and everything:
+        raise click.UsageError("--only and --all exclude each other.")
+    context = options.context()
+    names = only or (list(SHIM_NAMES) if everything else context.shims.chosen(context.world))
+    choice = launcher or context.shims.settings(context.world).get("choice", "auto")
+    kind = shims.write(context.shims, names, choice)
+    messages.info(f"wrote {', '.join(names)} to {context.shims.directory} ({kind} launcher)")
+    if not only and len(names) < len(SHIM_NAMES):
+        messages.info("the others were left out earlier; `tenv setup --all` adds them")
+    if not shims.is_on_path(context.world, context.shims):
+        messages.info(f"the shims are not on PATH; {shims.path_advice(context.shims)}")
+
+
+@click.command("update-path")
+def update_path() -> None:
+    """Print PATH with the shims first.
+
+    Under GitHub Actions, also add them to $GITHUB_PATH. Missing shims are written.
+    """
+    context = options.context()
+    directory = context.shims.directory
+    if not context.shims.settings(context.world):
+        from tenv.shim import setup as shims
+
+        shims.write(context.shims, list(SHIM_NAMES), "auto")
+        messages.info(f"wrote the shims to {directory}")
+    if os.environ.get("GITHUB_ACTIONS") == "true" and os.environ.get("GITHUB_PATH"):
+        with open(os.environ["GITHUB_PATH"], "ab") as stream:
+            stream.write(os.fsencode(directory) + b"\n")
+    rest = [entry for entry in os.get_exec_path() if entry != directory]
+    output.raw(os.pathsep.join([directory, *rest]))
+
+
+@click.command()
+@options.as_json
+def doctor(as_json: bool) -> None:
+    """Check the shims, PATH, the verifier and the store."""
+    from tenv.fleet import health
+
+    findings = health.examine(options.context())
+    if as_json:
+        output.json([dataclasses.asdict(finding) for finding in findings])
+    for finding in [] if as_json else findings:
+        style = {"ok": "green", "note": "yellow", "fault": "red"}[finding.status]
+        mend = f"; {finding.mend}" if finding.mend else ""
+        output.line(f"{finding.status:<5}  {finding.message}{mend}", style)
+    click.get_current_context().exit(int(any(each.status == "fault" for each in findings)))
+
+
+@click.command()
+@options.as_json
+def version(as_json: bool) -> None:
+    """Show tenv's own version."""
+    if as_json:
+        output.json({"version": __version__})
+    else:
+        output.line(VERSION_LINE)

@@ -1,0 +1,36 @@
+"""The `tenv` command's entry point, and the one place where its failures are rendered."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from tenv import messages
+from tenv.cli import quick
+from tenv.errors import TenvError, explained
+
+
+def main() -> None:
+    try:
+        if not quick.run(sys.argv[1:]):
+            from tenv.cli import app
+
+            app.run()
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os._exit(141)  # as if by SIGPIPE, and with no second try at flushing
+    except KeyboardInterrupt:
+        import signal
+
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGINT)
+    except (TenvError, OSError) as error:
+        messages.error(str(explained(error)))
+        sys.exit(1)
+    except Exception as error:
+        if messages.shows(messages.DEBUG):
+            raise
+        messages.error(
+            f"unexpected {type(error).__name__}; please report it, with the output of -v"
+        )
+        sys.exit(1)

@@ -1,0 +1,173 @@
+"""`scan`, `check`, `lock` and `sync`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from typing import TYPE_CHECKING
+
+import click
+
+from tenv import messages
+from tenv.cli import machine, options, output, reports
+from tenv.project import tree
+from tenv.resolve.context import Context
+
+if TYPE_CHECKING:
+    from tenv.fleet.check import Finding
+    from tenv.fleet.survey import Project, Use
+
+BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
+
+path_argument = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
+
+
+def project_at(context: Context, path: str = ".") -> Project:
+    from tenv.fleet.survey import Project
+
+    return Project(context, context.world.real_path(path))
+
+
+@click.command()
+@path_argument
+@click.option("--changed", metavar="REF", help="Keep the roots that changes since REF affect.")
+@options.as_json
+def scan(path: str, changed: str | None, as_json: bool) -> None:
+    """Show each root below a directory, with its tools and versions."""
+    from tenv.fleet.roots import Tree
+    from tenv.fleet.survey import survey
+
+    context = options.context()
+    scanned = Tree(context.world, context.world.real_path(path))
+    roots = scanned.roots()
+    if changed is not None:
+        from tenv.fleet.changed import affected
+
+        roots = affected(context, scanned, roots, changed)
+    uses = survey(context, roots)
+    if as_json:
+        output.json(
+            [
+                {"path": tree.relative(use.directory, scanned.top)}
+                | reports.decision_fields(use.tool, use.decision)
+                | {"error": use.error and str(use.error)}
+                for use in uses
+            ]
+        )
+    elif uses:
+        output.table(
+            [_scan_row(use, scanned.top) for use in uses],
+            header=("ROOT", "TOOL", "VERSION", "INSTALLED", "REASON"),
+            styles=["red" if use.error else "" for use in uses],
+        )
+    else:
+        messages.info(f"no root {'is affected' if changed else 'was found'} in {scanned.top}")
+
+
+def _scan_row(use: Use, top: str) -> tuple[str, ...]:
+    start = (tree.relative(use.directory, top), use.tool.name if use.tool else "?")
+    if use.decision is None:
+        return (*start, "?", "-", output.shortened(f"unresolved: {use.error}", top))
+    version = str(use.decision.version or use.decision.wanted)
+    installed = "yes" if use.decision.binary else "no"
+    return (*start, version, installed, output.shortened(use.decision.reason, top))
+
+
+@click.command()
+@path_argument
+@options.as_json
+def check(path: str, as_json: bool) -> None:
+    """Find pins, constraints and locks that disagree. Uses no network."""
+    from tenv.fleet import check as checks
+
+    project = project_at(options.context().project_only(), path)
+    findings = checks.check(project)
+    if as_json:
+        output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
+    for finding in [] if as_json else findings:
+        message = output.shortened(finding.message, project.top)
+        output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
+        if os.environ.get("GITHUB_ACTIONS") == "true":
+            output.raw(_annotation(project, finding, message))
+    found = output.count(len(findings), "problem") if findings else "no problems"
+    messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
+    click.get_current_context().exit(int(bool(findings)))
+
+
+def _annotation(project: Project, finding: Finding, message: str) -> str:
+    def escaped(text: str) -> str:
+        return messages.printable(text).replace("%", "%25")
+
+    base = tree.repository_root(project.context.world, project.top) or project.top
+    file = escaped(tree.relative(finding.file, base)).replace(":", "%3A").replace(",", "%2C")
+    return f"::error file={file},line={finding.line},title=tenv {finding.kind}::{escaped(message)}"
+
+
+@click.command()
+@path_argument
+@click.option(
+    "--to",
+    "targets",
+    multiple=True,
+    metavar="TOOL@REQUEST",
+    help="Choose this wherever the project allows it. An engine also settles undecided roots.",
+)
+def lock(path: str, targets: tuple[str, ...]) -> None:
+    """Write tenv.lock: an exact version for each root, and the downloads' hashes."""
+    from tenv.fleet import locking
+    from tenv.install.releases import Releases
+
+    context = options.context()
+    wanted = dict(map(locking.parse_target, targets))
+    project = project_at(context.project_only(), path)
+    with Releases(context) as releases:
+        outcome = locking.lock(project, releases, wanted)
+    for (tool, version), roots in outcome.open_ended.items():
+        output.line(
+            f"{tool} {version} was chosen for {output.count(len(roots), 'open-ended root')}:"
+        )
+        output.table([("", root) for root in roots])
+    if outcome.open_ended:
+        example = next(iter(outcome.open_ended))[0].name
+        messages.warn(
+            f"these may be upgrades: {BACK_UP}, or keep the version that you run today with "
+            f"`tenv lock --to {example}@VERSION`"
+        )
+    state = "written" if outcome.is_changed else "up to date"
+    messages.info(
+        f"{outcome.lock.path} is {state}, with {output.count(len(outcome.lock.roots), 'root')}"
+    )
+
+
+@click.command()
+@path_argument
+@click.option("--locked", is_flag=True, help="Need a current tenv.lock, and enforce its hashes.")
+@options.as_json
+def sync(path: str, locked: bool, as_json: bool) -> None:
+    """Install all that the repository needs."""
+    from tenv.fleet.sync import locked_uses
+
+    context = options.context()
+    if locked:
+        uses = locked_uses(project_at(context.project_only(), path))
+    else:
+        uses = project_at(context, path).needs()
+    install_all(context, uses, as_json, locked=locked)
+
+
+def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: bool = False) -> None:
+    from tenv.cli import downloads
+    from tenv.fleet import sync as syncing
+
+    with downloads.installing(context, None) as installer:
+        ready, errors = syncing.sync(installer, uses, locked=locked)
+    for error in errors:
+        messages.error(str(error))
+    if as_json:
+        output.json([reports.decision_fields(each.tool, each) for each in ready])
+    if ready:
+        messages.info("in place: " + ", ".join(f"{each.tool} {each.version}" for each in ready))
+        machine.advise_on_shims(context, ready[0].tool)
+    elif not errors:
+        messages.info("there is nothing to install")
+    click.get_current_context().exit(int(bool(errors)))

@@ -1,0 +1,88 @@
+"""`verify` and `mirror`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from tenv import messages
+from tenv.cli import options, output, repository
+from tenv.errors import TenvError
+from tenv.resolve import versions
+from tenv.resolve.context import Context
+from tenv.resolve.decision import Decision
+
+
+@click.command()
+@options.as_json
+def verify(as_json: bool) -> None:
+    """Hash each installed binary against its receipt."""
+    from tenv.fleet import upkeep
+
+    found = upkeep.verify(options.context().store)
+    rows = []
+    for each in found:
+        command = f"tenv {each.tool.command}"
+        repair = f"{command} uninstall {each.version} && {command} install {each.version}"
+        rows.append(
+            {"tool": each.tool.name, "version": str(each.version), "status": each.status}
+            | {"detail": each.detail, "repair": "" if each.status == "ok" else repair}
+        )
+    if as_json:
+        output.json(rows)
+    for each, row in zip([] if as_json else found, rows, strict=False):
+        detail = f": {each.detail}; run `{row['repair']}`" if row["repair"] else ""
+        output.line(f"{each.tool} {each.version} {each.status}{detail}", "red" * each.is_fault)
+    if not found:
+        messages.info("nothing is installed")
+    click.get_current_context().exit(int(any(each.is_fault for each in found)))
+
+
+@click.command()
+@click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("targets", nargs=-1, metavar="[TOOL@REQUEST]...")
+@click.option(
+    "--platform",
+    "platforms",
+    multiple=True,
+    metavar="OS_ARCH",
+    help="Fetch for this platform, not this machine's. May be repeated.",
+)
+def mirror(directory: Path, targets: tuple[str, ...], platforms: tuple[str, ...]) -> None:
+    """Write verified releases to a directory, for use without a network.
+
+    It gets what is named, or else what this repository needs. Point TENV_MIRROR at it.
+    """
+    from tenv.cli import downloads
+    from tenv.fleet.mirror import Mirror
+    from tenv.install.releases import Releases
+    from tenv.remote.assets import Platform
+
+    context = options.context()
+    wanted = [Platform.parse(name) for text in platforms for name in text.split(",")]
+    decisions = _named(context, targets) if targets else _needed(context)
+    with Releases(context) as releases, downloads.progress_bars() as progress:
+        tree = Mirror(releases, directory, wanted or [Platform.current()], progress)
+        held = tree.add(decisions)
+    for tool, version in held:
+        output.line(f"{tool} {version}")
+    messages.info(f"{tree.top} holds these, with {output.count(tree.fetched, 'new download')}")
+
+
+def _named(context: Context, targets: tuple[str, ...]) -> list[Decision]:
+    from tenv.fleet.locking import parse_target
+
+    here = context.world.working_directory()
+    pairs = map(parse_target, targets)
+    return [versions.resolve_typed(context, tool, here, request.text) for tool, request in pairs]
+
+
+def _needed(context: Context) -> list[Decision]:
+    project = repository.project_at(context.project_only())
+    uses = project.needs()
+    project.refuse_unresolved(uses, "nothing was mirrored")
+    found = [use.decision for use in uses if use.decision and not use.decision.request.is_system]
+    if not found:
+        raise TenvError(f"nothing in {project.top} asks for a tool", "name one, as in tofu@1.9.1")
+    return found
