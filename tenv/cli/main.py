@@ -8,9 +8,12 @@ import sys
 from tenv import messages
 from tenv.cli import quick
 from tenv.errors import TenvError, explained
+from tenv.shim import process
 
 
 def main() -> None:
+    # Nothing needs tidying for safety, and an exception could wait behind a blocked read.
+    process.die_on_interrupt()
     try:
         if not quick.run(sys.argv[1:]):
             from tenv.cli import app
@@ -19,11 +22,8 @@ def main() -> None:
         sys.stdout.flush()
     except BrokenPipeError:
         os._exit(141)  # as if by SIGPIPE, and with no second try at flushing
-    except KeyboardInterrupt:
-        import signal
-
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGINT)
+    except KeyboardInterrupt:  # from a menu, which reads Ctrl-C as a key
+        sys.exit(130)
     except (TenvError, OSError) as error:
         messages.error(str(explained(error)))
         sys.exit(1)

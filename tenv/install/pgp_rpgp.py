@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from openpgp.composed import DetachedSignature, SignedPublicKey
-from openpgp.packet import Signature
+from openpgp.packet import Packet, Signature
 
 from tenv.install.pgp import BadSignatureError, KeyState, Signed
 
@@ -42,9 +42,18 @@ def _keys(data: bytes) -> list[SignedPublicKey]:
     try:
         blocks = [block.decode() for block in _ARMOR.findall(data)]
         armored = [key for block in blocks for key in SignedPublicKey.from_armor_many(block)[0]]
-        return armored or SignedPublicKey.from_bytes_many(data)
+        found = armored or SignedPublicKey.from_bytes_many(data)
+        return [_without_others_signatures(key) for key in found]
     except ValueError:
         return []
+
+
+def _without_others_signatures(key: SignedPublicKey) -> SignedPublicKey:
+    """verify_bindings() fails on a certification by a third party, which means nothing here."""
+    own = {key.key_id, key.fingerprint}
+    packets = Packet.from_bytes_many(key.to_bytes())
+    kept = [p for p in packets if not isinstance(p.value, Signature) or _issuers(p.value) & own]
+    return SignedPublicKey.from_bytes(b"".join(packet.to_bytes() for packet in kept))
 
 
 def _signatures(data: bytes) -> list[DetachedSignature]:
@@ -76,7 +85,6 @@ def _states(copies: list[SignedPublicKey], made: Signature) -> tuple[KeyState, .
         for details in (key.details for key in copies)
         for group in (details.direct_signatures, *(user.signatures for user in details.users))
         for signature in group
-        if _issuers(signature) & {primary.key_id, primary.fingerprint}
     ]
     about_primary += [each for key in copies for each in key.details.revocation_signatures]
     about_subkeys: dict[tuple[str, int], list[Signature]] = defaultdict(list)
