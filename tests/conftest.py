@@ -1,0 +1,92 @@
+import ssl
+
+import pytest
+import trustme
+from hypothesis import HealthCheck, settings
+
+pytest.register_assert_rewrite("support")
+
+from support.box import Box  # noqa: E402
+from support.site import KEY_VARIABLES, Signer, Site  # noqa: E402
+
+from tenv.shim import setup  # noqa: E402
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+VENDOR_HOSTS = (
+    "github.com", "api.github.com", "get.opentofu.org", "releases.hashicorp.com",
+    "www.hashicorp.com", "gruntwork.io", "127.0.0.1", "localhost",
+)  # fmt: skip
+
+
+@pytest.fixture(scope="session")
+def shim_roots(tmp_path_factory):
+    """What `tenv setup` writes for each launcher, made once."""
+    roots = {}
+    for kind in ["python"] + ["native"] * bool(setup.native_launcher()):
+        maker = Box(tmp_path_factory.mktemp(kind))
+        maker.tenv("setup", "--launcher", kind).ok()
+        roots[kind] = maker.root
+    return roots
+
+
+@pytest.fixture
+def bare(tmp_path):
+    """An empty home."""
+    return Box(tmp_path)
+
+
+@pytest.fixture
+def box(bare, shim_roots):
+    """A home with shims."""
+    bare.copy_shims(shim_roots.get("native", shim_roots["python"]))
+    return bare
+
+
+@pytest.fixture(params=["native", "python"])
+def either(request, bare, shim_roots):
+    """A home with shims, once for each launcher."""
+    if request.param not in shim_roots:
+        pytest.skip("tenv was built without the native launcher")
+    bare.copy_shims(shim_roots[request.param])
+    bare.launcher = request.param
+    return bare
+
+
+@pytest.fixture(scope="session")
+def signer():
+    return Signer()
+
+
+@pytest.fixture
+def site(bare, signer):
+    """A custom remote for every tool."""
+    server = Site(bare.top / "site", signer)
+    bare.env |= server.variables
+    yield server
+    server.close()
+
+
+@pytest.fixture(scope="session")
+def authority():
+    return trustme.CA()
+
+
+@pytest.fixture
+def vendors(bare, signer, authority):
+    """No remote is set: a proxy on loopback plays the vendors' own hosts."""
+    server = Site(bare.top / "vendors", signer)
+    server.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(*VENDOR_HOSTS).configure_cert(server.tls)
+    authority.cert_pem.write_to_path(bare.top / "ca.pem")
+    bare.env |= {"HTTPS_PROXY": server.url, "SSL_CERT_FILE": str(bare.top / "ca.pem")}
+    bare.env |= dict.fromkeys(KEY_VARIABLES, str(server.key))
+    yield server
+    server.close()

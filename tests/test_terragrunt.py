@@ -1,0 +1,241 @@
+"""The real Terragrunt and engines. The proof is the version in the state that was written."""
+
+import json
+import os
+import shutil
+
+import pytest
+from support.binaries import posix_only, real
+from support.box import write_program
+
+pytestmark = posix_only
+
+VERSIONS = ["0.67.16", "0.79.3", "0.85.1", "1.0.6"]
+OLD, NEW, TOFU = "1.5.7", "1.9.8", "1.11.5"
+MODULE = 'variable "x" { default = 0 }\noutput "o" { value = var.x + 1 }\n'
+ROOT = """
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = "${get_terragrunt_dir()}/terraform.tfstate" }
+}
+"""
+UNIT = """
+include "root" { path = find_in_parent_folders("root.hcl") }
+terraform { source = "${get_repo_root()}/modules//app" }
+"""
+
+
+def depends_on(path):
+    return (
+        f'dependency "d" {{ config_path = "{path}" }}\ninputs = {{ x = dependency.d.outputs.o }}\n'
+    )
+
+
+class Estate:
+    def __init__(self, box, version):
+        self.box, self.is_old = box, version == "0.67.16"
+        box.put("terragrunt", version, content=real("terragrunt", version))
+        for tool, each in (("terraform", OLD), ("terraform", NEW), ("tofu", TOFU)):
+            box.put(tool, each, content=real(tool, each))
+        box.write({"root.hcl": ROOT, "modules/app/main.tf": MODULE})
+        box.git("init", "-q")
+        box.env["TERRAGRUNT_NON_INTERACTIVE" if self.is_old else "TG_NON_INTERACTIVE"] = "true"
+        self.path_flag = "--terragrunt-tfpath" if self.is_old else "--tf-path"
+        self.cache = box.top / "cache"
+
+    def move_cache_outside(self):
+        self.box.env["TERRAGRUNT_DOWNLOAD" if self.is_old else "TG_DOWNLOAD_DIR"] = str(self.cache)
+
+    def apply(self, *arguments, **options):
+        return self.box.run("terragrunt", "apply", "-auto-approve", *arguments, **options)
+
+    def apply_all(self, **options):
+        command = ["run-all"] if self.is_old else ["run", "--all"]
+        return self.box.run("terragrunt", *command, "apply", **options).ok()
+
+    def writers(self):
+        """By unit. The states are then removed."""
+        found = {}
+        for path in self.box.project.rglob("terraform.tfstate"):
+            if ".terraform" not in path.parts:
+                unit = str(path.parent.relative_to(self.box.project)).partition(
+                    ".terragrunt-cache"
+                )[0]
+                found[unit.rstrip("/") or "."] = json.loads(path.read_text())["terraform_version"]
+                path.unlink()
+        return found
+
+
+@pytest.fixture(params=VERSIONS)
+def estate(request, box):
+    return Estate(box, request.param)
+
+
+def test_a_terraform_pin_is_obeyed_with_opentofu_installed(estate, box):
+    box.write({".terraform-version": OLD, "terragrunt.hcl": "", "main.tf": MODULE})
+    assert "tenv:" not in estate.apply().ok().err
+    assert estate.writers() == {".": OLD}
+
+
+def test_the_probe_downloads_nothing(estate, box, site):
+    site.publish("tofu", TOFU)
+    shutil.rmtree(box.root / "OpenTofu")
+    box.env |= {"TENV_AUTO_INSTALL": "true", "TOFUENV_TOFU_DEFAULT_VERSION": TOFU}
+    assert box.run("terragrunt", "--version").ok().err == ""
+    box.write({".terraform-version": OLD, "terragrunt.hcl": "", "main.tf": MODULE})
+    estate.apply().ok()
+    assert (estate.writers(), site.requests) == ({".": OLD}, [])
+
+
+def test_each_unit_gets_its_own_engine_and_version(estate, box):
+    wrapper = f'#!/bin/sh\necho "$1" >> {box.top}/wrapped\nexec tofu "$@"\n'
+    write_program(box.project / "wrap.sh", wrapper)
+    box.write(
+        {
+            "a/terragrunt.hcl": UNIT,
+            "a/.terraform-version": OLD,
+            "b/terragrunt.hcl": UNIT + depends_on("../a"),
+            "b/.opentofu-version": TOFU,
+            "c/terragrunt.hcl": UNIT + 'terraform_binary = "terraform"\n' + depends_on("../b"),
+            "d/terragrunt.hcl": UNIT + 'terraform_binary = "${get_repo_root()}/wrap.sh"\n',
+        }
+    )
+    estate.apply_all()
+    assert estate.writers() == {"a": OLD, "b": TOFU, "c": NEW, "d": TOFU}
+    assert "apply" in (box.top / "wrapped").read_text()
+
+
+def test_a_cache_outside_the_repository_gets_the_unit_s_pin(estate, box):
+    estate.move_cache_outside()
+    box.tenv("tf", "use", NEW).ok()
+    box.write(
+        {
+            "a/terragrunt.hcl": f'{UNIT}terraform_version_constraint = "{OLD}"',
+            "a/.terraform-version": OLD,
+        }
+    )
+    (box.top / "link").symlink_to(box.project)
+    estate.apply(cwd=box.top / "link/a", env={"PWD": box.top / "link/a"}).ok()
+    assert estate.writers() == {"a": OLD}
+
+
+def test_the_user_s_own_path_is_left_alone(estate, box):
+    estate.move_cache_outside()
+    box.write({"a/terragrunt.hcl": UNIT, "a/.opentofu-version": TOFU, ".terraform-version": OLD})
+    for arguments, env, expected in (
+        ([estate.path_flag, real("terraform", NEW)], {}, NEW),
+        ([], {"TG_TF_PATH": real("terraform", NEW)}, NEW),
+        ([estate.path_flag, "terraform"], {}, OLD),
+        ([], {"TG_TF_PATH": "terraform"}, OLD),
+    ):
+        estate.apply(*arguments, cwd="a", env=env).ok()
+        assert estate.writers() == {"a": expected}
+
+
+def test_identical_units_get_each_parent_s_version(estate, box):
+    box.write({f"{parent}/app/terragrunt.hcl": UNIT for parent in "pqr"})
+    box.write(
+        {"p/.terraform-version": OLD, "q/.terraform-version": NEW, "r/.opentofu-version": TOFU}
+    )
+    estate.apply_all()
+    assert estate.writers() == {"p/app": OLD, "q/app": NEW, "r/app": TOFU}
+
+
+def test_a_dependency_s_outputs_are_read_with_an_empty_cache(estate, box):
+    estate.move_cache_outside()
+    box.write({"a/terragrunt.hcl": UNIT, "a/.opentofu-version": TOFU, "b/.terraform-version": OLD})
+    box.write({"b/terragrunt.hcl": UNIT + depends_on("../a")})
+    estate.apply(cwd="a").ok()
+    shutil.rmtree(estate.cache)
+    log = box.top / "audit"
+    result = box.run("terragrunt", "plan", "-no-color", cwd="b", env={"TENV_AUDIT_LOG": log}).ok()
+    assert "o = 2" in result.out + result.err
+    runs = [json.loads(line) for line in log.read_text().splitlines()]
+    assert {run["version"] for run in runs if run["subcommand"] == "output"} == {TOFU}
+
+
+def test_an_undecided_engine_is_refused_but_formatting_works(estate, box):
+    box.write({"a/terragrunt.hcl": UNIT})
+    box.run("terragrunt", "plan", cwd="a").refused("nothing says whether", "tenv engine tofu -w")
+    result = box.run("terragrunt", *(["run-all"] if estate.is_old else ["run", "--all"]), "plan")
+    assert result.status != 0 and "nothing says whether" in result.err
+    box.run("terragrunt", "--version", cwd="a").ok()
+    box.run("terragrunt", *(["hclfmt"] if estate.is_old else ["hcl", "fmt"]), cwd="a").ok()
+
+    shutil.rmtree(box.root / "Terraform")
+    box.put_on_path("terraform", real("terraform", OLD))
+    box.run("terragrunt", "plan", cwd="a").refused("nothing says whether")
+    assert estate.writers() == {}
+
+
+def test_a_binary_that_cannot_be_evaluated_is_never_overridden(estate, box):
+    box.write(
+        {
+            "a/terragrunt.hcl": UNIT + 'terraform_binary = run_cmd("echo", "terraform")',
+            ".opentofu-version": TOFU,
+        }
+    )
+    estate.apply(cwd="a").refused(
+        "terragrunt.hcl:4 could not be evaluated", "TENV_ENGINE", "--tf-path"
+    )
+    estate.apply(cwd="a", env={"TENV_ENGINE": "terraform"}).ok()
+    assert estate.writers() == {"a": NEW}
+
+
+def test_a_terragrunt_that_is_not_ours_is_told_how_to_put_it_right(estate, box):
+    box.write({".terraform-version": OLD, "a/terragrunt.hcl": UNIT})
+    foreign = next(box.root.glob("Terragrunt/*/terragrunt"))
+    result = box.run(foreign, "apply", "-auto-approve", cwd="a")
+    assert result.status != 0 and "Terragrunt made this call" in result.err
+    assert estate.writers() == {}
+
+
+def test_a_stand_in_for_terragrunt_1_1_4_which_only_looks_for_tofu_on_path(box):
+    Estate(box, "1.0.6")
+    script = """#!/bin/sh
+engine=${TG_TF_PATH:-$(command -v tofu || echo terraform)}
+digest=$(printf %s "$PWD" | openssl sha1 -binary | base64 | tr '+/' '-_' | tr -d =)
+"$engine" -version >&2 && mkdir -p "$TG_DOWNLOAD_DIR/$digest/$digest" || exit
+unit=$PWD && cd "$TG_DOWNLOAD_DIR/$digest/$digest" && cp "$unit/main.tf" . || exit
+"$engine" apply -auto-approve -state="$unit/terraform.tfstate"
+"""
+    box.put("terragrunt", "1.1.4", content=script)
+    box.write({".terraform-version": OLD, "terragrunt.hcl": "", "main.tf": MODULE})
+    result = box.run("terragrunt", "apply", env={"TG_DOWNLOAD_DIR": box.top / "cache"}).ok()
+    assert result.err.startswith(f"Terraform v{OLD}")
+    assert json.loads(box.read("terraform.tfstate"))["terraform_version"] == OLD
+
+
+def test_a_cache_whose_unit_cannot_be_found_is_refused(box):
+    box.put("terraform", NEW)
+    cache = box.top / "cache/hZ04H66O1sSRQaP9PZiQ9wjPQwc/ogcaJ3cag85g2svWQWjHUbLGwM4"
+    box.write({"terragrunt.hcl": ""}, cache)
+    box.run("terraform", "apply", cwd=cache).refused("cannot tell which Terragrunt unit")
+
+
+@pytest.mark.timeout(1800)
+@pytest.mark.parametrize("version", VERSIONS)
+def test_thirty_mixed_units_in_one_run(box, version):
+    """TENV_TEST_ROUNDS=10 repeats it, since Terragrunt's version checks race."""
+    estate = Estate(box, version)
+    estate.move_cache_outside()
+    expected = {}
+    for group, (tool, pinned) in enumerate(
+        [("terraform", OLD), ("opentofu", TOFU), ("terraform", NEW)]
+    ):
+        # A constraint makes Terragrunt fail if it takes one unit's answer for another's.
+        checked = (
+            f'terraform_version_constraint = "{pinned}"' if version in ("0.67.16", "1.0.6") else ""
+        )
+        box.write({f"g{group}/.{tool}-version": pinned, f"g{group}/root.hcl": ROOT + checked})
+        for index in range(10):
+            extra = depends_on(f"../../g{(group + 1) % 3}/u{index - 5}") if index > 6 else ""
+            box.write({f"g{group}/u{index}/terragrunt.hcl": UNIT + extra})
+            expected[f"g{group}/u{index}"] = pinned
+    before = set(box.root.rglob("*"))
+    for _ in range(int(os.environ.get("TENV_TEST_ROUNDS", "1"))):
+        shutil.rmtree(estate.cache, ignore_errors=True)
+        estate.apply_all()
+        assert estate.writers() == expected
+    assert {path.name for path in set(box.root.rglob("*")) - before} == {"last-use.txt"}
