@@ -5,6 +5,8 @@ import subprocess
 import tempfile
 
 import pytest
+from openpgp.composed import SignedPublicKey
+from openpgp.packet import Packet
 from support.binaries import posix_only, reference, system_program
 from support.box import requires
 
@@ -145,13 +147,10 @@ def test_a_revoked_key_counts_for_nothing(verify, keyring, which, expires):
 
 @posix_only
 def test_a_stranger_s_subkey_grafted_onto_the_key_does_not_count(verify, keyring):
-    from openpgp.composed import SignedPublicKey
-
     fingerprint = keyring.create("vendor")
     keyring.create("stranger", subkey=True)
-    whole = keyring.gpg("--export", "stranger")
-    material = SignedPublicKey.from_bytes(whole).public_subkeys[0].key.to_bytes()
-    grafted = keyring.gpg("--export", "vendor") + whole[whole.index(material[3:]) - 2 :]
+    packets = Packet.from_bytes_many(keyring.gpg("--export", "stranger"))
+    grafted = keyring.gpg("--export", "vendor") + b"".join(each.to_bytes() for each in packets[-2:])
     assert len(SignedPublicKey.from_bytes(grafted).public_subkeys) == 1
     with pytest.raises(pgp.BadSignatureError):
         verify(DATA, keyring.sign("stranger"), grafted, fingerprint)

@@ -22,7 +22,7 @@ Terraform 1.5.7
 Terragrunt 1.0.6
   because     the highest installed match for '1.0' (pinned by <project>/.tool-versions:2)
   binary      ~/.tenv/Terragrunt/1.0.6/terragrunt
-"""  # noqa: E501
+"""
     assert box.tenv("why", cwd="app") == (0, expected, "")
 
 

@@ -1,0 +1,332 @@
+"""The native launcher's saved decisions: never stale, private, and harmless when damaged."""
+
+import os
+import random
+import re
+import shutil
+import stat
+import sys
+from pathlib import Path
+
+import pytest
+from support.binaries import linux_only, system_program
+from support.box import requires, settle, write_program
+
+from tenv.shim import saved, setup
+from tenv.world import World
+
+pytestmark = pytest.mark.skipif(not setup.native_launcher(), reason="no native launcher was built")
+
+SOURCE = Path(__file__).parents[1] / "shims/launcher.c"
+
+
+@pytest.fixture(autouse=True)
+def _counting_python(box):
+    """The launcher is given a Python that leaves a mark each time it starts."""
+    box.marks = box.top / "marks"
+    box.marks.touch()
+    python = write_program(
+        box.top / "python", f'#!/bin/sh\nprintf . >> {box.marks}\nexec {sys.executable} "$@"\n'
+    )
+    manifest = box.root / "libexec/launcher.conf"
+    manifest.write_text(re.sub("python=.*", f"python={python}", manifest.read_text()))
+
+
+def is_fast(box, *arguments, **options):
+    before = box.marks.stat().st_size
+    box.last = box.run(*arguments, **options)
+    return box.marks.stat().st_size == before
+
+
+def warm(box, *arguments, **options):
+    settle()
+    assert not is_fast(box, *arguments, **options)
+    assert is_fast(box, *arguments, **options)
+
+
+def decisions(box):
+    return list(box.home.glob(".cache/tenv/decisions/*"))
+
+
+@pytest.fixture
+def pinned(box):
+    box.put("tofu", "1.6.1", "1.6.2")
+    box.write({".opentofu-version": "1.6", "v.tf": requires("<= 1.6.1")})
+    warm(box, "tofu", "plan")
+    return box
+
+
+def test_state_plans_and_other_arguments_keep_the_fast_path(pinned):
+    pinned.write(
+        {"terraform.tfstate": "{}", "tfplan": "", ".terraform/x": "", ".terraform.lock.hcl": ""}
+    )
+    assert is_fast(pinned, "tofu", "plan", "-out=x", env={"UNRELATED": "1"})
+    assert pinned.last == (0, "OpenTofu v1.6.1\nplan\n-out=x\n", "")
+
+
+def test_an_edit_that_keeps_size_and_modification_time_is_seen(pinned):
+    path = pinned.project / "v.tf"
+    before = path.stat()
+    path.write_text(requires("<= 1.6.2"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert pinned.version_of("tofu") == "OpenTofu v1.6.2"
+
+
+def test_a_file_changed_within_the_clock_s_tick_is_not_trusted(box):
+    world = World({})
+    box.write({"pin": "1.6.1"})
+    world.read(str(box.project / "pin"))
+    settle()
+    later = World({})
+    later.read(str(box.project / "pin"))
+    assert (world.repeatable, later.repeatable) == (False, True)
+
+
+def test_the_last_use_date_and_tenv_s_own_files_are_in_the_record(pinned):
+    path = pinned.binary("tofu", "1.6.1").parent / "last-use.txt"
+    today = path.read_text()
+    path.write_text("2020-01-01")
+    assert not is_fast(pinned, "tofu", "plan") and path.read_text() == today
+    assert b"tenv/__init__.py\0" in decisions(pinned)[0].read_bytes()
+    assert not is_fast(pinned, "tofu", "plan", env={"TZ": "UTC+12"})
+
+
+def test_calls_under_terragrunt_are_fast_too_with_their_notices(box):
+    box.put("tofu", "1.6.1")
+    box.put("terragrunt", "1.0.6", content='#!/bin/sh\nexec "$TG_TF_PATH" "$@"\n')
+    box.write({"terragrunt.hcl": 'terraform_binary = "tofu"\nterraform_version_constraint = f()'})
+    warm(box, "terragrunt", "plan")
+    assert box.last.out == "OpenTofu v1.6.1\nplan\n" and "could not be evaluated" in box.last.err
+
+
+def test_saved_decisions_are_private_and_hold_no_secrets(box):
+    box.put("tofu", "1.6.1")
+    box.put("terragrunt", "1.0.6")
+    box.write({"tenv.toml": 'engine = "tofu"\nci_only = ["import"]'})
+    box.write(
+        {
+            "unit/terragrunt.hcl": 'terraform_version_constraint = get_env("TOKEN") == "" ? "> 0" : "> 1"'
+        }
+    )
+    env = dict.fromkeys(
+        ["TOKEN", "TF_VAR_password", "TENV_GITHUB_TOKEN", "JENKINS_URL", "TF_CLI_ARGS"], "s3cret"
+    )
+    settle()
+    for line in ("tofu apply -var s3cret", "tofu -var=s3cret plan", "tofu -var s3cret plan", "tofu state rm s3cret",
+                 "tofu workspace s3cret", "tofu import s3cret", "terragrunt plan --token s3cret", "terragrunt s3cret",
+                 "terragrunt run --filter=s3cret -- plan", "tofu -chdir=unit plan"):  # fmt: skip
+        box.run(*line.split(), env=env).ok()
+    assert len(decisions(box)) >= 4
+    for path in decisions(box):
+        assert b"s3cret" not in path.read_bytes()
+        assert [stat.S_IMODE(each.stat().st_mode) for each in (path, path.parent)] == [0o600, 0o700]
+        assert int(path.name, 16) < 4096
+
+
+def test_no_cache_neither_reads_nor_writes(pinned):
+    assert not is_fast(pinned, "tofu", "plan", env={"TENV_NO_CACHE": "true"})
+    decisions(pinned)[0].unlink()
+    pinned.run("tofu", "plan", env={"TENV_NO_CACHE": "true"}).ok()
+    assert decisions(pinned) == []
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(b"1.6.2".join(path.read_bytes().rsplit(b"1.6.1", 1))),
+        lambda path: path.write_bytes(path.read_bytes()[:-20]),
+        lambda path: path.write_bytes(b""),
+        lambda path: path.chmod(0o666),
+        lambda path: (path.unlink(), os.mkfifo(path)),
+        lambda path: (path.unlink(), path.mkdir()),
+        lambda path: (path.rename(f"{path}x"), path.symlink_to(f"{path}x")),
+        lambda path: (shutil.rmtree(path.parent), path.parent.touch()),
+        lambda path: os.chown(path, 54321, -1) if os.geteuid() == 0 else pytest.skip("needs root"),
+    ],
+)
+def test_a_corrupt_foreign_or_unwritable_decision_is_harmless(pinned, damage):
+    damage(decisions(pinned)[0])
+    assert not is_fast(pinned, "tofu", "plan")
+    assert pinned.last == (0, "OpenTofu v1.6.1\nplan\n", "")
+
+
+class Changes:
+    """Random edits to all that a decision can rest on."""
+
+    VERSIONS = ("1.6.1", "1.6.2", "1.7.0")
+
+    def __init__(self, box, chance):
+        self.box, self.chance, self.env = box, chance, {}
+        (box.project / "a/m").mkdir(parents=True)
+
+    def content(self, name):
+        pick, version = self.chance.choice, self.chance.choice(self.VERSIONS)
+        if name.endswith((".tf", ".tofu")):
+            return pick(
+                [
+                    requires(f"<= {version}"),
+                    requires(f"!= {version}"),
+                    'module "m" { source = "./m" }',
+                ]
+            )
+        return {
+            ".tool-versions": f"{pick(['opentofu', 'nodejs'])} {version}",
+            "tenv.toml": pick(['engine = "tofu"', 'ci_only = ["apply"]', "x = 1"]),
+            "tenv.lock": f'format = 1\n[roots]\n"a" = {{ tofu = "{version}" }}',
+            "terragrunt.hcl": pick(
+                [f'terraform_version_constraint = "<= {version}"', 'terraform_binary = "tofu"']
+            ),
+            "constraint": f"!= {version}",
+        }.get(name, pick([version, version, "1.6"]))
+
+    def place(self):
+        names = [
+            "a/.opentofu-version",
+            ".opentofu-version",
+            ".terraform-version",
+            ".tool-versions",
+            "tenv.toml",
+        ]
+        names += [
+            "a/v.tf",
+            "a/w.tf",
+            "a/v.tofu",
+            "a/override.tf",
+            "a/m/v.tf",
+            "tenv.lock",
+            "a/terragrunt.hcl",
+        ]
+        names += [
+            "../home/.opentofu-version",
+            "../home/.tenv/OpenTofu/version",
+            "../home/.tenv/OpenTofu/constraint",
+        ]
+        return self.box.project / self.chance.choice(names)
+
+    def edit(self):
+        path = self.place()
+        before = path.stat() if path.exists() else None
+        path.write_text(self.content(path.name))
+        if before:
+            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+    def replace(self):
+        path = self.place()
+        (self.box.top / "new").write_text(self.content(path.name))
+        (self.box.top / "new").replace(path)
+
+    def link(self):
+        path = self.place()
+        target = self.box.top / f"target{path.name}"
+        target.write_text(self.content(path.name))
+        path.unlink(missing_ok=True)
+        path.symlink_to(target)
+
+    def move(self):
+        for path in self.chance.sample(sorted(self.box.project.glob("**/*")), 1):
+            other = self.box.project / self.chance.choice(["", "a", "a/m"]) / path.name
+            if path.is_file():
+                path.replace(other)
+
+    def delete(self):
+        for _ in range(4):
+            self.place().unlink(missing_ok=True)
+
+    def set_variable(self):
+        name, values = self.chance.choice(
+            [("TOFUENV_TOFU_VERSION", ["1.6"]), ("TOFUENV_TOFU_DEFAULT_VERSION", self.VERSIONS), ("TENV_ENGINE", ["tofu"]), ("CI", ["true"]), ("TENV_QUIET", ["1"])]
+        )  # fmt: skip
+        self.env[name] = None if self.env.get(name) else self.chance.choice(values)
+
+    def change_store(self):
+        version = self.chance.choice(self.VERSIONS[1:])
+        binary = self.box.binary("tofu", version)
+        if binary.exists():
+            self.chance.choice([binary.unlink, lambda: shutil.rmtree(binary.parent)])()
+        else:
+            self.box.put("tofu", version)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_launcher_always_agrees_with_the_uncached_resolver(box, seed):
+    chance = random.Random(seed)
+    changes = Changes(box, chance)
+    box.put("tofu", *Changes.VERSIONS)
+    box.put("terraform", *Changes.VERSIONS)
+    steps = [
+        changes.edit,
+        changes.replace,
+        changes.link,
+        changes.move,
+        changes.delete,
+        changes.delete,
+    ]
+    steps += [changes.set_variable, changes.change_store]
+    calls = [("tofu", "apply"), ("tf", "plan"), ("tofu", "-chdir=m", "plan")]
+    fast, answers = 0, set()
+    for step in range(60):
+        call, options = chance.choice(calls), {"cwd": "a", "env": changes.env}
+        settle()
+        box.run(*call, **options)  # saves a decision, which the change may then outdate
+        chance.choice(steps)()
+        fast += is_fast(box, *call, **options)
+        # With no place for decisions, this one neither reads nor disturbs them.
+        expected = box.run(*call, cwd="a", env=changes.env | {"XDG_CACHE_HOME": os.devnull})
+        assert box.last == expected, (step, call)
+        answers.add(expected)
+    assert fast >= 5 and len(answers) >= 6
+
+
+@linux_only
+def test_the_c_has_no_warnings_and_survives_fuzzed_decisions_under_sanitizers(pinned):
+    flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+    flags += ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    assert pinned.run(system_program("cc"), *flags, "-o", pinned.root / "bin/tofu", SOURCE) == (
+        0,
+        "",
+        "",
+    )
+    assert is_fast(pinned, "tofu", "plan")
+    [slot] = decisions(pinned)
+    fields = slot.read_bytes()[:-11].decode().split("\0")
+    good = list(zip(fields[::3], fields[1::3], fields[2::3], strict=True))
+    # Python's place is taken by a program that only says so. That outdates the manifest's entry.
+    good = [entry for entry in good if not entry[1].endswith("launcher.conf")]
+    (pinned.root / "libexec/launcher.conf").write_text(f"\npython={shutil.which('true')}\n")
+
+    chance, outcomes = random.Random(1), set()
+    odd = [
+        "",
+        "-1",
+        "9" * 30,
+        "/",
+        "//",
+        ":",
+        "|:/",
+        "a" * 9000,
+        "=",
+        str(pinned.project),
+        "/".join("x" * 3000),
+    ]
+    for _ in range(int(os.environ.get("TENV_TEST_ROUNDS", "1")) * 600):
+        entries = [list(entry) for entry in good]
+        for _ in range(chance.randint(1, 3)):
+            entry = [chance.choice("HTVSAOPIWRNKFCLDem?"), *chance.choices(odd + fields, k=2)]
+            at, part = chance.randrange(len(entries) - 1), chance.randrange(3)
+            if chance.random() < 0.5:
+                entries.insert(at + 1, entry)
+            else:
+                entries[at][part] = entry[part]
+        data = saved.encode(entries)
+        if chance.random() < 0.2:  # cut anywhere, with a checksum that fits
+            body = data[: chance.randrange(len(data) - 10)]
+            data = body + b"%010d" % (int.from_bytes(body, "big") % 4294967291)
+        slot.write_bytes(data)
+        result = pinned.run("tofu", "plan")
+        assert (
+            result.status in (0, 42)
+            and "Sanitizer" not in result.err
+            and "runtime error" not in result.err
+        )
+        outcomes.add(result.out)
+    assert outcomes == {"", "OpenTofu v1.6.1\nplan\n"}
