@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import os
+import time
 
+_DRAFT_SECONDS = 600
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -15,6 +17,7 @@ def replace(path: str, data: bytes, mode: int = 0o666, *, durable: bool = True) 
 def rewrite(path: str, data: bytes) -> None:
     """Change a file of the user's: a link is followed, and the owner and permissions stay."""
     target = os.path.realpath(path)
+    _clear_old_drafts(target)
     _publish(target, data, 0o666, True, os.stat(target) if os.path.exists(target) else None)
 
 
@@ -26,9 +29,25 @@ def remove(path: str) -> bool:
     return True
 
 
+def _draft_prefix(name: str) -> str:
+    return f".{name.lstrip('.')}.tenv-"
+
+
+def _clear_old_drafts(path: str) -> None:
+    """Those of killed processes. A live writer is done with its own in a moment."""
+    directory, name = os.path.split(path)
+    try:
+        for entry in os.scandir(directory):
+            is_draft = entry.name.startswith(_draft_prefix(name)) and entry.name.endswith(".tmp")
+            if is_draft and entry.stat().st_mtime < time.time() - _DRAFT_SECONDS:
+                os.unlink(entry.path)
+    except OSError:
+        pass
+
+
 def _publish(path: str, data: bytes, mode: int, durable: bool, old: os.stat_result | None) -> None:
     directory, name = os.path.split(path)
-    draft = os.path.join(directory, f".{name.lstrip('.')}.{os.urandom(4).hex()}.tmp")
+    draft = os.path.join(directory, f"{_draft_prefix(name)}{os.urandom(4).hex()}.tmp")
     try:
         with open(os.open(draft, _CREATE, mode), "wb") as stream:
             stream.write(data)
