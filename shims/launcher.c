@@ -211,7 +211,7 @@ static bool entry_holds(const struct call *call, struct entry entry)
         return text ? *entry.value == '=' && same(text, entry.value + 1) : *entry.value == '\0';
     case 'O':
         text = argument_at(call, entry.subject);
-        return is_number(entry.value, text && *text == '-');
+        return is_number(entry.value, text && (*text == '-' || *text == '\0'));
     case 'P': return prefix_count_holds(call, entry.subject, entry.value);
     case 'I': return position_holds(call, entry.subject, entry.value);
     case 'W': return same(call->directory, entry.value);

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 
 _DRAFT_SECONDS = 600
@@ -56,7 +57,7 @@ def _publish(path: str, data: bytes, mode: int, durable: bool, old: os.stat_resu
                 os.fsync(stream.fileno())
         if old:
             os.chmod(draft, old.st_mode & 0o777)
-            if hasattr(os, "geteuid") and os.geteuid() == 0:
+            if sys.platform != "win32" and os.geteuid() == 0:
                 os.chown(draft, old.st_uid, old.st_gid)
         os.replace(draft, path)
     except BaseException as error:

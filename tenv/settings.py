@@ -47,6 +47,13 @@ def force_remote(world: World) -> bool:
     return switch(world, spelling(world, "TENV_FORCE_REMOTE"))
 
 
+def validation(world: World) -> str:
+    name = world.variable("TENV_VALIDATION").strip().lower() or "signature"
+    if name not in ("signature", "sha", "none"):
+        raise TenvError(f"TENV_VALIDATION is '{name}'", "set it to signature, sha or none")
+    return name
+
+
 def log_level(world: World) -> int:
     name = world.variable("TENV_LOG").strip().lower() or "info"
     if name not in _LOG_LEVELS:

@@ -189,6 +189,20 @@ ATMOS = Tool(
 TOOLS = (OPENTOFU, TERRAFORM, TERRAGRUNT, TERRAMATE, ATMOS)
 ENGINES = (OPENTOFU, TERRAFORM)
 
+# The engines' subcommands.
+COMMAND_GROUPS = {
+    "state": ("identities", "list", "ls", "move", "mv", "pull", "push", "remove",
+              "replace-provider", "rm", "show"),
+    "workspace": ("delete", "list", "new", "select", "show"),
+    "providers": ("lock", "mirror", "schema"),
+}  # fmt: skip
+COMMAND_ALIASES = {"state ls": "state list", "state move": "state mv", "state remove": "state rm"}
+ENGINE_COMMANDS = (
+    *COMMAND_GROUPS, "apply", "console", "destroy", "env", "fmt", "force-unlock", "get", "graph",
+    "help", "import", "init", "login", "logout", "metadata", "modules", "output", "plan", "query",
+    "refresh", "show", "stacks", "taint", "test", "untaint", "validate", "version",
+)  # fmt: skip
+
 
 def find_tool(name: str) -> Tool | None:
     """The tool of a binary's name, a command or an alias."""

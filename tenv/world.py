@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 import stat
+import sys
 import time
 
 from tenv import limits
@@ -94,7 +95,8 @@ class World:
         return found
 
     def argument_is_option(self, index: int) -> bool:
-        found = index < len(self.arguments) and self.arguments[index].startswith("-")
+        """An empty argument counts, since the engines pass over it too."""
+        found = index < len(self.arguments) and self.arguments[index][:1] in ("-", "")
         self._note(ARGUMENT_IS_OPTION, str(index), str(int(found)))
         return found
 
@@ -114,8 +116,12 @@ class World:
     def discards_output(self) -> bool:
         try:
             output = os.fstat(1)
-            found = stat.S_ISCHR(output.st_mode) and output.st_rdev == os.stat(os.devnull).st_rdev
-        except (OSError, AttributeError):
+            if sys.platform == "win32":  # of its devices, only a console has a size
+                found = stat.S_ISCHR(output.st_mode) and not _is_console(1)
+            else:
+                null = os.stat(os.devnull)
+                found = stat.S_ISCHR(output.st_mode) and output.st_rdev == null.st_rdev
+        except OSError:
             found = False
         self._note(DISCARDS_OUTPUT, "", str(int(found)))
         return found
@@ -130,11 +136,15 @@ class World:
         """The absolute path without links. One that does not exist is only tidied."""
         if not os.path.isabs(path):
             path = os.path.join(self.working_directory(), path)
-        try:
-            return self._note(REAL_PATH, path, os.path.realpath(path, strict=True))
-        except (OSError, ValueError):
-            self._note(REAL_PATH, path, "")
-            return os.path.normpath(path)
+        if path == self.record.get((WORKING_DIRECTORY, "")):
+            return path
+        found = self.record.get((REAL_PATH, path))
+        if found is None:
+            try:
+                found = os.path.realpath(path, strict=True)
+            except (OSError, ValueError):
+                found = ""
+        return self._note(REAL_PATH, path, found) or os.path.normpath(path)
 
     def kind(self, path: str) -> str:
         try:
@@ -212,6 +222,13 @@ class World:
         found = {DIRECTORY: "a directory", MISSING: "a link that loops or leads nowhere"}
         what = found.get(self.kind(path), "a pipe, socket or device")
         return NotAFileError(f"{path} is {what}", "replace it with a regular file, or remove it")
+
+
+def _is_console(descriptor: int) -> bool:
+    try:
+        return bool(os.get_terminal_size(descriptor))
+    except OSError:
+        return False
 
 
 def _unreadable(path: str, error: OSError) -> TenvError:

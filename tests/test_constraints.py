@@ -5,16 +5,13 @@ import json
 import pytest
 from support.binaries import WINDOWS
 from support.box import requires
+from support.estates import calls
 
 
 @pytest.fixture(autouse=True)
 def _installed(box):
     box.put("terraform", "1.4.6", "1.5.7", "1.6.6", "1.9.8", "1.10.0", "1.10.5", "1.11.0-rc1")
     box.put("tofu", "1.8.3", "1.11.5", "1.12.6", "1.13.9")
-
-
-def calls(source, name="m"):
-    return f'module "{name}" {{\n  source = "{source}"\n}}\n'
 
 
 DECOYS = r"""
@@ -112,6 +109,13 @@ CASES = {
         },
         "1.5.7",
     ),
+    "more functions": (
+        {
+            "../x/1.hcl": 'terraform_version_constraint = format("= %s", join(".", ["1", "5", 7]))',
+            "terragrunt.hcl": 'include { path = try(abspath("${get_original_terragrunt_dir()}/../x/1.hcl"), "") }',
+        },
+        "1.5.7",
+    ),
     "unit in json": (
         {
             "../root.hcl": 'terraform_version_constraint = "1.6.6"',
@@ -185,6 +189,7 @@ def test_what_cannot_be_evaluated_is_not_run_and_gets_a_notice(box):
         "(" * 500 + ")" * 500,
         'read_terragrunt_config("terragrunt.hcl").locals.c',
         '"${',
+        'get_env("\\ud800")',
     ],
 )
 def test_endless_expressions_end(box, expression):
@@ -204,6 +209,14 @@ def test_a_bad_or_impossible_constraint_is_an_error_with_its_place(box):
     assert "w.tf" not in box.run("terraform").refused("v.tf:2", "x.tf:2").err
     box.write({"v.tf": requires(">= 1.5.0-beta1"), "x.tf": ""})
     box.run("terraform").refused("a pre-release is not allowed")
+
+
+def test_a_value_from_the_environment_is_not_shown(box):
+    box.write({"terragrunt.hcl": 'terraform_version_constraint = get_env("TOKEN")'})
+    assert (
+        "s3cret"
+        not in box.run("terraform", env={"TOKEN": "s3cret"}).refused("terragrunt.hcl:1").err
+    )
 
 
 def test_terragrunt_s_own_constraint(box):

@@ -55,6 +55,26 @@ def test_the_guard_finds_the_real_subcommand(both):
     both.run("tofu", "tofu", "pl", cwd="version", env={"COMP_LINE": "tofu pl"}).ok()
 
 
+def test_terragrunt_s_variable_counts_only_under_terragrunt(both):
+    both.write({".opentofu-version": "1.9.1", "terragrunt.hcl": ""})
+    both.run("terraform", "apply", env={"TG_TF_PATH": "terraform"}).refused("is refused")
+    assert (
+        "Terragrunt runs terraform instead, as TG_TF_PATH says"
+        in both.tenv("why", env={"TG_TF_PATH": "terraform"}).out
+    )
+
+
+def test_a_pin_that_changes_the_engine_gets_a_warning_and_keeps_comments(both):
+    both.write({".terraform-version": "1.5.7", "a/x": ""})
+    assert (
+        "changes the directory's engine to OpenTofu"
+        in both.tenv("tofu", "use", "-w", "1.9.1", cwd="a").ok().err
+    )
+    both.write({"a/.opentofu-version": "# approved\r\n"})
+    both.tenv("tofu", "use", "-w", "1.9.1", cwd="a").ok()
+    assert both.read("a/.opentofu-version") == "# approved\r\n1.9.1\r\n"
+
+
 def test_auto_install_never_fetches_the_other_engine(box, site):
     site.publish("tofu", "1.9.1")
     box.write({".terraform-version": "1.5.7", "v.tf": requires(">= 1.5")})
@@ -98,7 +118,9 @@ def test_pins_for_both_allow_both_and_declare_neither(both):
     )
     assert both.version_of("terraform", cwd="a") == "Terraform v1.5.7"
     assert both.version_of("tofu", cwd="a") == "OpenTofu v1.9.1"
-    both.run("tf", "plan", cwd="a").refused("tenv engine tofu -w")
+    both.run("tf", "plan", cwd="a").refused(
+        ".tool-versions:2 pins OpenTofu and", "tenv engine tofu -w"
+    )
 
 
 def test_a_pin_in_the_home_directory_declares_nothing(both):

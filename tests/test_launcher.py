@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.binaries import linux_only, system_program
+from support.binaries import linux_only, python_program, system_program
 from support.box import requires, settle, write_program
 
 from tenv.shim import saved, setup
@@ -25,9 +25,11 @@ def _counting_python(box):
     """The launcher is given a Python that leaves a mark each time it starts."""
     box.marks = box.top / "marks"
     box.marks.touch()
-    python = write_program(
-        box.top / "python", f'#!/bin/sh\nprintf . >> {box.marks}\nexec {sys.executable} "$@"\n'
+    source = (
+        f"import os, sys; os.write(os.open({str(box.marks)!r}, os.O_WRONLY | os.O_APPEND), b'.')\n"
     )
+    source += f"os.execv({sys.executable!r}, [{sys.executable!r}, *sys.argv[1:]])"
+    python = write_program(box.top / "python", python_program(source))
     manifest = box.root / "libexec/launcher.conf"
     manifest.write_text(re.sub("python=.*", f"python={python}", manifest.read_text()))
 

@@ -147,6 +147,37 @@ def test_a_default_counts_only_where_it_fits(box, place):
     assert box.version_of("terraform", cwd=box.home / "work/new") == "Terraform v1.10.0"
 
 
+def test_a_regular_expression_as_the_default_is_passed_over_too(box):
+    box.write({"v.tf": requires(">= 1.9")})
+    assert (
+        box.version_of("terraform", env={"TFENV_TERRAFORM_DEFAULT_VERSION": "latest:^1.5"})
+        == "Terraform v1.10.5"
+    )
+
+
+@posix_only
+def test_through_a_link_the_pins_above_the_link_come_first(box):
+    box.write(
+        {
+            "prod/.terraform-version": "1.5.7",
+            "shared/.terraform-version": "1.6.6",
+            "shared/app/v.tf": "",
+            "dev/x": "",
+        }
+    )
+    for parent, expected in (
+        (box.project / "prod", "1.5.7"),
+        (box.project / "dev", "1.6.6"),
+        (box.home, "1.6.6"),
+    ):
+        (parent / "app").symlink_to(box.project / "shared/app")
+        assert (
+            box.version_of("terraform", cwd=parent / "app", env={"PWD": parent / "app"})
+            == f"Terraform v{expected}"
+        )
+    assert box.version_of("terraform", "-chdir=prod/app", "plan") == "Terraform v1.5.7"
+
+
 @pytest.mark.parametrize("default", ["1.7.5", "1.7"])
 def test_a_default_that_fits_but_is_missing_does_not_fall_to_another(box, default):
     box.write({"v.tf": requires(">= 1.5")})

@@ -183,6 +183,58 @@ def test_a_binary_that_cannot_be_evaluated_is_never_overridden(estate, box):
     assert estate.writers() == {"a": NEW}
 
 
+def test_a_linked_unit_takes_the_includes_and_pins_above_the_link(estate, box):
+    box.write({".opentofu-version": TOFU, "shared/app/terragrunt.hcl": UNIT})
+    box.write(
+        {"prod/.terraform-version": OLD, "prod/root.hcl": ROOT + 'terraform_binary = "terraform"'}
+    )
+    (box.project / "prod/app").symlink_to("../shared/app")
+    estate.apply(cwd="prod/app", env={"PWD": box.project / "prod/app"}).ok()
+    assert estate.writers() == {"shared/app": OLD}
+
+
+def test_a_config_file_elsewhere_with_other_pins_is_refused(box):
+    estate = Estate(box, "1.0.6")
+    box.write({".opentofu-version": TOFU, "a/.terraform-version": OLD, "a/terragrunt.hcl": UNIT})
+    estate.apply("--config", "a/terragrunt.hcl").refused(
+        "asks for another engine or version", "--working-dir"
+    )
+    box.write({"a/other.hcl": UNIT + 'terraform_binary = "tofu"'})
+    estate.apply("--config", "other.hcl", cwd="a").ok()
+    assert estate.writers() == {"a": TOFU}
+
+
+def test_a_hook_s_terragrunt_in_an_outside_cache_keeps_the_pin(box):
+    estate = Estate(box, "1.0.6")
+    estate.move_cache_outside()
+    box.put("terragrunt", "9.0.0")
+    hook = 'before_hook "h" {\ncommands = ["apply"]\nexecute = ["terragrunt", "--version"]\n}'
+    box.write({".tool-versions": f"terragrunt 1.0.6\nterraform {OLD}", "a/main.tf": MODULE})
+    box.write({"a/terragrunt.hcl": f"terraform {{\n{hook}\n}}"})
+    out = estate.apply(cwd="a").ok().out
+    assert "terragrunt version" in out and "v9.0.0" not in out
+
+
+def test_units_that_differ_only_in_a_parent_s_env_hcl_are_checked_apart(box):
+    estate = Estate(box, "1.0.6")
+    read = 'read_terragrunt_config(find_in_parent_folders("env.hcl")).locals.version'
+    box.write(
+        {
+            "root.hcl": f"{ROOT}terraform_version_constraint = {read}",
+            "tenv.toml": 'engine = "terraform"',
+        }
+    )
+    for name, version in (("dev", NEW), ("prod", OLD)):
+        box.write(
+            {
+                f"{name}/env.hcl": f'locals {{ version = "{version}" }}',
+                f"{name}/app/terragrunt.hcl": UNIT,
+            }
+        )
+    estate.apply_all(env={"TG_PARALLELISM": "1"})
+    assert estate.writers() == {"dev/app": NEW, "prod/app": OLD}
+
+
 def test_a_terragrunt_that_is_not_ours_is_told_how_to_put_it_right(estate, box):
     box.write({".terraform-version": OLD, "a/terragrunt.hcl": UNIT})
     foreign = next(box.root.glob("Terragrunt/*/terragrunt"))

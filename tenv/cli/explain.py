@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -10,7 +11,7 @@ from tenv import messages
 from tenv import world as seen
 from tenv.cli import options, output, reports, selecting
 from tenv.errors import TenvError
-from tenv.resolve import engine
+from tenv.resolve import engine, units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool, find_tool
 
@@ -42,9 +43,8 @@ def why(name: str | None, as_json: bool) -> None:
     tools = [named] if named else usage.orchestrators_of(context, directory)
     choice: engine.EngineChoice | TenvError | None = None
     try:
-        if (named and (named.is_engine or named is TERRAGRUNT)) or (
-            not named and usage.needs_engine(context, directory)
-        ):
+        is_relevant = named in (None, TERRAGRUNT) and usage.needs_engine(context, directory)
+        if is_relevant or (named and named.is_engine):
             choice = engine.decide(context, directory)
     except TenvError as error:
         choice = error
@@ -56,7 +56,8 @@ def why(name: str | None, as_json: bool) -> None:
         output.json(_as_json(context, directory, choice, explanations))
     else:
         _show(context, directory, choice, explanations)
-    click.get_current_context().exit(int(any(each.errors for each in explanations)))
+    is_fault = isinstance(choice, TenvError) and not isinstance(choice, engine.UndecidedEngineError)
+    click.get_current_context().exit(int(is_fault or any(each.errors for each in explanations)))
 
 
 def _show(
@@ -66,15 +67,8 @@ def _show(
     explanations: list[Explanation],
 ) -> None:
     sections = [_section(directory, each, choice) for each in explanations]
-    if isinstance(choice, TenvError):
-        rows = [("because", choice.problem, "yellow"), ("next", choice.next_step, "")]
-        sections.insert(0, ("Engine: undecided, so `tf` and Terragrunt are refused", rows))
-    elif choice:
-        rows = [("because", f"it is {choice.reason}", "")]
-        wrapper = engine.unit_binary(context.world, directory, strict=False)
-        if wrapper and wrapper[0] != choice.engine.name:
-            rows.append(("note", f"Terragrunt runs {wrapper[0]}, from {wrapper[1]}", ""))
-        sections.insert(0, (f"Engine: {choice.engine}", rows))
+    if choice:
+        sections.insert(0, _engine_section(context, directory, choice))
     if not sections:
         output.line("Nothing in this directory uses a tool. Ask about one, as in `tenv why tofu`.")
     if messages.shows(messages.DEBUG):
@@ -87,6 +81,24 @@ def _show(
         for label, text, style in rows:
             short = text if label == "binary" else output.shortened(text, directory)
             output.line(f"  {label:<11} {short}", style)
+
+
+def _engine_section(
+    context: Context, directory: str, choice: engine.EngineChoice | TenvError
+) -> tuple[str, list[_Row]]:
+    if isinstance(choice, TenvError):
+        title = "Engine: undecided"
+        rows = [("because", choice.problem, "yellow"), ("next", choice.next_step, "")]
+    else:
+        title, rows = f"Engine: {choice.engine}", [("because", f"it is {choice.reason}", "")]
+    with suppress(TenvError):
+        binary = engine.unit_binary(context.world, directory, strict=False)
+        program, source = units.own_tf_path(context.world) or binary or ("", "")
+        if program and not (
+            isinstance(choice, engine.EngineChoice) and program == choice.engine.name
+        ):
+            rows.append(("but", f"Terragrunt runs {program} instead, as {source} says", "yellow"))
+    return title, rows
 
 
 def _section(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tenv import messages, settings
 from tenv.cli import output
 from tenv.errors import TenvError
+from tenv.project import tree
 from tenv.resolve import decision as sources
 from tenv.resolve import engine, units, versions
 from tenv.resolve.context import Context
@@ -40,7 +41,7 @@ def decision_fields(tool: Tool | None, decision: Decision | None) -> dict[str, o
 
 def here(context: Context) -> str:
     """The directory to decide for."""
-    return units.owner_of(context.world, context.world.working_directory())
+    return units.owner_of(context.world, tree.current(context.world))
 
 
 def list_installed(context: Context, tool: Tool, descending: bool, as_json: bool) -> None:

@@ -64,8 +64,15 @@ def select(
         os.path.join(directory, tool.pin_files[0]) if pin_here else context.store.default_file(tool)
     )
     os.makedirs(os.path.dirname(path), exist_ok=True)
+    before = _declared_engines(context, directory)
     editing.write_pin(tool, path, text)
     messages.info(f"wrote {text} to {path}")
+    after = _declared_engines(context.fresh(), directory)
+    if before and before != after == [tool]:
+        messages.warn(f"this changes the directory's engine to {tool}; back up state first")
+    elif before != after and len(after) > 1:
+        command = f"tenv engine {tool.name} -w"
+        messages.warn(f"both engines are pinned here, so neither is refused; run `{command}`")
     if decision.version and not decision.binary:
         near = nearest(decision.version, context.store.versions(tool))
         hint = f" (the nearest installed is {near})" if near else ""
@@ -75,14 +82,17 @@ def select(
     machine.advise_on_shims(context, tool)
 
 
+def _declared_engines(context: Context, directory: str) -> list[Tool]:
+    with suppress(TenvError):
+        return [each.engine for each in engines.nearest_declarations(context.world, directory)]
+    return []
+
+
 def _say_what_still_wins(context: Context, tool: Tool, directory: str, written: str) -> None:
     with suppress(TenvError):
         now = versions.resolve(context, tool, directory)
         if now.origin and now.origin.name != written:
             messages.info(f"in this directory {tool} {now.wanted} still runs ({now.reason})")
-        if tool.is_engine and len(engines.nearest_declarations(context.world, directory)) > 1:
-            command = f"tenv engine {tool.name} -w"
-            messages.warn(f"both engines are pinned here, so neither is refused; run `{command}`")
 
 
 @click.command()

@@ -73,7 +73,7 @@ def _of_use(project: Project, use: Use) -> Iterator[Finding]:
                     pinned = f"{decision.tool} {version}, pinned by {decision.origin},"
                     yield _finding("conflict", decision.origin, f"{pinned} conflicts with {each}")
     except TenvError as error:
-        names = [*world.once(modules.file_names, use.directory), units.STACK_FILE]
+        names = [*world.once(modules.file_names, use.directory), lockfile.STACK_FILE]
         first = units.unit_file(world, use.directory) or os.path.join(use.directory, names[0])
         yield _of_error(error, Origin(first))
 

@@ -80,8 +80,8 @@ class Tree:
                 called.add(unit[2])
             if (
                 (
-                    units.STACK_FILE in names
-                    and world.is_file(os.path.join(directory, units.STACK_FILE))
+                    lockfile.STACK_FILE in names
+                    and world.is_file(os.path.join(directory, lockfile.STACK_FILE))
                 )
                 or (
                     not names.isdisjoint(atmos.CONFIG_FILES) and atmos.config_file(world, directory)

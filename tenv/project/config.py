@@ -8,7 +8,7 @@ from tenv import __version__, limits
 from tenv.errors import require_libraries
 from tenv.project import tree
 from tenv.project.text import FileError, Origin, check_format, decode, line_of, parse_toml
-from tenv.tools import Tool, find_engine
+from tenv.tools import COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, Tool, find_engine
 from tenv.version import Constraint, Version
 from tenv.world import World
 
@@ -47,13 +47,23 @@ def config_in(world: World, directory: str) -> Config:
         elif key == "ci_only":
             if not isinstance(value, list) or not all(type(v) is str and v.strip() for v in value):
                 raise FileError(origin, "ci_only is not a list of commands", 'write ["apply"]')
-            config.ci_only = ([" ".join(command.split()) for command in value], origin)
+            names = [" ".join(command.lower().split()) for command in value]
+            config.ci_only = ([COMMAND_ALIASES.get(name, name) for name in names], origin)
+            for name in filter(_is_unknown_command, names):
+                config.notices.append(
+                    f"{origin}: ci_only's '{name}' is no subcommand, so it guards nothing"
+                )
         elif key == "requires_tenv":
             config.requires_tenv = (str(value), origin)
         elif key not in _KEYS:
             known = ", ".join(_KEYS)
             config.notices.append(f"{origin}: the key '{key}' is ignored; tenv knows {known}")
     return config
+
+
+def _is_unknown_command(name: str) -> bool:
+    first, _, second = name.partition(" ")
+    return second not in COMMAND_GROUPS.get(first, ()) if second else first not in ENGINE_COMMANDS
 
 
 def config_for(world: World, directory: str) -> Config:

@@ -50,8 +50,14 @@ def write_pin(tool: Tool, path: str, version: str) -> None:
     pin = pins.read_plain_pin(World(), path)
     if pin and pin.text and not pin.fault:
         files.rewrite(path, with_version(tool, pin, version))
-    else:
-        files.rewrite(path, f"{version}\n".encode())
+        return
+    text, encoding, errors = _load(path)
+    mark = "\ufeff" * text.startswith("\ufeff")
+    comments = [
+        line for line in text.removeprefix(mark).splitlines() if line.lstrip().startswith("#")
+    ]
+    line_end = "\r\n" if "\r\n" in text else "\n"
+    files.rewrite(path, (mark + line_end.join([*comments, version, ""])).encode(encoding, errors))
 
 
 def write_engine(directory: str, engine: Tool) -> str:

@@ -68,6 +68,8 @@ class Scope:
             return self._from_json(attribute.source)
         except RecursionError:
             raise UnknownValueError("it is nested too deeply") from None
+        except ValueError:
+            raise UnknownValueError("it holds a character that no name or path can") from None
 
     def text(self, attribute: Attribute) -> str | None:
         value = self.value(attribute)
@@ -110,12 +112,16 @@ def _member(container: Thunk, key: Thunk) -> Thunk:
     return evaluate
 
 
+def bounded(text: str) -> str:
+    if len(text) > limits.EXPRESSION_CHARACTERS:
+        raise UnknownValueError("its value is too long")
+    return text
+
+
 def _joined(parts: list[Thunk]) -> str:
     text = ""
     for part in parts:
-        text += as_text(part())
-        if len(text) > limits.EXPRESSION_CHARACTERS:
-            raise UnknownValueError("its value is too long")
+        text = bounded(text + as_text(part()))
     return text
 
 

@@ -14,8 +14,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-FILE_NAME = "tenv.lock"
+FILE_NAME = tree.LOCK_FILE
 FORMAT = 1
+STACK_FILE = "terragrunt.stack.hcl"
 
 _MEND = "restore it from version control, or delete it and run `tenv lock`"
 
@@ -26,24 +27,26 @@ class Lock:
         self.path = os.path.join(directory, FILE_NAME)
         self.roots: dict[str, dict[str, Version]] = {}  # by relative path, then tool name
         self.hashes: dict[tuple[str, Version], dict[str, str]] = {}  # then by asset name
+        self.line_end = "\n"
         self._lines: dict[str, int] = {}
 
     def origin(self, root: str) -> Origin:
         return Origin(self.path, self._lines.get(_quoted(root), 1))
 
-    def root_of(self, directory: str) -> str:
-        # Units that Terragrunt generates from a stack share the stack's entry.
-        stack = directory.partition(f"{os.sep}.terragrunt-stack{os.sep}")[0]
-        return tree.relative(stack, self.directory)
-
-    def entry(self, tool: Tool, directory: str) -> tuple[Version, Origin] | None:
-        root = self.root_of(directory)
+    def entries(self, world: World, tool: Tool, directory: str) -> dict[Version, Origin]:
+        """The locked version. Above several roots there may be more than one."""
+        directory = world.real_path(directory)
+        root = tree.relative(directory, self.directory)
         roots = [root]
         if not tool.is_engine and tool.name not in self.roots.get(root, ()):
             roots = self._roots_served_from(root, tool)
-        versions = {self.roots.get(each, {}).get(tool.name) for each in roots}
-        version = versions.pop() if len(versions) == 1 else None
-        return (version, self.origin(roots[0])) if version else None
+        elif root not in self.roots:  # a unit that Terragrunt generated has its stack's entry
+            above = (d for d in tree.upwards(directory)[1:] if tree.is_within(d, self.directory))
+            stacks = [each for each in above if world.is_file(os.path.join(each, STACK_FILE))]
+            roots = [tree.relative(each, self.directory) for each in stacks]
+            roots = [each for each in roots if each in self.roots][:1]
+        locked = ((each, self.roots.get(each, {}).get(tool.name)) for each in reversed(roots))
+        return {version: self.origin(each) for each, version in locked if version}
 
     def _roots_served_from(self, root: str, tool: Tool) -> list[str]:
         """Terragrunt, Terramate and Atmos are started above their roots, or inside one."""
@@ -61,7 +64,7 @@ class Lock:
         for (name, version), assets in sorted(self.hashes.items()):
             lines += ["", f'[sha256.{name}."{version}"]']
             lines += [f'{_quoted(asset)} = "{assets[asset]}"' for asset in sorted(assets)]
-        return "\n".join(lines) + "\n"
+        return self.line_end.join([*lines, ""])
 
 
 def _quoted(text: str) -> str:
@@ -74,10 +77,15 @@ def _quoted(text: str) -> str:
 
 def lock_for(world: World, directory: str) -> Lock | None:
     """The nearest lock in the project."""
-    for each in tree.project_directories(world, directory):
+    for each in tree.project_directories(world, world.real_path(directory)):
         if lock := world.once(lock_in, each):
             return lock
     return None
+
+
+def entries_for(world: World, tool: Tool, directory: str) -> dict[Version, Origin]:
+    lock = lock_for(world, directory)
+    return lock.entries(world, tool, directory) if lock else {}
 
 
 def lock_in(world: World, directory: str) -> Lock | None:
@@ -87,6 +95,7 @@ def lock_in(world: World, directory: str) -> Lock | None:
 
 def parse(directory: str, data: bytes) -> Lock:
     lock = Lock(directory)
+    lock.line_end = "\r\n" if b"\r" in data else "\n"
     text = decode(data)
     table = parse_toml(text, lock.path, _MEND)
     check_format(table.get("format"), FORMAT, Origin(lock.path, 1))

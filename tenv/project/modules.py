@@ -133,6 +133,7 @@ class Module:
 
 def load_tree(world: World, engine: Tool, directory: str, overlay: str = "") -> dict[str, Module]:
     """A module and every local module that it reaches, by directory."""
+    directory = world.real_path(directory)
     found = {directory: world.once(Module, engine, directory, overlay)}
     level = list(found.values())
     for _ in range(limits.MODULE_DEPTH + 1):

@@ -14,9 +14,11 @@ class Requirement:
     def __init__(self, name: str, text: str, origin: Origin, *, by_core: bool = False) -> None:
         constraint = Constraint.parse(text)
         if constraint is None:
+            # Anything else may have come from the environment, and be a secret.
+            shown = f" '{text[:60]}'" if not text.strip("0123456789.,<>=!~^*|vx ") else ""
             raise FileError(
                 origin,
-                f"{name} '{text[:60]}' is not a version constraint",
+                f"{name}{shown} is not a version constraint",
                 "write one such as '>= 1.6, < 2.0'",
             )
         self.name = name

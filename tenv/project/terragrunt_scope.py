@@ -7,7 +7,7 @@ from functools import partial
 
 from tenv import limits
 from tenv.project import documents, tree
-from tenv.project.expressions import Scope, Table, Thunk, as_text
+from tenv.project.expressions import Scope, Table, Thunk, as_text, bounded
 from tenv.project.hcl import Body
 from tenv.project.requirements import UnknownValueError
 from tenv.world import MISSING, World
@@ -16,11 +16,15 @@ from tenv.world import MISSING, World
 class TerragruntScope(Scope):
     """One file as a unit sees it: in an included file, the functions still speak of the unit."""
 
-    def __init__(self, world: World, unit: str, body: Body, depth: int = 0) -> None:
+    def __init__(
+        self, world: World, unit: str, body: Body, depth: int = 0, reader: str = ""
+    ) -> None:
+        """`reader` is the unit on whose behalf another file is read as a unit of its own."""
         self.body = body
         self.includes: dict[str, TerragruntScope] = {}
         self._world = world
         self._unit = unit
+        self._original = reader or unit
         self._depth = depth
         self._locals = Table(
             {
@@ -36,7 +40,7 @@ class TerragruntScope(Scope):
         if self._depth >= limits.INCLUDE_DEPTH:
             raise UnknownValueError(f"files include each other over {limits.INCLUDE_DEPTH} deep")
         unit = os.path.dirname(path) if as_own_unit else self._unit
-        scope = self._world.once(_open, unit, path, self._depth + 1)
+        scope = self._world.once(_open, unit, path, self._depth + 1, self._original)
         if scope is None:
             raise UnknownValueError(f"there is no file {path}")
         return scope
@@ -62,6 +66,8 @@ class TerragruntScope(Scope):
                 return self._variable(next(texts), next(texts, None))
             case "get_terragrunt_dir", 0:
                 return self._unit
+            case "get_original_terragrunt_dir", 0:
+                return self._original
             case "get_repo_root", 0:
                 return self._repository()
             case "get_path_to_repo_root", 0:
@@ -84,6 +90,14 @@ class TerragruntScope(Scope):
                 return next(texts).strip()
             case "lower", 1:
                 return next(texts).lower()
+            case "abspath", 1:
+                return os.path.normpath(os.path.join(self._unit, next(texts)))
+            case "try", count if count:  # we cannot tell an error from what is beyond us
+                return arguments[0]()
+            case "join", 2 if isinstance(items := arguments[1](), list):
+                return bounded(next(texts).join(map(as_text, items)))
+            case "format", count if count and _has_only_strings(form := next(texts), count - 1):
+                return bounded(form % tuple(texts))
         return super().call(function, arguments)
 
     def _find_above(self, name: str, fallback: str | None) -> str:
@@ -113,6 +127,10 @@ class TerragruntScope(Scope):
         return os.path.dirname(included[0].body.origin.name)
 
 
-def _open(world: World, unit: str, path: str, depth: int) -> TerragruntScope | None:
+def _has_only_strings(form: str, count: int) -> bool:
+    return form.count("%") == form.count("%s") == count
+
+
+def _open(world: World, unit: str, path: str, depth: int, reader: str) -> TerragruntScope | None:
     body = world.once(documents.read, path) if world.is_file(path) else None
-    return TerragruntScope(world, unit, body, depth) if body else None
+    return TerragruntScope(world, unit, body, depth, reader) if body else None

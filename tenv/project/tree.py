@@ -6,6 +6,8 @@ import os
 
 from tenv.world import MISSING, World
 
+LOCK_FILE = "tenv.lock"
+
 
 def upwards(directory: str) -> list[str]:
     """The directory and all above it, nearest first."""
@@ -26,15 +28,65 @@ def relative(path: str, directory: str) -> str:
     return short.replace(os.sep, "/") or "."
 
 
+def home(world: World) -> str:
+    path = world.variable("USERPROFILE" if os.name == "nt" else "HOME")
+    return path if os.path.isabs(path) else ""
+
+
 def home_directories(world: World) -> list[str]:
-    """The home directory and those above it. What they pin is a default, not a project's word."""
-    home = world.variable("USERPROFILE" if os.name == "nt" else "HOME")
-    return upwards(world.real_path(home)) if os.path.isabs(home) else []
+    """The home directory and those above it. What they pin is a default, not a project's word.
+
+    One that holds a lock is a project all the same: CI jobs often make their checkout the home.
+    """
+    above = upwards(world.real_path(home(world))) if home(world) else []
+    return [each for each in above if not world.is_file(os.path.join(each, LOCK_FILE))]
 
 
 def project_directories(world: World, directory: str) -> list[str]:
+    """Nearest first. Through a link, those above the link come before those above its target."""
+    return world.once(_project_directories, directory)
+
+
+def _project_directories(world: World, directory: str) -> list[str]:
+    above = upwards(world.real_path(directory))
+    if above[0] != directory:
+        above[:1] = [each for each in upwards(directory) if each not in above]
     personal = world.once(home_directories)
-    return [each for each in upwards(directory) if each not in personal]
+    return [each for each in above if each not in personal]
+
+
+def spelled(world: World, path: str = ".") -> str:
+    """An absolute path as the shell and Terragrunt spell it, links and all."""
+    start, here = world.variable("PWD"), world.working_directory()
+    if start != here and not (os.path.isabs(start) and world.real_path(start) == here):
+        start = here
+    return os.path.normpath(os.path.join(start, path))
+
+
+def place(world: World, path: str) -> str:
+    """The directory to decide for: links resolved, but for those within a project.
+
+    `live/prod/app` may link to `shared/app`, and still take the pins and includes of `live/prod`.
+    """
+    if world.real_path(path) == path:
+        return path
+    found, *names = [os.path.basename(each) or each for each in reversed(upwards(path))]
+    for index, name in enumerate(names):
+        step = os.path.join(found, name)
+        target = world.real_path(step)
+        if target != step and any(
+            is_within(target, d) for d in project_directories(world, found)[-1:] if d != os.sep
+        ):
+            return os.path.join(step, *names[index + 1 :])
+        found = target
+    return found
+
+
+def current(world: World, path: str = ".") -> str:
+    """The directory to decide for, given a path as the user typed it."""
+    if os.pardir in path.split(os.sep):  # the kernel follows `..` from a link's target
+        return world.real_path(path)
+    return place(world, spelled(world, path))
 
 
 def repository_root(world: World, directory: str) -> str | None:

@@ -2,21 +2,10 @@
 
 from __future__ import annotations
 
-from tenv.tools import ATMOS, TERRAGRUNT, Tool
+from tenv.project import tree
+from tenv.tools import ATMOS, COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, TERRAGRUNT, Tool
 from tenv.world import World
 
-_GROUPS = {
-    "state": ("identities", "list", "ls", "move", "mv", "pull", "push", "remove",
-              "replace-provider", "rm", "show"),
-    "workspace": ("delete", "list", "new", "select", "show"),
-    "providers": ("lock", "mirror", "schema"),
-}  # fmt: skip
-_ALIASES = {"state ls": "state list", "state move": "state mv", "state remove": "state rm"}
-ENGINE_COMMANDS = (
-    *_GROUPS, "apply", "console", "destroy", "env", "fmt", "force-unlock", "get", "graph", "help",
-    "import", "init", "login", "logout", "metadata", "modules", "output", "plan", "query",
-    "refresh", "show", "stacks", "taint", "test", "untaint", "validate", "version",
-)  # fmt: skip
 _WRITES_STATE = (
     "apply", "destroy", "import", "refresh", "taint", "untaint",
     "state mv", "state push", "state replace-provider", "state rm",
@@ -34,14 +23,17 @@ class Command:
             index += 1
         self.index = index
         self.word = self._word(index, ENGINE_COMMANDS)
+        if self.word is None:  # the engine takes this variable's words as further arguments
+            added = world.private_variable("TF_CLI_ARGS").split()
+            self.word = next((word for word in added if not word.startswith("-")), None)
         name = self.word or ""
-        if name in _GROUPS:
+        if name in COMMAND_GROUPS:
             index += 1
             while world.argument_is_option(index):
                 index += 1
-            second = self._word(index, _GROUPS[name])
-            name = f"{name} {second}" if second in _GROUPS[name] else name
-        self.name = _ALIASES.get(name, name)
+            second = self._word(index, COMMAND_GROUPS[name])
+            name = f"{name} {second}" if second in COMMAND_GROUPS[name] else name
+        self.name = COMMAND_ALIASES.get(name, name)
 
     def _word(self, index: int, known: tuple[str, ...]) -> str | None:
         word = self._world.argument(index)
@@ -121,5 +113,4 @@ def _command_to_run(world: World) -> int | None:
 
 
 def work_directory(world: World, tool: Tool) -> str:
-    stated = stated_directory(world, tool)
-    return world.working_directory() if stated == "." else world.real_path(stated)
+    return tree.current(world, stated_directory(world, tool))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from tenv.errors import NotInstalledError, TenvError
 from tenv.messages import shell_word
 from tenv.project.text import Origin
@@ -91,7 +93,7 @@ class Decision:
         command = f"tenv {tool.command} install"
         if self.needed or not self.requirements:
             command += f" {shell_word(self.wanted)}"
-        elif self.directory != working_directory:
+        elif os.path.realpath(self.directory) != working_directory:
             command = f"cd {shell_word(self.directory)} && {command}"
         problem = (
             f"{tool} {self.needed} is not installed"

@@ -52,7 +52,7 @@ def unit_binary(world: World, directory: str, *, strict: bool) -> tuple[str, Ori
     """
     if _from_variable(world) or not (unit := units.unit_in(world, directory)):
         return None
-    own = units.own_tf_path(world)
+    own = units.own_tf_path(world) if units.is_under_terragrunt(world) else None
     if own and os.path.basename(own[0]) not in ("tf", "tf.exe"):
         return None
     from tenv.project.requirements import UnknownValueError
@@ -68,9 +68,7 @@ def unit_binary(world: World, directory: str, *, strict: bool) -> tuple[str, Ori
 
 
 def _under_terragrunt(world: World, directory: str, strict: bool) -> EngineChoice | None:
-    if not (units.unit_file(world, directory) or world.variable(units.LAUNCH_VARIABLE)):
-        return None
-    own = units.own_tf_path(world)
+    own = units.own_tf_path(world) if units.is_under_terragrunt(world) else None
     if own and (engine := engine_of_program(own[0])):
         return EngineChoice(engine, Origin(own[1]))
     binary = unit_binary(world, directory, strict=strict)
@@ -105,9 +103,8 @@ def declared(context: Context, directory: str, *, strict: bool = False) -> Engin
         return choice
     if found := nearest_declarations(world, directory):
         return found[0] if len(found) == 1 else None
-    lock = lockfile.lock_for(world, directory)
-    entries = [(engine, lock.entry(engine, directory)) for engine in ENGINES] if lock else []
-    locked = [EngineChoice(engine, entry[1]) for engine, entry in entries if entry]
+    entries = ((engine, lockfile.entries_for(world, engine, directory)) for engine in ENGINES)
+    locked = [EngineChoice(engine, origin) for engine, its in entries for origin in its.values()]
     return locked[0] if len(locked) == 1 else None
 
 

@@ -78,23 +78,22 @@ def _losers(context: Context, decision: Decision, stated: list[Requirement]) -> 
         Loser(pin.text, pin.origin, winner)
         for _, pin in versions.requests(context, tool, directory)
     ]
-    lock = lockfile.lock_for(context.world, directory)
-    entry = lock.entry(tool, directory) if lock else None
-    if entry and entry[0] != decision.version:
-        losers.append(Loser(str(entry[0]), entry[1], "an exact pin comes first; run `tenv lock`"))
+    for locked, origin in lockfile.entries_for(context.world, tool, directory).items():
+        if locked != decision.version:
+            losers.append(Loser(str(locked), origin, "an exact request comes first"))
     if decision.source == sources.PIN:
         winner = "your default counts only where nothing is pinned"
     for pin in versions.defaults(context, tool):
-        losers.append(Loser(pin.text, pin.origin, _objection(pin, stated) or winner))
+        losers.append(Loser(pin.text, pin.origin, _objection(context, tool, pin, stated) or winner))
     return [loser for loser in losers if str(loser.origin) != str(decision.origin)]
 
 
-def _objection(default: Pin, stated: list[Requirement]) -> str:
+def _objection(context: Context, tool: Tool, default: Pin, stated: list[Requirement]) -> str:
     try:
         request = default.request()
     except TenvError:
         return "it cannot be read"
-    if can_hold(request, stated):
+    if versions.default_fits(context, tool, request, stated):
         return ""
     blocking = next((each for each in stated if not can_hold(request, [each])), None)
-    return f"your default does not fit {blocking or 'the constraints together'}"
+    return f"your default does not fit {blocking or 'the constraints'}"

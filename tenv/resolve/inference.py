@@ -8,7 +8,13 @@ from tenv.project import documents, modules
 from tenv.project.text import Origin
 from tenv.resolve import units
 from tenv.resolve.context import Context
-from tenv.resolve.engine import EngineChoice, NoEvidenceError, UndecidedEngineError, default_engine
+from tenv.resolve.engine import (
+    EngineChoice,
+    NoEvidenceError,
+    UndecidedEngineError,
+    default_engine,
+    nearest_declarations,
+)
 from tenv.resolve.system import find_on_path
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM
 from tenv.world import World
@@ -43,6 +49,10 @@ def infer(context: Context, directory: str) -> EngineChoice:
     ]
     if len(present) == 1:
         return EngineChoice(present[0], None, "its being the only engine on this machine")
+    if both := nearest_declarations(world, directory):
+        raise NoEvidenceError(
+            f"{both[0].origin} pins OpenTofu and {both[1].origin} pins Terraform", _SETTLE
+        )
     raise NoEvidenceError(f"nothing says whether {directory} uses OpenTofu or Terraform", _SETTLE)
 
 

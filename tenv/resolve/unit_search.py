@@ -76,7 +76,7 @@ def find_by_digest(world: World, digest: str, cache: str) -> str:
     for path in _candidates(world, cache):
         spellings = {path, os.path.realpath(path), path.replace(os.sep, "/")}
         if digest in map(digest_of, spellings):
-            return world.real_path(path)
+            return tree.place(world, path)
     raise unknown_unit(cache)
 
 

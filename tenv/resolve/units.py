@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tenv.project import tree
 from tenv.world import World
 
 TYPE_CHECKING = False
@@ -11,7 +12,6 @@ if TYPE_CHECKING:
     from tenv.project.terragrunt import Unit
 
 UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
-STACK_FILE = "terragrunt.stack.hcl"
 CACHE = ".terragrunt-cache"
 
 # Our Terragrunt shim tells the shims below it what it saw on its command line.
@@ -24,10 +24,20 @@ TF_PATH_VARIABLES = ("TG_TF_PATH", "TERRAGRUNT_TFPATH")
 _DIGEST_LENGTH = 27  # SHA-1 in base64, unpadded
 
 
+def launch_directory(world: World) -> str | None:
+    """Where our Terragrunt shim, above this call, was told to work."""
+    spelled = world.variable(LAUNCH_VARIABLE)
+    return tree.place(world, spelled) if spelled else None
+
+
+def is_under_terragrunt(world: World) -> bool:
+    return bool(world.variable(LAUNCH_VARIABLE) or cache_digest(world.working_directory()))
+
+
 def unit_file(world: World, directory: str) -> str | None:
     names: tuple[str, ...] = UNIT_FILES
     if config := world.variable(CONFIG_VARIABLE):
-        is_launch = directory == world.real_path(world.variable(LAUNCH_VARIABLE))
+        is_launch = directory == launch_directory(world)
         names = (config if is_launch else os.path.basename(config), *names)
     paths = (os.path.join(directory, name) for name in names)
     return next((path for path in paths if world.is_file(path)), None)
@@ -80,7 +90,9 @@ def owner_of(world: World, directory: str) -> str:
     """The directory to decide for: the unit where `directory` is in its cache, else itself."""
     digest = cache_digest(directory)
     if digest is None:
-        return directory
+        # Terragrunt starts the engine in the real directory, and does not say by which link.
+        launch = launch_directory(world)
+        return launch if launch and world.real_path(launch) == directory else directory
     from tenv.resolve.unit_search import find_by_digest
 
     return find_by_digest(world, digest, directory)

@@ -14,7 +14,7 @@ from tenv.world import World
 
 def runs_terragrunt(world: World, directory: str) -> bool:
     return bool(units.unit_file(world, directory)) or world.is_file(
-        os.path.join(directory, units.STACK_FILE)
+        os.path.join(directory, lockfile.STACK_FILE)
     )
 
 
@@ -50,7 +50,6 @@ def orchestrators_configured_in(world: World, directory: str) -> list[Tool]:
 def orchestrators_of(context: Context, directory: str) -> list[Tool]:
     """Those that are configured, pinned or locked for this directory."""
     world = context.world
-    lock = lockfile.lock_for(world, directory)
     here = orchestrators_configured_in(world, directory)
     above = tree.project_directories(world, directory)
     return [
@@ -60,7 +59,7 @@ def orchestrators_of(context: Context, directory: str) -> list[Tool]:
         and (
             tool in here
             or any(versions.requests(context, tool, directory))
-            or (lock and lock.entry(tool, directory))
+            or lockfile.entries_for(world, tool, directory)
             or (tool is ATMOS and any(atmos.config_file(world, each) for each in above))
         )
     ]
@@ -73,8 +72,3 @@ def needs_engine(context: Context, directory: str) -> bool:
         or engine.nearest_declarations(context.world, directory)
         or any(context.world.variable(tool.variable) for tool in TOOLS if tool.is_engine)
     )
-
-
-def tools_of(context: Context, directory: str) -> list[Tool]:
-    engines = engines_of(context, directory) if needs_engine(context, directory) else []
-    return engines + orchestrators_of(context, directory)

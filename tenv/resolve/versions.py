@@ -10,7 +10,7 @@ from tenv.project.text import FileError, Origin
 from tenv.request import Request
 from tenv.resolve import decision as sources
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision, can_hold
+from tenv.resolve.decision import Decision, allowed, can_hold
 from tenv.tools import Tool
 from tenv.version import Version
 
@@ -62,6 +62,12 @@ def defaults(context: Context, tool: Tool) -> Iterator[Pin]:
         yield pin
 
 
+def default_fits(context: Context, tool: Tool, request: Request, stated: list[Requirement]) -> bool:
+    """What a regular expression can match is known only by trying it."""
+    matching = request.filter(context.store.versions(tool)) if request.pattern else []
+    return bool(allowed(request, stated, matching)) if matching else can_hold(request, stated)
+
+
 def default_constraint(context: Context, tool: Tool) -> list[Requirement]:
     from tenv.project.requirements import Requirement
 
@@ -82,7 +88,7 @@ def _stated_requirements(context: Context, decision: Decision) -> list[Requireme
 
 
 def resolve(context: Context, tool: Tool, directory: str, *, use_lock: bool = True) -> Decision:
-    """Decide for a real, absolute directory."""
+    """Decide for a directory that `tree.place` or `tree.current` gave."""
     world = context.world
     decision = Decision(tool, directory)
     decision.notices += config.config_for(world, directory).notices
@@ -90,24 +96,23 @@ def resolve(context: Context, tool: Tool, directory: str, *, use_lock: bool = Tr
         decision.asked_by(sources.SETUP, Request("system"), None)
         return settle(context, decision)
 
-    lock = lockfile.lock_for(world, directory) if use_lock else None
-    entry = lock.entry(tool, directory) if lock else None
+    entries = lockfile.entries_for(world, tool, directory) if use_lock else {}
     for source, pin in requests(context, tool, directory):
         decision.asked_by(source, pin.request(), pin.origin)
         break
-    if entry and decision.source == sources.VARIABLE:
-        _check_variable_against_lock(decision, *entry)
+    if len(entries) == 1 and decision.source == sources.VARIABLE:
+        _check_variable_against_lock(decision, *next(iter(entries.items())))
     if decision.request.exact or decision.request.is_system:
         return settle(context, decision)
 
     stated = _stated_requirements(context, decision)
-    if entry:
-        _follow_lock(decision, stated, *entry)
+    if entries:
+        _follow_lock(decision, stated, entries)
         return settle(context, decision)
 
     if decision.source == sources.NEWEST:
         for pin in defaults(context, tool):
-            if can_hold(pin.request(), stated):
+            if default_fits(context, tool, pin.request(), stated):
                 decision.asked_by(sources.DEFAULT, pin.request(), pin.origin)
                 break
     if not (decision.request.exact or decision.request.is_system):
@@ -143,8 +148,16 @@ def _check_variable_against_lock(decision: Decision, locked: Version, origin: Or
 
 
 def _follow_lock(
-    decision: Decision, stated: list[Requirement], locked: Version, origin: Origin
+    decision: Decision, stated: list[Requirement], entries: dict[Version, Origin]
 ) -> None:
+    (locked, origin), *others = sorted(entries.items())
+    if others:
+        tool, (newest, other) = decision.tool, others[-1]
+        raise TenvError(
+            f"the roots below here lock {tool} {locked} ({origin}) and {newest} ({other})",
+            f"run it in one of them, agree on one with `tenv upgrade --to {tool.name}@{newest}`, "
+            f"or choose with `tenv {tool.command} exec VERSION -- ARGS`",
+        )
     objections = [str(each) for each in stated if not each.allows(locked)]
     if decision.origin and not decision.request.filter([locked]):
         objections.insert(0, f"'{decision.request}' at {decision.origin}")

@@ -23,7 +23,7 @@ _LONGEST_SCRATCH_NAME = 10  # a random 32-bit number
 
 def plan(planner: Planner, tool: Tool | None, directory: str, dispatching: bool) -> Launch:
     world = planner.world
-    launch_directory = world.variable(units.LAUNCH_VARIABLE)
+    launch_directory = units.launch_directory(world)
     if not dispatching and not units.own_tf_path(world):
         # Terragrunt itself calls the dispatcher, so this is its probe, a hook or a wrapper.
         is_probe = planner.is_version_query() and not world.is_set("_TENV_DEPTH")
@@ -31,12 +31,11 @@ def plan(planner: Planner, tool: Tool | None, directory: str, dispatching: bool)
 
     call = _Call(planner, tool, dispatching)
     owner = units.owner_of(world, directory)
-    is_unit = owner != directory or bool(units.unit_file(world, directory))
+    is_unit = bool(units.cache_digest(directory) or units.unit_file(world, owner))
     if not launch_directory:
         return call.launch(owner)
-    launch_directory = world.real_path(launch_directory)
-    if planner.is_version_query() and directory == launch_directory:
-        return call.for_launch_directory(directory, is_unit)
+    if planner.is_version_query() and owner == launch_directory:
+        return call.for_launch_directory(owner, is_unit)
     if is_unit:
         return call.launch(owner)
 
@@ -52,7 +51,7 @@ def plan(planner: Planner, tool: Tool | None, directory: str, dispatching: bool)
     is_lost = units.CACHE in directory or not tree.is_within(directory, project)
     if dispatching and is_lost and not command.is_harmless:
         raise unit_search.unknown_unit(directory)
-    return call.launch(directory)
+    return call.launch(owner)
 
 
 class _Call:
@@ -104,7 +103,7 @@ class _Call:
         """The first that can run as it is, or else the first that needs an install."""
         self._world.repeatable = False
         missing, failed = "", ""
-        for directory in map(self._world.real_path, directories):
+        for directory in (tree.place(self._world, each) for each in directories):
             try:
                 return self.launch(directory, may_install=False)
             except NotInstalledError:

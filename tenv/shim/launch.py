@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from tenv import messages, settings
+import os
+
+from tenv import limits, messages, settings
 from tenv.errors import TenvError, require_libraries
 from tenv.resolve import decision as sources
 from tenv.resolve import versions
@@ -24,6 +26,7 @@ class Launch:
         self.decision = decision  # None for a wrapper that a Terragrunt unit names
         self.variables: dict[str, str] = {}
         self.stderr = ""
+        self.is_a_use = True  # for the last-use date and the audit log
 
     def tell(self, level: int, text: str) -> None:
         self.stderr += messages.line(level, text)
@@ -52,6 +55,12 @@ def launch_for(
     if decision.tool is ATMOS and world.variable(ATMOS.variable):
         # Atmos reads this too, and would download anything but its own version.
         launch.variables[ATMOS.variable] = str(decision.version or "")
+    for name in (
+        () if decision.tool.is_engine else (settings.spelling(world, "TENV_ROOT"), "TENV_AUDIT_LOG")
+    ):
+        # It calls the engine's shim from other directories, where these must mean the same.
+        if (path := world.variable(name)) and not os.path.isabs(path) and path[0] != "~":
+            launch.variables[name] = os.path.join(world.working_directory(), path)
     if decision.request.is_system:
         count_depth(launch)
     return launch
@@ -59,8 +68,6 @@ def launch_for(
 
 def count_depth(launch: Launch) -> None:
     """A program that is not ours may be another manager's shim, which calls us back."""
-    from tenv import limits
-
     depth = len(launch.context.world.variable("_TENV_DEPTH"))
     if depth >= limits.SHIM_DEPTH:
         raise TenvError(

@@ -74,10 +74,10 @@ def _execute(start: Start, launch: Launch) -> NoReturn:
     world = launch.context.world
     now = time.time()
     used = None
-    is_stored = bool(launch.decision and launch.decision.version)
+    is_stored = launch.is_a_use and launch.decision and launch.decision.version
     if is_stored and not settings.switch(world, "TENV_SKIP_LAST_USE"):
         used = (last_use.path_beside(launch.program), last_use.mark(launch.program, now))
-    if world.is_set("TENV_AUDIT_LOG"):
+    if launch.is_a_use and world.is_set("TENV_AUDIT_LOG"):
         from tenv.shim import audit
 
         world.repeatable = False

@@ -33,7 +33,7 @@ class Planner:
 
             return terragrunt.plan(self)
         if tool and not tool.is_engine:
-            return self.launch(tool, arguments.work_directory(world, tool))
+            return self.launch(tool, units.owner_of(world, arguments.work_directory(world, tool)))
         if tool and not self._typed and settings.switch(world, f"{tool.prefix}AGNOSTIC_PROXY"):
             tool = None
         directory = arguments.work_directory(world, OPENTOFU)
@@ -59,6 +59,7 @@ class Planner:
         guards.check_ci_only(world, directory, command)
 
         launch = self.launch(tool, directory, may_install=may_install and not self.is_probe())
+        launch.is_a_use = not self.is_probe()
         assert launch.decision
         is_unasked = launch.decision.source == sources.NEWEST
         if is_unasked and command.writes_state and len(self.context.store.versions(tool)) > 1:

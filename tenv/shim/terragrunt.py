@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 
 from tenv.errors import TenvError
-from tenv.project import config, pins
-from tenv.resolve import arguments, engine, units
+from tenv.messages import shell_word
+from tenv.project import config, lockfile, pins, tree
+from tenv.resolve import arguments, engine, units, versions
 from tenv.shim import guards
-from tenv.tools import ENGINES, TERRAGRUNT
+from tenv.tools import ENGINE_COMMANDS, ENGINES, TERRAGRUNT
 from tenv.version import Version
 from tenv.world import PROGRAM, World
 
@@ -21,7 +22,8 @@ _RENAMED_VARIABLES = Version(0, 73)
 _MANY_UNITS = ("-a", "-all", "--all", "-graph", "--graph")
 _MANY_UNITS_VARIABLES = ("TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED")
 _ANSWER_KEY_VARIABLE = "TG_VERSION_MANAGER_FILE_NAME"
-_ANSWER_KEY_LEVELS = 8
+_ANSWER_KEY_LEVELS = 6
+_USUAL_INCLUDES = ("root.hcl", "env.hcl", "account.hcl", "region.hcl", "common.hcl", "versions.hcl")
 
 
 def plan(planner: Planner) -> Launch:
@@ -30,16 +32,19 @@ def plan(planner: Planner) -> Launch:
     flags = ("--tf-path", "-tf-path", "--terragrunt-tfpath", "-terragrunt-tfpath")
     flag = arguments.flag_value(world, *flags) or ""
     config_file = arguments.terragrunt_setting(world, "config", "terragrunt-config")
-    if not config_file:
+    spelled = tree.spelled(world, arguments.stated_directory(world, TERRAGRUNT))
+    if config_file:
+        config_file = _config_path(world, spelled, config_file)
+        _refuse_two_answers(planner, directory, config_file)
+    else:
         _refuse_early(planner, directory, has_own_path=bool(flag))
-    launch = planner.launch(TERRAGRUNT, directory)
+    launch = planner.launch(TERRAGRUNT, units.owner_of(world, directory))
 
-    # Each is set even when empty, since a hook may have started this Terragrunt under another.
-    spelled = _spelled_directory(world)
+    # One that a hook inherits from another Terragrunt is emptied.
     launch.variables[units.LAUNCH_VARIABLE] = spelled
     for name, value in (
         (units.OWN_PATH_VARIABLE, flag),
-        (units.CONFIG_VARIABLE, config_file and _config_path(world, spelled, config_file)),
+        (units.CONFIG_VARIABLE, config_file),
     ):
         if value or world.variable(name):
             launch.variables[name] = value
@@ -50,17 +55,27 @@ def plan(planner: Planner) -> Launch:
     return launch
 
 
-def _spelled_directory(world: World) -> str:
-    """The working directory as Terragrunt spells it, links and all: it names caches by that."""
-    start = world.variable("PWD")
-    if not os.path.isabs(start) or world.real_path(start) != world.working_directory():
-        start = world.working_directory()
-    return os.path.normpath(os.path.join(start, arguments.stated_directory(world, TERRAGRUNT)))
-
-
 def _config_path(world: World, directory: str, name: str) -> str:
     beside = os.path.join(directory, name)
-    return world.real_path(beside if world.is_file(beside) or os.sep not in name else name)
+    return tree.current(world, beside if world.is_file(beside) or os.sep not in name else name)
+
+
+def _refuse_two_answers(planner: Planner, directory: str, config_file: str) -> None:
+    """With --config elsewhere, either directory could be the one whose pins are meant."""
+    world, other = planner.world, os.path.dirname(config_file)
+
+    def asked(place: str) -> list[object]:
+        pins = [next(versions.requests(planner.context, tool, place), None) for tool in ENGINES]
+        locked = [list(lockfile.entries_for(world, tool, place)) for tool in ENGINES]
+        declared = [each.engine for each in engine.nearest_declarations(world, place)]
+        return [[pin and pin[1].text for pin in pins], locked, declared]
+
+    if other != directory and asked(other) != asked(directory):
+        raise TenvError(
+            f"{other}, which holds the --config file, asks for another engine or version than "
+            f"the working directory {directory}",
+            f"pass --working-dir {shell_word(other)}",
+        )
 
 
 def _point_at_engine(launch: Launch) -> None:
@@ -80,7 +95,7 @@ def _point_at_engine(launch: Launch) -> None:
 def _answer_key() -> str:
     """Terragrunt asks for the engine's version once for all units in which these files agree."""
     names = [name for tool in ENGINES for name in tool.pin_files]
-    names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *units.UNIT_FILES, "root.hcl"]
+    names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *units.UNIT_FILES, *_USUAL_INCLUDES]
     unique = list(dict.fromkeys(names))
     return ",".join("../" * level + name for level in range(_ANSWER_KEY_LEVELS) for name in unique)
 
@@ -93,7 +108,7 @@ def _refuse_early(planner: Planner, directory: str, *, has_own_path: bool) -> No
         start = (world.position_of("--") or 0) + 1
     if world.argument_is_option(start) or not units.unit_file(world, directory):
         return
-    if not any(world.position_of(word) == start for word in arguments.ENGINE_COMMANDS):
+    if not any(world.position_of(word) == start for word in ENGINE_COMMANDS):
         return
     if (
         any(world.position_of(flag) is not None for flag in _MANY_UNITS)

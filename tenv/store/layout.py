@@ -6,6 +6,7 @@ import os
 
 from tenv import settings
 from tenv.errors import TenvError
+from tenv.project import tree
 from tenv.tools import EXE, TOOLS, Tool
 from tenv.version import Version
 from tenv.world import PROGRAM, World
@@ -78,8 +79,8 @@ def find_root(world: World, fallback: str = "") -> str:
     """`$TENV_ROOT`; else the root that the running program belongs to; else `~/.tenv`."""
     root = world.variable(settings.spelling(world, "TENV_ROOT")) or fallback or "~/.tenv"
     if root.startswith("~"):
-        world.variable("HOME")
-        root = os.path.expanduser(root)
+        home = tree.home(world)
+        root = home + root[1:] if home and root[1:2] in "/" else os.path.expanduser(root)
         if root.startswith("~"):
             raise TenvError("there is no home directory to keep versions in", "set TENV_ROOT")
     base = "" if os.path.isabs(root) else world.working_directory()
