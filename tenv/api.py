@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tenv.errors import NotInstalledError, TenvError, VerificationError, explained
+from tenv.project import tree as _tree
+from tenv.resolve import engine as _engine
 from tenv.resolve import versions as _versions
 from tenv.resolve.context import Context as _Context
 from tenv.resolve.decision import Decision as _Decision
@@ -106,8 +108,14 @@ def _tool(name: str) -> _Tool:
 
 
 def _decide(context: _Context, tool: str, request: str | None, directory: _Directory) -> _Decision:
-    place = context.world.real_path(os.fspath(directory))
-    return _versions.resolve_either(context, _tool(tool), place, request)
+    place, named = _tree.current(context.world, os.fspath(directory)), _tool(tool)
+    if not os.path.isdir(place):
+        raise TenvError(f"{place} is not a directory", "check the path")
+    choice = _engine.declared(context, place) if named.is_engine and request is None else None
+    if choice and choice.engine is not named:
+        problem = f"{named} is refused in {place}, since {choice.engine} is {choice.reason}"
+        raise TenvError(problem, f"ask for {choice.engine.name}")
+    return _versions.resolve_either(context, named, place, request)
 
 
 def _resolution(decision: _Decision) -> Resolution:

@@ -16,6 +16,10 @@ print(api.install("tofu", directory="app").version, api.list_installed("tofu"))
 print(api.binary_path("tofu", "latest"))
 print(api.list_installed("tofu", env={"TENV_ROOT": "elsewhere"}))
 try:
+    api.resolve("terraform", directory="app")
+except api.TenvError as error:
+    print(error.next_step)
+try:
     api.install("tofu", "1.9.1")
 except api.VerificationError as error:
     print(isinstance(error, api.TenvError))
@@ -32,6 +36,7 @@ def test_the_whole_api(box, site):
         "1.6.1 ['1.6.1']",
         "~/.tenv/OpenTofu/1.6.1/tofu",
         "[]",
+        "ask for tofu",
         "True",
     ]
 

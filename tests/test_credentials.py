@@ -68,6 +68,23 @@ def test_a_password_that_breaks_the_url_is_not_shown(box):
     assert "s3cret" not in result.fails("--remote-url is not a URL").err
 
 
+def test_a_password_in_a_url_without_its_scheme_is_not_shown(box):
+    result = box.tenv("tofu", "list-remote", env={"TENV_MIRROR": "ci:s3cret@127.0.0.1:9/tools"})
+    assert "s3cret" not in result.fails("TENV_MIRROR is not a URL").err
+
+
+def test_a_login_stays_with_its_remote_and_beats_a_github_token_there(box, site, elsewhere):
+    site.put(API, '[{"tag_name": "v1.200.0"}]')
+    box.env |= {
+        "ATMOS_REMOTE": site.url + API,
+        "ATMOS_REMOTE_USER": "ci",
+        "ATMOS_REMOTE_PASSWORD": PASSWORD,
+    }
+    box.tenv("at", "list-remote", "-t", "token").ok()
+    box.tenv("at", "list-remote", "-u", elsewhere.url + API).ok()
+    assert (logins(site), logins(elsewhere)) == ({BASIC}, {None})
+
+
 def test_netrc_serves_its_own_machines_only(box, site, elsewhere):
     site.publish("tofu", "1.6.1")
     box.write(

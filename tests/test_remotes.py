@@ -129,6 +129,13 @@ tofu:
     assert box.installed("tofu") == [VERSION]
 
 
+def test_a_mistake_in_remote_yaml_does_not_quietly_mean_the_vendor(box):
+    box.write({"remote.yaml": "terrafrom: {url: x}\ntf:\n  url: [x]\n"}, box.root)
+    box.tenv("tf", "list-remote").fails(
+        "remote.yaml:1: 'terrafrom' is no tool", "remote.yaml:3: url is not a single value"
+    )
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]

@@ -34,7 +34,7 @@ def install(request: str | None, as_json: bool) -> None:
         output.json(reports.decision_fields(tool, decision))
 
 
-@click.command("install")
+@click.command("install", params=list(options.INSTALLING_ANY_TOOL))
 @options.as_json
 def install_here(as_json: bool) -> None:
     """Install the tools that this directory uses."""

@@ -40,13 +40,16 @@ GLOBAL = (
 _TOKEN = _shared("-t", "--github-token", metavar="TOKEN", help="A token for GitHub's API.")
 _CONF = _shared("-c", "--remote-conf", metavar="FILE", help="Read this instead of remote.yaml.")
 LISTING = (_TOKEN, _CONF, _shared("-u", "--remote-url", metavar="URL", help="Use this remote."))
-DOWNLOAD = (
-    *LISTING,
+_SKIP_SIGNATURE = _shared("-s", "--skip-signature", is_flag=True, help="Check only the SHA-256.")
+_INSTALLING = (
     _shared("-a", "--arch", metavar="ARCH", help="Download for this architecture."),
-    _shared("-k", "--key-file", metavar="FILE", help="Trust this public key, a path or a URL."),
-    _shared("-s", "--skip-signature", is_flag=True, help="Check only the SHA-256."),
     _shared("--skip-sha", is_flag=True, help="Check neither the signature nor the SHA-256."),
 )
+_KEY = _shared("-k", "--key-file", metavar="FILE", help="Trust this public key, a path or a URL.")
+DOWNLOAD = (*LISTING, _KEY, _SKIP_SIGNATURE, *_INSTALLING)
+# A command for several tools takes no one remote or key.
+ANY_TOOL = (_TOKEN, _CONF, _SKIP_SIGNATURE)
+INSTALLING_ANY_TOOL = (*ANY_TOOL, *_INSTALLING)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Report as JSON.")
 dry_run = click.option(

@@ -15,6 +15,7 @@ from tenv.resolve.context import Context
 
 if TYPE_CHECKING:
     from tenv.fleet.check import Finding
+    from tenv.fleet.locking import Move
     from tenv.fleet.survey import Project, Use
 
 BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
@@ -25,7 +26,17 @@ path_argument = click.argument("path", default=".", type=click.Path(exists=True,
 def project_at(context: Context, path: str = ".") -> Project:
     from tenv.fleet.survey import Project
 
-    return Project(context, context.world.real_path(path))
+    project = Project(context, context.world.real_path(path))
+    for directory in project.apart:
+        messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
+    return project
+
+
+def show_moves(moves: list[Move]) -> None:
+    for move in moves:
+        output.line(f"{move.root}: {move.tool} {move.old or '(none)'} -> {move.new}")
+    if any(move.is_large for move in moves):
+        messages.warn(f"this is a minor or major step: {BACK_UP}")
 
 
 @click.command()
@@ -33,7 +44,7 @@ def project_at(context: Context, path: str = ".") -> Project:
 @click.option("--changed", metavar="REF", help="Keep the roots that changes since REF affect.")
 @options.as_json
 def scan(path: str, changed: str | None, as_json: bool) -> None:
-    """Show each root below a directory, with its tools and versions."""
+    """Show each root below PATH, with its tools and versions."""
     from tenv.fleet.roots import Tree
     from tenv.fleet.survey import survey
 
@@ -77,7 +88,10 @@ def _scan_row(use: Use, top: str) -> tuple[str, ...]:
 @path_argument
 @options.as_json
 def check(path: str, as_json: bool) -> None:
-    """Find pins, constraints and locks that disagree. Uses no network."""
+    """Find pins, constraints and locks that disagree.
+
+    It covers the whole repository around PATH, and uses no network.
+    """
     from tenv.fleet import check as checks
 
     project = project_at(options.context().project_only(), path)
@@ -103,7 +117,7 @@ def _annotation(project: Project, finding: Finding, message: str) -> str:
     return f"::error file={file},line={finding.line},title=tenv {finding.kind}::{escaped(message)}"
 
 
-@click.command()
+@click.command(params=list(options.ANY_TOOL))
 @path_argument
 @click.option(
     "--to",
@@ -113,15 +127,19 @@ def _annotation(project: Project, finding: Finding, message: str) -> str:
     help="Choose this wherever the project allows it. An engine also settles undecided roots.",
 )
 def lock(path: str, targets: tuple[str, ...]) -> None:
-    """Write tenv.lock: an exact version for each root, and the downloads' hashes."""
+    """Lock each root to an exact version.
+
+    It writes tenv.lock for the whole repository around PATH, with the downloads' hashes.
+    """
     from tenv.fleet import locking
     from tenv.install.releases import Releases
 
     context = options.context()
     wanted = dict(map(locking.parse_target, targets))
     project = project_at(context.project_only(), path)
-    with Releases(context) as releases:
+    with Releases(context, options.download_options()) as releases:
         outcome = locking.lock(project, releases, wanted)
+    show_moves(outcome.moves)
     for (tool, version), roots in outcome.open_ended.items():
         output.line(
             f"{tool} {version} was chosen for {output.count(len(roots), 'open-ended root')}:"
@@ -139,12 +157,12 @@ def lock(path: str, targets: tuple[str, ...]) -> None:
     )
 
 
-@click.command()
+@click.command(params=list(options.INSTALLING_ANY_TOOL))
 @path_argument
 @click.option("--locked", is_flag=True, help="Need a current tenv.lock, and enforce its hashes.")
 @options.as_json
 def sync(path: str, locked: bool, as_json: bool) -> None:
-    """Install all that the repository needs."""
+    """Install all that the repository around PATH needs."""
     from tenv.fleet.sync import locked_uses
 
     context = options.context()
@@ -159,7 +177,7 @@ def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: boo
     from tenv.cli import downloads
     from tenv.fleet import sync as syncing
 
-    with downloads.installing(context, None) as installer:
+    with downloads.installing(context, options.download_options()) as installer:
         ready, errors = syncing.sync(installer, uses, locked=locked)
     for error in errors:
         messages.error(str(error))

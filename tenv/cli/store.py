@@ -27,7 +27,7 @@ def verify(as_json: bool) -> None:
         repair = f"{command} uninstall {each.version} && {command} install {each.version}"
         rows.append(
             {"tool": each.tool.name, "version": str(each.version), "status": each.status}
-            | {"detail": each.detail, "repair": "" if each.status == "ok" else repair}
+            | {"detail": each.detail, "repair": repair if each.detail else ""}
         )
     if as_json:
         output.json(rows)
@@ -39,7 +39,7 @@ def verify(as_json: bool) -> None:
     click.get_current_context().exit(int(any(each.is_fault for each in found)))
 
 
-@click.command()
+@click.command(params=list(options.ANY_TOOL))
 @click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 @click.argument("targets", nargs=-1, metavar="[TOOL@REQUEST]...")
 @click.option(
@@ -50,7 +50,7 @@ def verify(as_json: bool) -> None:
     help="Fetch for this platform, not this machine's. May be repeated.",
 )
 def mirror(directory: Path, targets: tuple[str, ...], platforms: tuple[str, ...]) -> None:
-    """Write verified releases to a directory, for use without a network.
+    """Write verified releases to a directory, for offline use.
 
     It gets what is named, or else what this repository needs. Point TENV_MIRROR at it.
     """
@@ -62,8 +62,11 @@ def mirror(directory: Path, targets: tuple[str, ...], platforms: tuple[str, ...]
     context = options.context()
     wanted = [Platform.parse(name) for text in platforms for name in text.split(",")]
     decisions = _named(context, targets) if targets else _needed(context)
-    with Releases(context) as releases, downloads.progress_bars() as progress:
-        tree = Mirror(releases, directory, wanted or [Platform.current()], progress)
+    with (
+        Releases(context, options.download_options()) as releases,
+        downloads.progress_bars() as progress,
+    ):
+        tree = Mirror(releases, directory, wanted or [releases.platform()], progress)
         held = tree.add(decisions)
     for tool, version in held:
         output.line(f"{tool} {version}")

@@ -90,18 +90,19 @@ def upgrade(paths: tuple[str, ...], target: str | None, dry_run: bool) -> None:
     plan = work.plan
     if not dry_run:
         work.apply()
-    for move in plan.moves:
-        output.line(f"{move.root}: {move.tool} {move.old or '(none)'} -> {move.new}")
+    repository.show_moves(plan.moves)
     for each in plan.unheld:
         messages.info(
             f"{each.root} has no exact pin or lock entry for {each.stated.tool}; run `tenv lock`"
         )
-    if any(move.is_large for move in plan.moves):
-        messages.warn(f"this is a minor or major step: {repository.BACK_UP}")
     if not plan.moves:
         messages.info("there is nothing to upgrade")
         return
     names = ", ".join(
         map(project.name_of, [*plan.pin_files, *([plan.lock.path] if plan.lock else [])])
     )
-    messages.info(f"would rewrite {names}" if dry_run else f"rewrote {names}; run `tenv sync`")
+    messages.info(
+        f"would rewrite {names}"
+        if dry_run
+        else f"rewrote {names}; run `tenv sync` and `tenv check`"
+    )

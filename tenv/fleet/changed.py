@@ -34,7 +34,7 @@ def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> lis
         for root in roots
         if root in relocked
         or not touched.isdisjoint(reached[root])
-        or _reads_any(context, root, changed)
+        or _reads_any(context, root, reached[root], changed)
     ]
 
 
@@ -77,23 +77,30 @@ def _relocked(world: World, top: str, base: str, path: str) -> list[str]:
     return [os.path.normpath(os.path.join(directory, name)) for name in names]
 
 
-def _reads_any(context: Context, root: str, changed: set[str]) -> bool:
+def _reads_any(context: Context, root: str, reached: set[str], changed: set[str]) -> bool:
     """Whether the root's pins, includes or shared files are among the changes."""
     own = context.fresh()
+    world = own.world
     survey(own, [root])
-    read = {subject for _, subject in own.world.record}
-    included = []
+    texts = [os.path.join(d, name) for d in reached for name in world.once(modules.file_names, d)]
     with suppress(TenvError):
-        if unit := units.unit_in(own.world, root):
-            included = [unit.path, *unit.included_files]
-    real = {os.path.realpath(path) for path in read if os.path.islink(path)}
-    if not changed.isdisjoint({*read, *real, *included}):
+        if unit := units.unit_in(world, root):
+            texts += [unit.path, *unit.included_files]
+    read = {*texts, *(subject for _, subject in world.record)}
+    if not changed.isdisjoint(read | {os.path.realpath(p) for p in read if os.path.islink(p)}):
         return True
-    above = set(tree.upwards(root))
-    shared = [os.path.basename(path) for path in changed if os.path.dirname(path) in above]
-    is_inherited = any(name.endswith(terramate.SUFFIXES) for name in shared)
-    if is_inherited and terramate.is_stack(own.world, root):
-        return True
-    # Units read files such as env.hcl from above them, in ways that tenv does not evaluate.
-    texts = [decode(own.world.read_existing(path)) for path in included if shared]
-    return any(f'{name}"' in text for name in shared for text in texts)
+
+    # Files such as env.hcl or a template are read in ways that tenv does not evaluate, but their
+    # names stand in the text: alone for one above the root, or else after their directory's.
+    above = tree.upwards(root)
+    mentions = set()
+    for directory, name in map(os.path.split, changed):
+        if (
+            directory in above
+            and name.endswith(terramate.SUFFIXES)
+            and terramate.is_stack(world, root)
+        ):
+            return True
+        mentions.add(f'{name}"' if directory in above else f'{os.path.basename(directory)}/{name}"')
+    contents = (decode(context.world.read_existing(path)) for path in texts if os.path.isfile(path))
+    return any(mention in text for text in contents for mention in mentions)

@@ -32,7 +32,13 @@ class Finding:
 
 def examine(context: Context) -> list[Finding]:
     checks = (_shims, _path, _terragrunt, _verifiers, _permissions, _leftovers)
-    return [finding for check in checks for finding in check(context)]
+    found: list[Finding] = []
+    for check in checks:
+        try:
+            found.extend(check(context))
+        except TenvError as error:
+            found.append(Finding("settings", "fault", error.problem, error.next_step))
+    return found
 
 
 def _shims(context: Context) -> Iterator[Finding]:
@@ -86,7 +92,7 @@ def _path(context: Context) -> Iterator[Finding]:
                 mend = "remove it once you no longer need it"
                 found.append(Finding("path", "note", f"{what} is on PATH after tenv's", mend))
     yield from found
-    if not any(finding.status == "fault" for finding in found):
+    if shims.settings(world) and not any(finding.status == "fault" for finding in found):
         yield Finding("path", "ok", "the shims come first on PATH")
 
 
@@ -109,8 +115,7 @@ def _verifiers(context: Context) -> Iterator[Finding]:
         yield _program(context, "gpg", "--version", "PGP signatures are checked by")
     if settings.switch(context.world, "TENV_COSIGN"):
         yield _program(context, "cosign", "version", "Sigstore signatures are checked by")
-    validation = context.world.variable("TENV_VALIDATION")
-    if validation not in ("", "signature"):
+    if (validation := settings.validation(context.world)) != "signature":
         yield Finding("verifier", "note", f"TENV_VALIDATION is {validation}", "unset it")
 
 

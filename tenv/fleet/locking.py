@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass, field
 
 from tenv import files, messages
 from tenv.errors import TenvError
-from tenv.fleet.survey import Project, Use, survey
+from tenv.fleet.survey import Project, Use
 from tenv.install.releases import Releases, first_available
 from tenv.project import lockfile, tree
 from tenv.project.lockfile import Lock
@@ -89,17 +90,32 @@ class Hashes:
         lock.hashes = {pair: self._known[pair] for pair in wanted if pair in self._known}
 
 
+@dataclass(frozen=True)
+class Move:
+    root: str
+    tool: Tool
+    old: Version | None
+    new: Version
+
+    @property
+    def is_large(self) -> bool:
+        """Whether state that one of the two writes may be unreadable to the other."""
+        is_same_series = self.old and self.old.numbers[:2] == self.new.numbers[:2]
+        return self.tool.is_engine and not is_same_series
+
+
 @dataclass
 class Outcome:
     lock: Lock
     is_changed: bool = False
+    moves: list[Move] = field(default_factory=list)  # of roots that were locked before
     # The choices that nobody had made, which may be upgrades: roots by tool and version.
     open_ended: dict[tuple[Tool, Version], list[str]] = field(default_factory=dict)
 
 
 def lockable(project: Project, fallback: Tool | None = None) -> list[Use]:
     """What the project itself says, less the roots that run the system's binary."""
-    uses = survey(project.context, project.roots, use_lock=False, fallback=fallback)
+    uses = project.needs(use_lock=False, fallback=fallback)
     return [use for use in uses if not (use.decision and use.decision.request.is_system)]
 
 
@@ -114,30 +130,57 @@ def lock(project: Project, releases: Releases, targets: dict[Tool, Request]) -> 
     if not uses:
         raise TenvError(f"there is no root to lock in {project.top}", "run this in a project")
 
+    for tool in targets.keys() - {use.tool for use in uses}:
+        raise TenvError(f"no root uses {tool}, so nothing was locked", "see `tenv scan`")
+    _warn_of_private_files(project, uses)
+
     old = world.once(lockfile.lock_in, project.top)
+    before = old.roots if old else {}
     hashes = Hashes(releases, old)
     outcome = Outcome(Lock(project.top))
     for use in uses:
         assert use.tool and use.decision
-        root, decision = project.name_of(use.directory), use.decision
-        if target := targets.get(use.tool):
+        tool, root, decision = use.tool, project.name_of(use.directory), use.decision
+        if root != root.encode(errors="replace").decode():
+            raise TenvError(f"the name of {use.directory} is not UTF-8", "rename it")
+        if target := targets.get(tool):
             if not (narrowed := toward(decision, target)):
-                messages.info(f"{root} cannot take {use.tool} {target} ({decision.reason})")
+                messages.info(f"{root} cannot take {tool} {target} ({decision.reason})")
             decision = narrowed or decision
-        version = old.roots.get(root, {}).get(use.tool.name) if old else None
+        version = previous = before.get(root, {}).get(tool.name)
         if not (version and fits(decision, version)):
-            version = hashes.choose(decision)
-            if not decision.needed:
-                outcome.open_ended.setdefault((use.tool, version), []).append(root)
-        outcome.lock.roots.setdefault(root, {})[use.tool.name] = version
+            # One Terragrunt runs many units, so a new unit takes the version of the others.
+            others = [its[tool.name] for its in before.values() if tool.name in its]
+            shared = [] if tool.is_engine or target else decision.ranked(others)
+            version = shared[0] if shared else hashes.choose(decision)
+            if root in before:
+                outcome.moves.append(Move(root, tool, previous, version))
+            elif not decision.needed:
+                outcome.open_ended.setdefault((tool, version), []).append(root)
+        outcome.lock.roots.setdefault(root, {})[tool.name] = version
     hashes.complete(outcome.lock)
     outcome.is_changed = write(outcome.lock, old)
     return outcome
 
 
+def _warn_of_private_files(project: Project, uses: list[Use]) -> None:
+    repository = tree.repository_root(project.context.world, project.top) or project.top
+    decisions = [use.decision for use in uses if use.decision]
+    origins = [decision.origin for decision in decisions if decision.origin]
+    origins += [each.origin for decision in decisions for each in decision.requirements]
+    for path in sorted({origin.name for origin in origins}):
+        directory, name = os.path.split(path)
+        is_ignored = tree.is_within(path, project.top) and name not in project.tree.files.get(
+            directory, ()
+        )
+        if is_ignored or not tree.is_within(path, repository):
+            messages.warn(f"{path} decides part of the lock, but is not in the repository")
+
+
 def write(new: Lock, old: Lock | None) -> bool:
     if old and (old.roots, old.hashes) == (new.roots, new.hashes):
         return False
+    new.line_end = old.line_end if old else new.line_end
     files.rewrite(new.path, new.text().encode())
     return True
 

@@ -69,14 +69,15 @@ class Mirror:
         return version
 
     def _verified(self, tool: Tool, version: Version) -> tuple[Checksums, Proof]:
-        """From the mirror itself where its copy verifies, and otherwise from the remote."""
+        """From the mirror itself where a signature vouches for its copy; else from the remote."""
         context = self._releases.context
         local = Remote(tool, self.top.as_uri(), is_sealed=True)
         with suppress(TenvError):
             checksums = self._releases.checksums(
                 tool, version, Source(context.world, local, self._releases.options)
             )
-            return checksums, checksums.verify()
+            if (proof := checksums.verify()).method != "sha256":
+                return checksums, proof
         checksums = self._releases.checksums(tool, version)
         proof = checksums.verify()
         scheme = cosign.scheme_of(tool, version)

@@ -8,11 +8,12 @@ from dataclasses import dataclass
 from tenv.errors import TenvError
 from tenv.fleet.roots import Tree, project_top
 from tenv.project import lockfile, tree
+from tenv.project.pins import pins_in
 from tenv.resolve import usage, versions
 from tenv.resolve.context import Context
 from tenv.resolve.decision import Decision
 from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
-from tenv.tools import Tool
+from tenv.tools import ENGINES, TOOLS, Tool
 
 
 @dataclass(frozen=True)
@@ -72,24 +73,29 @@ class Project:
         self.context = context
         self.top = project_top(context.world, directory)
         self.tree = Tree(context.world, self.top)
-        apart = [
+        self.apart = [
             each
             for each, names in self.tree.files.items()
             if lockfile.FILE_NAME in names and each != self.top
             if os.path.exists(os.path.join(each, lockfile.FILE_NAME))
         ]
         roots = self.tree.roots()
-        self.roots = [root for root in roots if not any(tree.is_within(root, a) for a in apart)]
+        self.roots = [
+            root for root in roots if not any(tree.is_within(root, a) for a in self.apart)
+        ]
 
     def name_of(self, directory: str) -> str:
         return tree.relative(directory, self.top)
 
-    def needs(self) -> list[Use]:
+    def needs(self, *, use_lock: bool = True, fallback: Tool | None = None) -> list[Use]:
         """Every root's uses, and what is pinned at the top for a tool that no root uses."""
-        uses = survey(self.context, self.roots)
+        context = self.context
+        uses = survey(context, self.roots, use_lock=use_lock, fallback=fallback)
         used = {use.tool for use in uses}
-        pinned = (use for use in uses_here(self.context, self.top) if use.tool not in used)
-        return uses + [use for use in pinned if use.tool]
+        if any(tool is None or tool.is_engine for tool in used):
+            used.update(ENGINES)  # the roots have settled which
+        pinned = [t for t in TOOLS if t not in used and context.world.once(pins_in, t, self.top)]
+        return uses + [use_of(context, self.top, tool, use_lock=use_lock) for tool in pinned]
 
     def refuse_unresolved(self, uses: list[Use], consequence: str) -> None:
         failed = [use for use in uses if use.error]

@@ -7,7 +7,7 @@ from functools import partial
 from tenv import messages
 from tenv.errors import TenvError, explained
 from tenv.fleet import locking
-from tenv.fleet.survey import Project, Use, survey
+from tenv.fleet.survey import Project, Use
 from tenv.install import background
 from tenv.install.installer import Installer
 from tenv.project import lockfile
@@ -27,7 +27,7 @@ def locked_uses(project: Project) -> list[Use]:
     if stale := locking.staleness(project, lock, uses):
         more = f" (`tenv check` shows {len(stale) - 1} more)" if stale[1:] else ""
         raise TenvError(f"{stale[0][0]}: the lock is stale{more}: {stale[0][1]}", "run `tenv lock`")
-    return survey(project.context, project.roots)
+    return project.needs()
 
 
 def sync(

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tenv import files
 from tenv.errors import TenvError
 from tenv.fleet import locking
-from tenv.fleet.survey import Project, Use
+from tenv.fleet.locking import Move
+from tenv.fleet.survey import Project, Use, survey
 from tenv.install.releases import Releases
+from tenv.messages import shell_word
 from tenv.project import editing, lockfile, pins, tree
 from tenv.project.pins import Pin
 from tenv.request import Request
@@ -59,21 +62,6 @@ def goal_of(group: list[Standing], target: Request | None) -> Decision | None:
     return locking.aimed(group[0].stated, request, bounds)
 
 
-@dataclass(frozen=True)
-class Move:
-    root: str
-    tool: Tool
-    old: Version | None
-    new: Version
-
-    @property
-    def is_large(self) -> bool:
-        """Whether state written afterwards may be unreadable to the version before."""
-        return self.tool.is_engine and (
-            not self.old or self.old.numbers[:2] != self.new.numbers[:2]
-        )
-
-
 @dataclass
 class Plan:
     moves: list[Move] = field(default_factory=list)
@@ -90,6 +78,8 @@ class Upgrade:
         self._old_lock = project.context.world.once(lockfile.lock_in, project.top)
         self._hashes = locking.Hashes(releases, self._old_lock)
         self._uses = locking.lockable(project)
+        # Roots with a lock of their own may share a pin with these.
+        self._every_use = survey(project.context, project.tree.roots(), use_lock=False)
         self._all = standings(project, self._uses)
         self.plan = Plan(lock=copy.deepcopy(self._old_lock))
 
@@ -103,6 +93,8 @@ class Upgrade:
         unresolved = [use for use in self._uses if is_chosen(use.directory)]
         self._project.refuse_unresolved(unresolved, "nothing was changed")
         chosen = [each for each in self._all if is_chosen(each.stated.directory)]
+        if target and target.is_system:
+            raise TenvError("there is no upgrading to `system`", "write it in the pin instead")
         if target:
             tool = tool or _only_tool(chosen, target)
         if tool:
@@ -116,10 +108,9 @@ class Upgrade:
         # Roots move together where their pin must be rewritten, and otherwise one by one.
         groups: dict[object, list[Standing]] = defaultdict(list)
         for each in chosen:
-            own = each.stated.request
-            is_within = not own.exact and (not target or locking.toward(each.stated, target))
+            rewrites = each.pin and not _within_pin(each, target)
             groups[
-                str(each.pin.origin) if each.pin and not is_within else each.root, each.stated.tool
+                _identity(each.pin) if each.pin and rewrites else each.root, each.stated.tool
             ].append(each)
         for group in groups.values():
             self._prepare_group(group, target)
@@ -128,12 +119,11 @@ class Upgrade:
 
     def _prepare_group(self, group: list[Standing], target: Request | None) -> None:
         first = group[0]
-        tool, own = first.stated.tool, first.stated.request
-        within_pin = None if own.exact else locking.toward(first.stated, target or own)
+        tool, within_pin = first.stated.tool, _within_pin(first, target)
         if within_pin and not first.locked:
             self.plan.unheld.append(first)
             return
-        goal = within_pin if target and within_pin else goal_of(group, target)
+        goal = within_pin or goal_of(group, target)
         if goal is None:
             raise _beyond_constraints(group, target or Request("latest"))
         new = self._hashes.choose(goal)
@@ -154,24 +144,24 @@ class Upgrade:
         moving = {each.stated.directory for each in group}
         others = [
             self._project.name_of(use.directory)
-            for use in self._uses
+            for use in self._every_use
             if use.directory not in moving and use.tool in (tool, None)
             for _, its in list(versions.requests(context, tool, use.directory))[:1]
-            if str(its.origin) == str(pin.origin)
+            if _identity(its) == _identity(pin)
         ]
-        if others or not tree.is_within(pin.origin.name, self._project.top):
+        if others or not tree.is_within(_identity(pin)[0], self._project.top):
             named = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if others[3:] else "")
             raise TenvError(
                 f"nothing was changed, since {pin.origin} also pins {named or 'other projects'}",
-                "name those roots too, or give this one a pin of its own with "
-                f"`tenv {tool.command} use -w {new}`",
+                "name those roots too, move one tool with --to TOOL@latest, or pin this root with "
+                f"`cd {shell_word(group[0].stated.directory)} && tenv {tool.command} use -w {new}`",
             )
         keeps_range = group[0].stated.request.prefix and target and target.prefix
         directory = tree.upwards(pin.origin.name)[1]
         # Pin files side by side that agreed must still agree.
         for each in context.world.once(pins.pins_in, tool, directory):
             if not each.fault and str(each.request()) == str(pin.request()):
-                path = each.origin.name
+                path = _identity(each)[0]
                 text = str(target if keeps_range else new)
                 edited = editing.with_version(tool, each, text, self.plan.pin_files.get(path))
                 self.plan.pin_files[path] = edited
@@ -181,6 +171,18 @@ class Upgrade:
             files.rewrite(path, data)
         if self.plan.lock:
             locking.write(self.plan.lock, self._old_lock)
+
+
+def _within_pin(standing: Standing, target: Request | None) -> Decision | None:
+    """Where the root can go with its pin as it is, if anywhere."""
+    if standing.stated.request.exact:
+        return None
+    return locking.toward(standing.stated, target) if target else standing.stated
+
+
+def _identity(pin: Pin) -> tuple[str, int]:
+    """Pin files may be links to one file."""
+    return os.path.realpath(pin.origin.name), pin.origin.line
 
 
 def _only_tool(chosen: list[Standing], target: Request) -> Tool | None:

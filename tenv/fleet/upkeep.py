@@ -9,7 +9,7 @@ import re
 from dataclasses import dataclass
 
 from tenv.errors import TenvError
-from tenv.fleet.survey import Project, Use, use_of, uses_here
+from tenv.fleet.survey import Project, Use, survey, use_of, uses_here
 from tenv.project import lockfile, tree
 from tenv.request import Request
 from tenv.resolve import versions
@@ -19,13 +19,16 @@ from tenv.store import last_use, receipt
 from tenv.store.layout import Store
 from tenv.tools import ENGINES, TOOLS, Tool
 from tenv.version import Version
+from tenv.world import World
+
+_CHOOSERS = ("TENV_ENGINE", *(tool.variable for tool in TOOLS))
 
 
 @dataclass(frozen=True)
 class Condition:
     tool: Tool
     version: Version
-    status: str  # ok, changed, missing, damaged-receipt or no-receipt
+    status: str  # ok, changed, missing, no-receipt, damaged-receipt or unreadable-receipt
     detail: str = ""
 
     @property
@@ -48,6 +51,8 @@ def _status(store: Store, tool: Tool, version: Version) -> tuple[str, str] | Non
         note = receipt.read(store.world, binary)
     except receipt.DamagedReceiptError as error:
         return "damaged-receipt", error.problem
+    except TenvError as error:
+        return "unreadable-receipt", str(error)
     if not store.has(tool, version):
         return ("missing", f"{binary} is gone or not executable") if note else None
     if note is None:
@@ -58,7 +63,7 @@ def _status(store: Store, tool: Tool, version: Version) -> tuple[str, str] | Non
             "changed",
             f"{binary} has SHA-256 {digest}, but its receipt says {note.binary_sha256}",
         )
-    return "ok", ""
+    return "ok", "unchanged, but it was not fully verified" if note.is_weak(tool, version) else ""
 
 
 def day_before(age: str) -> str:
@@ -129,9 +134,13 @@ def _needs(context: Context, directory: str) -> list[Use]:
     if not tree.project_directories(world, directory):
         return uses  # the home directory is not one project to search through
     project = Project(context, directory)
-    uses += project.needs()
+    # Also as it would be without the variables that happen to be set, and with any sub-projects.
+    roots = project.tree.roots()
+    unset = {name: value for name, value in world.environ.items() if name not in _CHOOSERS}
+    plain = Context(World(unset), context.store.root, context.shims)
+    uses += project.needs() + survey(plain, roots) + uses_here(plain, directory)
     undecided = [use for use in uses if isinstance(use.error, UndecidedEngineError)]
     uses = [use for use in uses if use not in undecided]
-    uses += [use_of(context, use.directory, engine) for use in undecided for engine in ENGINES]
+    uses += [use_of(plain, use.directory, engine) for use in undecided for engine in ENGINES]
     project.refuse_unresolved(uses, "nothing was removed")
     return uses

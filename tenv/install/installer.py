@@ -7,7 +7,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
 
-from tenv import messages, settings
+from tenv import messages
 from tenv.errors import VerificationError
 from tenv.install import background, unpack
 from tenv.install.checksums import Proof
@@ -39,11 +39,9 @@ _METHODS = {
 class Installer:
     def __init__(self, releases: Releases, progress: Progress | None = None) -> None:
         self.releases = releases
-        self._context = context = releases.context
+        self._context = releases.context
         self._progress = progress
-        world = context.world
-        arch = releases.options.arch or world.variable(settings.spelling(world, "TENV_ARCH"))
-        self.platform = Platform.current(arch.strip())
+        self.platform = releases.platform()
 
     def satisfy(
         self, decision: Decision, *, may_be_recent: bool = False, needs_receipt: bool = False
@@ -68,18 +66,26 @@ class Installer:
         self, tool: Tool, version: Version, locked: dict[str, str], needs_receipt: bool
     ) -> bool:
         store = Store(World(), self._context.store.root)  # as it is now, not as first seen
-        if not store.has(tool, version) or not locked:
-            return store.has(tool, version)
+        if not store.has(tool, version):
+            return False
+        binary = store.binary(tool, version)
         try:
-            note = receipt.read(store.world, store.binary(tool, version))
+            note = receipt.read(store.world, binary)
         except receipt.DamagedReceiptError:
             return False
         if not (note and note.archive_sha256):
-            return not needs_receipt
-        return note.fits(locked) and (
-            not needs_receipt
-            or note.binary_sha256 == receipt.sha256_of(store.binary(tool, version))
-        )
+            return not (locked and needs_receipt)
+        if note.platform not in map(str, self.platform.with_emulated()):
+            return False
+        if locked:
+            is_intact = not needs_receipt or note.binary_sha256 == receipt.sha256_of(binary)
+            return note.fits(locked) and is_intact
+        if note.is_weak(tool, version) and self.releases.validation == "signature":
+            messages.warn(
+                f"{tool} {version} was installed without full verification; "
+                "uninstall it and install it again to have that"
+            )
+        return True
 
     def _ensure(
         self, tool: Tool, version: Version, locked: dict[str, str], needs_receipt: bool
@@ -90,8 +96,9 @@ class Installer:
         with changes.staging(store, tool, version) as stage:
             if self._is_in_order(tool, version, locked, needs_receipt):
                 return False
-            if locked and os.path.exists(store.binary(tool, version)):
-                messages.warn(f"the installed {tool} {version} is not known to match tenv.lock")
+            if os.path.exists(store.binary(tool, version)):
+                wanted = "the one that tenv.lock names" if locked else f"a {self.platform} build"
+                messages.warn(f"replacing {tool} {version}, which is not known to be {wanted}")
             archive = os.path.join(stage, "download")
             asset, note = self._fetch(tool, version, self.platform, archive, locked)
             draft = changes.draft_binary(store, tool, version, stage)

@@ -29,8 +29,8 @@ def _cache_name(fingerprint: str) -> str:
 
 
 def named_key(source: Source, name: str) -> Key:
+    url = urls.checked(name, "the key's location", may_be_path=True)
     if "://" in name:
-        url = urls.checked(name, "the key's location")
         return Key(source.client.get(url).data, urls.shown(url), None)
     try:
         return Key(Path(name).expanduser().read_bytes(), name, None)

@@ -6,10 +6,11 @@ import threading
 from collections.abc import Callable
 from typing import Self, TypeVar
 
-from tenv import messages
+from tenv import messages, settings
 from tenv.errors import TenvError
 from tenv.install.checksums import Checksums
 from tenv.remote import listing
+from tenv.remote.assets import Platform
 from tenv.remote.config import Options, remote_for
 from tenv.remote.errors import NotFoundError
 from tenv.remote.formats import Listing
@@ -21,7 +22,6 @@ from tenv.version import Version, nearest
 
 T = TypeVar("T")
 
-_VALIDATIONS = ("signature", "sha", "none")
 _MOST_SKIPPED = 25
 
 
@@ -40,11 +40,7 @@ class Releases:
         self._sources: dict[Tool, Source] = {}
         self._listings: dict[Tool, Listing] = {}
         self._lock = threading.RLock()
-        stated = self.options.validation or context.world.variable("TENV_VALIDATION")
-        self.validation = stated.strip().lower() or "signature"
-        if self.validation not in _VALIDATIONS:
-            known = ", ".join(_VALIDATIONS)
-            raise TenvError(f"TENV_VALIDATION is '{stated}'", f"set it to one of {known}")
+        self.validation = self.options.validation or settings.validation(context.world)
 
     def __enter__(self) -> Self:
         return self
@@ -52,6 +48,11 @@ class Releases:
     def __exit__(self, *_: object) -> None:
         for source in self._sources.values():
             source.client.close()
+
+    def platform(self) -> Platform:
+        world = self.context.world
+        arch = self.options.arch or world.variable(settings.spelling(world, "TENV_ARCH"))
+        return Platform.current(arch.strip())
 
     def source(self, tool: Tool) -> Source:
         with self._lock:

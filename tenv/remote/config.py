@@ -10,7 +10,7 @@ from tenv.errors import TenvError
 from tenv.project.text import FileError, decode
 from tenv.remote import urls
 from tenv.store.layout import Store
-from tenv.tools import OPENTOFU, Tool
+from tenv.tools import OPENTOFU, Tool, find_tool
 
 GITHUB = "https://github.com"
 GITHUB_API = "https://api.github.com"
@@ -93,13 +93,16 @@ def remote_for(store: Store, tool: Tool, options: Options) -> Remote:
         url = mirror = urls.checked(environ.get("TENV_MIRROR", ""), "TENV_MIRROR", may_be_path=True)
     list_url = urls.checked(*setting("list_url", "LIST_URL"))
     user = environ.get(f"{tool.prefix}REMOTE_USER", "")
+    configured = options.remote_url and urls.checked(*setting("url", "REMOTE"))
+    if configured and urls.origin(configured) != urls.origin(url):
+        user = ""  # the login is for the remote that the flag has replaced
     return Remote(
         tool,
         url="" if url == vendor.vendor_api or Remote(tool, url).site == vendor.site else url,
         list_url=list_url,
         install_mode="direct" if mirror else install_mode or "direct",
         list_mode="html" if mirror and not list_url else list_mode,
-        template=template,
+        template=template if install_mode == "mirror" else "",
         old_base_url=old_base or (new_base and vendor.site),
         new_base_url=new_base,
         selector=setting("selector")[0] or vendor.selector,
@@ -120,17 +123,26 @@ def _file_section(store: Store, tool: Tool, options: Options) -> dict[str, tuple
     from tenv.project import yaml_nodes
 
     document = yaml_nodes.parse(decode(data), path)
-    section = yaml_nodes.at(document, tool.name) or yaml_nodes.at(document, tool.title.lower())
-    for node in (document, section):
-        if node and (yaml_nodes.text_of(node) or yaml_nodes.items(node)):
+    section = None
+    for name, node in yaml_nodes.members(document).items():
+        if find_tool(name) is tool:
+            section = node
+        elif not find_tool(name):
+            messages.warn(
+                f"{yaml_nodes.origin_of(node, path)}: '{name}' is no tool, and is ignored"
+            )
+    for part in (document, section):
+        if part and (yaml_nodes.text_of(part) or yaml_nodes.items(part)):
             raise FileError(
-                yaml_nodes.origin_of(node, path),
+                yaml_nodes.origin_of(part, path),
                 "this is not a mapping",
                 f"write `{tool.name}:` and below it keys such as `url: https://host/path`",
             )
     found = {}
     for key, node in yaml_nodes.members(section).items():
         origin = yaml_nodes.origin_of(node, path)
+        if not isinstance(node.value, str):
+            raise FileError(origin, f"{key} is not a single value", "write it as text")
         if key not in _FILE_KEYS:
             messages.warn(
                 f"{origin}: the key '{key}' is ignored; tenv knows {', '.join(_FILE_KEYS)}"

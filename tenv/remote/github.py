@@ -30,9 +30,16 @@ class GitHub:
         site = GITHUB if self._root == GITHUB_API else self._root.removesuffix("/api/v3")
         return f"{site}/{repository}.git/info/refs?service=git-upload-pack"
 
+    def _takes_token(self, url: str) -> bool:
+        """GitHub's API does; so does a server named as the API, over TLS, if it has no login."""
+        scheme, host, _ = origin = urls.origin(url)
+        if origin != urls.origin(self.releases) or origin == urls.origin(GITHUB_API):
+            return origin == urls.origin(self.releases)
+        is_private = scheme == "https" or host in ("localhost", "127.0.0.1", "::1")
+        return is_private and not self._client.has_login(url)
+
     def get(self, url: str, etag: str = "") -> Reply:
-        is_ours = urls.origin(url) == urls.origin(self.releases)
-        token = self._token if is_ours else ""
+        token = self._token if self._takes_token(url) else ""
         return self._client.get(url, limits.LIST_BYTES, etag=etag, token=token)
 
     def pages(self, url: str, etag: str = "") -> Iterator[Reply]:

@@ -81,6 +81,9 @@ class Client:
         self._pools: dict[bool, httpx.Client] = {}
         self._lock = threading.Lock()
 
+    def has_login(self, url: str) -> bool:
+        return self._credentials.authorization(url) is not None
+
     def close(self) -> None:
         for pool in self._pools.values():
             pool.close()
@@ -104,11 +107,15 @@ class Client:
             return Reply(body.getvalue())
         following = response.links.get("next", {}).get("url", "")
         etag = response.headers.get("etag", "")
+        try:
+            following = following and urljoin(url, following)
+            urls.origin(following)
+        except ValueError:
+            raise RemoteError(
+                f"{urls.shown(url)} links to no valid URL", "check the remote"
+            ) from None
         return Reply(
-            body.getvalue(),
-            response.status_code,
-            etag if etag.isascii() else "",
-            following and urljoin(url, following),
+            body.getvalue(), response.status_code, etag if etag.isascii() else "", following
         )
 
     def download(self, url: str, path: str, progress: Progress | None = None) -> str:

@@ -39,7 +39,7 @@ class Source:
 
     def url(self, version: Version, name: str) -> str:
         remote = self.remote
-        if remote.install_mode == "mirror" and remote.template:
+        if remote.template:
             url = self._from_template(version, name)
         elif remote.install_mode == "api":
             url = self._from_api(version, name)

@@ -1,5 +1,6 @@
 """Taking URLs apart without letting their secrets out."""
 
+import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit, urlunsplit
 
@@ -43,7 +44,7 @@ def checked(value: str, setting: str, *, may_be_path: bool = False) -> str:
     value = value.strip()
     if not value:
         return ""
-    if may_be_path and "://" not in value:
+    if may_be_path and "://" not in value and not re.match(r"[^/\\]+:[^/\\]*@", value):
         return Path(value).expanduser().absolute().as_uri()
     try:
         scheme, host, _ = origin(value)

@@ -6,6 +6,8 @@ import json
 import os
 
 from tenv.project.text import FileError, Origin, check_format
+from tenv.tools import Tool
+from tenv.version import Version
 from tenv.world import World
 
 FILE_NAME = "receipt.json"
@@ -36,6 +38,11 @@ class Receipt:
 
     def to_bytes(self) -> bytes:
         return json.dumps({"format": FORMAT, **vars(self)}, indent=2).encode() + b"\n"
+
+    def is_weak(self, tool: Tool, version: Version) -> bool:
+        """Whether less was checked than the vendor makes possible."""
+        is_signed = tool.is_engine or (tool.signing and tool.signing.since <= version)
+        return self.verification in ("none", "linked", "sha256" if is_signed else "")
 
     def fits(self, hashes: dict[str, str]) -> bool:
         """Whether the download is one of those that a lock names."""
