@@ -1,4 +1,8 @@
+import os
+import shutil
 import ssl
+import sys
+from pathlib import Path
 
 import pytest
 import trustme
@@ -90,3 +94,31 @@ def vendors(bare, signer, authority):
     bare.env |= dict.fromkeys(KEY_VARIABLES, str(server.key))
     yield server
     server.close()
+
+
+@pytest.fixture
+def clone(bare):
+    """A git repository of this checkout as it is now, committed or not."""
+    checkout, target = Path(__file__).parents[1], bare.top / "clone"
+    ignored = shutil.ignore_patterns(
+        ".git", ".venv*", ".*_cache", ".hypothesis", "__pycache__", "dist"
+    )
+    shutil.copytree(checkout, target, ignore=ignored)
+    for arguments in (["init", "-q"], ["add", "-A"], ["commit", "-qm", "A copy"]):
+        bare.git("-C", target, *arguments)
+    return target
+
+
+@pytest.fixture
+def online(bare, tmp_path_factory):
+    """An empty home that reaches the package index as this machine does."""
+    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
+        del bare.env[name]
+    passed = ("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY")
+    bare.env |= {
+        name: value for name, value in os.environ.items() if name.upper().startswith(passed)
+    }
+    caches = tmp_path_factory.getbasetemp()
+    bare.env |= {"PIP_CACHE_DIR": str(caches / "pip"), "UV_CACHE_DIR": str(caches / "uv")}
+    bare.env["TENV_PYTHON"] = sys.executable
+    return bare

@@ -1,0 +1,82 @@
+import pytest
+from support import estates
+from support.binaries import posix_only
+from support.box import requires
+
+ATLANTIS = """\
+version: 3
+defaults: &old
+  terraform_version: v1.5.7
+projects:
+  - dir: pinned
+    <<: *old
+  - dir: ./plain/
+    terraform_version: {}
+  - dir: tofu
+    terraform_distribution: {}
+"""
+
+
+@pytest.fixture
+def locked(box, site):
+    estates.publish(site)
+    box.write(estates.FILES)
+    box.commit()
+    box.tenv("lock").ok()
+    site.requests.clear()
+    return box
+
+
+def test_a_sound_repository_passes_offline(locked, site):
+    locked.write(
+        {
+            "atlantis.yaml": ATLANTIS.format("1.9.8", "opentofu")
+            .replace("\n", "\r\n")
+            .encode("utf-8-sig")
+        }
+    )
+    locked.write({"pinned/.tool-versions": "terraform 1.5"})
+    assert locked.tenv("check", env={"TENV_ENGINE": "tofu"}) == (
+        0,
+        "",
+        "tenv: no problems in 4 roots\n",
+    )
+    assert site.requests == []
+
+
+@pytest.mark.parametrize(
+    ("files", "kind", "line"),
+    [
+        (
+            {"pinned/main.tf": requires(">= 1.9")},
+            "conflict",
+            'pinned/.terraform-version:1: Terraform 1.5.7, pinned by pinned/.terraform-version:1, conflicts with required_version ">= 1.9" at pinned/main.tf:2',
+        ),
+        ({"tofu/.opentofu-version": "1.11"}, "conflict", "tofu/main.tf:2: no version of OpenTofu can satisfy '1.11' (pinned by tofu/.opentofu-version:1)"),
+        ({"pinned/mise.toml": '[tools]\nterraform = "1.9.8"'}, "pins-disagree", "pinned/mise.toml:2: Terraform is pinned to 1.9.8 here, but to 1.5.7 by"),
+        ({"tofu/.terraform-version": "1.5.7"}, "pins-disagree", "tofu/.terraform-version:1: this pins Terraform, but tofu/tenv.toml:1 declares OpenTofu"),
+        ({"docs/.atmos-version": "\n?"}, "invalid", "docs/.atmos-version:2: '?' is not a version"),
+        ({"new/main.tf": ""}, "stale-lock", "tenv.lock:1: new uses Terraform, but has no entry for it; run `tenv lock`"),
+        ({"tofu/main.tf": requires("~> 1.11")}, "stale-lock", "tenv.lock:8: tofu is locked to OpenTofu 1.9.1, but asks for '~> 1.11'"),
+        ({"tenv.toml": "", "new/main.tf": ""}, "undecided-engine", "new/main.tf:1: nothing says whether new uses OpenTofu or Terraform"),
+        ({"atlantis.yaml": ATLANTIS.format("1.10", "opentofu")}, "atlantis", "atlantis.yaml:8: terraform_version is 1.10, but plain needs Terraform 1.9.8 (locked by"),
+        ({"atlantis.yaml": ATLANTIS.format("1.9.8", "terraform")}, "atlantis", "atlantis.yaml:10: terraform_distribution is terraform, but tofu uses OpenTofu"),
+        ({"atlantis.yaml": "a:\n- b\nc"}, "invalid", "atlantis.yaml:3: not valid YAML"),
+    ],
+)  # fmt: skip
+def test_each_finding_has_a_file_and_a_line(locked, files, kind, line):
+    locked.write(files)
+    result = locked.tenv("check")
+    assert (result.status, result.out[: len(line)], result.out.count("\n")) == (1, line, 1)
+    [finding] = locked.tenv("check", "--json").json()
+    assert finding["kind"] == kind and line.startswith(f"{finding['file']}:{finding['line']}: ")
+
+
+@posix_only
+def test_annotations_and_a_hostile_name_stays_text(box):
+    box.write({"::add-mask::a,b%\n::stop-commands::x/.terraform-version": "?"})
+    lines = box.tenv("check", env={"GITHUB_ACTIONS": "true"}).out.splitlines()
+    assert len(lines) == 2 and lines[0].startswith("./::add-mask")
+    assert lines[1].startswith(
+        "::error file=%3A%3Aadd-mask%3A%3Aa%2Cb%25\\n%3A%3Astop-commands%3A%3Ax/.terraform-version,line=1,title=tenv invalid::'?' is not"
+    )
