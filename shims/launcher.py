@@ -1,8 +1,11 @@
 # The tenv-iac launcher, written by `tenv setup`. It runs under `python -I -S`.
+import gc
 import sys
 
+gc.disable()  # the process is replaced within milliseconds
+
 # Only tenv is imported from there, so no other package can reach the shim.
-sys.path.append("@LIBRARY@")
+sys.path.insert(0, "@LIBRARY@")
 try:
     import tenv
 except ImportError:
@@ -17,8 +20,8 @@ except ImportError:
         sys.stderr.write("tenv: the shims have lost tenv; install it again and run `tenv setup`\n")
         sys.exit(42)
     sys.path[:] = before
-sys.path.pop()
+del sys.path[0]
 
-from tenv.shim.main import main
+from tenv.shim.main import main  # noqa: E402
 
 main(sys.argv)

@@ -248,6 +248,15 @@ def test_only_the_expected_binary_leaves_an_archive(box, site, kind):
     assert len(os.listdir(box.binary("tofu", "1.6.3").parent)) == 2
 
 
+@pytest.mark.parametrize("kind", [".zip", ".tar.gz"])
+def test_archives_unpack_without_the_faster_library_too(box, site, kind):
+    binary = stand_in("tofu", "1.6.3") + PADDING + bytes(5_000_000)
+    site.publish("tofu", "1.6.3", binary, kinds=[kind])
+    box.write({"isal.py": "raise ImportError"})
+    box.tenv("tofu", "install", "1.6.3", env={"PYTHONPATH": box.project}).ok()
+    assert box.binary("tofu", "1.6.3").read_bytes() == binary
+
+
 def test_a_release_without_checksums_needs_a_flag(box, site):
     site.publish("terragrunt", "0.17.0").sums.unlink()
     box.tenv("tg", "install", "0.17.0").fails("published without checksums", "--skip-sha")

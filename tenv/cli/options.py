@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -14,8 +14,6 @@ from tenv.tools import Tool, find_tool
 
 if TYPE_CHECKING:
     from tenv.remote.config import Options
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _remember(click_context: click.Context, parameter: click.Parameter, value: object) -> None:

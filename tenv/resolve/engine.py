@@ -93,7 +93,7 @@ def nearest_declarations(world: World, directory: str) -> list[EngineChoice]:
 def _refuse_unreadable(world: World, engine: Tool, directory: str) -> None:
     """A file of several tools that cannot be read may or may not declare this engine."""
     for pin in world.once(pins_in, engine, directory)[:1]:
-        if pin.fault and os.path.basename(pin.origin.name) not in engine.pin_files[:-1]:
+        if pin.fault and pin.origin.name.endswith((".toml", ".tool-versions")):
             raise pin.fault
 
 

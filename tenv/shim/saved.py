@@ -51,6 +51,7 @@ def save(start: Start, launch: Launch, used: tuple[str, bytes | None] | None, no
         entries += [(_MESSAGE, "", launch.stderr), (_PROGRAM, "", launch.program)]
         data = encode(entries)
         if len(data) <= _LARGEST and _is_private(os.path.dirname(start.slot)):
+            files.remove(start.slot)  # ext4 flushes a file that is renamed over another
             files.replace(start.slot, data, 0o600, durable=False)
     except (OSError, ValueError):
         return
