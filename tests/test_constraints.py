@@ -211,6 +211,11 @@ def test_a_bad_or_impossible_constraint_is_an_error_with_its_place(box):
     box.run("terraform").refused("a pre-release is not allowed")
 
 
+def test_broken_json_is_the_engine_s_to_report_but_gets_a_notice(box):
+    box.write({"v.tf.json": '{"terraform":\n{"required_version": "1.5.7",}}'})
+    assert "v.tf.json:2 is not valid JSON, so it was not read" in box.run("terraform").ok().err
+
+
 def test_a_value_from_the_environment_is_not_shown(box):
     box.write({"terragrunt.hcl": 'terraform_version_constraint = get_env("TOKEN")'})
     assert (
@@ -245,5 +250,7 @@ def test_atmos_s_constraint(box, name):
     box.write({"elsewhere/atmos.yaml": "version: {constraint: {require: 1.201}}"})
     assert box.version_of("atmos", env={"ATMOS_CLI_CONFIG_PATH": "elsewhere"}) == "Atmos v1.201.0"
     assert box.version_of("atmos", "--config-path", "elsewhere") == "Atmos v1.201.0"
+    box.write({name: "version:\n  constraint:\n    require:\xa01.201\n"})
+    box.run("atmos").refused(f"{name}:3: version.constraint is not a mapping")
     box.write({name: "version:\n  constraint: [\n"})
     box.run("atmos").refused(f"{name}:3: not valid YAML")

@@ -35,6 +35,7 @@ def test_a_file_saved_any_way_reads_like_a_clean_one(box, name):
         text.encode(),
         text.rstrip().encode(),
         spaced.encode(),
+        text.replace("\n", "\r").encode(),
         *(windows.encode(codec) for codec in ("utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
         ("\ufeff" + windows).encode("utf-16-be"),
     ):

@@ -7,7 +7,7 @@ import os
 from tenv.errors import require_libraries
 from tenv.project import tree
 from tenv.project.requirements import Requirement, Requirements
-from tenv.project.text import Origin, decode
+from tenv.project.text import FileError, Origin, decode
 from tenv.version import Version
 from tenv.world import World
 
@@ -72,6 +72,11 @@ def _constraint_settings(world: World, path: str) -> dict[str, tuple[str, Origin
     from tenv.project import yaml_nodes
 
     constraint = yaml_nodes.at(yaml_nodes.parse(text, path), "version", "constraint")
+    if constraint and yaml_nodes.text_of(constraint):
+        origin = yaml_nodes.origin_of(constraint, path)
+        raise FileError(
+            origin, "version.constraint is not a mapping", "write `require: CONSTRAINT` below it"
+        )
     return {
         key: (node.tag if node.tag.startswith("!") else value, yaml_nodes.origin_of(node, path))
         for key, node in yaml_nodes.members(constraint).items()

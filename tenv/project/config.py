@@ -87,11 +87,11 @@ def _check_tenv_version(specifier: str, origin: Origin) -> None:
     if simple and own and is_lower_bound and simple.allows(own):
         return
     require_libraries()
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+    from packaging.specifiers import SpecifierSet
 
     try:
         satisfied = SpecifierSet(specifier).contains(__version__, prereleases=True)
-    except InvalidSpecifier:
+    except ValueError:
         problem = f"requires_tenv '{specifier}' is not a PEP 440 specifier"
         raise FileError(origin, problem, 'write one such as ">= 0.1"') from None
     if not satisfied:

@@ -48,6 +48,7 @@ class Body:
     """A file, or the inside of a block."""
 
     label = ""
+    is_unreadable = False  # JSON, unlike the native syntax, cannot be read in part
     origin: Origin
 
     def blocks(self, name: str, *, labelled: bool = False) -> list[Body]:

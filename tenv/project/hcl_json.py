@@ -23,10 +23,11 @@ def parse(path: str, data: bytes) -> Body:
     text = data.decode("utf-8", "replace")
     try:
         value = json.loads(text, object_pairs_hook=_json_object, parse_float=str)
-    except (ValueError, RecursionError):
-        value = None  # the engine reports it
-    else:
-        _add_lines(value, text)
+    except (ValueError, RecursionError) as error:
+        body = _JsonBody(Origin(path, getattr(error, "lineno", 1)), None)
+        body.is_unreadable = True
+        return body
+    _add_lines(value, text)
     return _JsonBody(Origin(path, 1), value)
 
 

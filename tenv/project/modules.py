@@ -69,6 +69,8 @@ class Module:
         self.children = self._local_children(world, directory)
 
     def _add(self, body: Body, is_override: bool) -> None:
+        if body.is_unreadable:
+            self.requirements.unknown.append(f"{body.origin} is not valid JSON, so it was not read")
         stated = [
             requirement
             for block in body.blocks("terraform")

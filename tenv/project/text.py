@@ -52,6 +52,8 @@ def as_utf8(data: bytes) -> bytes:
     encoding = encoding_of(data)
     if encoding != "utf-8":
         data = data.decode(encoding, "replace").encode()
+    if b"\n" not in data:
+        data = data.replace(b"\r", b"\n")
     return data.removeprefix(_UTF8_BOM)
 
 
