@@ -4,15 +4,19 @@ import os
 import subprocess
 
 from tenv.errors import TenvError
+from tenv.resolve import system
 
 
 def run(directory: str, *arguments: str) -> bytes:
+    program = system.which("git")
+    if program is None:
+        raise TenvError("git is not installed", "install it")
     # A repository's configuration can name a program to run as its file system monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "-C", directory, *arguments]
+    command = [program, "-c", "core.fsmonitor=false", "-C", directory, *arguments]
     try:
         result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
-    except OSError:
-        raise TenvError("git is not installed", "install it") from None
+    except OSError as error:
+        raise TenvError(f"cannot run {program} ({error.strerror})", "install it again") from None
     if result.returncode:
         why = os.fsdecode(result.stderr).strip().partition("\n")[0] or "it gave no reason"
         raise TenvError(f"`git {arguments[0]}` failed in {directory} ({why})", "mend that first")

@@ -112,23 +112,24 @@ def _verifiers(context: Context) -> Iterator[Finding]:
     if pgp.verifier() == "rpgp":
         yield Finding("verifier", "ok", "PGP signatures are checked by rPGP, as there is no gpg")
     else:
-        yield _program(context, "gpg", "--version", "PGP signatures are checked by")
+        yield _program(pgp.gpg_program(), "gpg", "--version", "PGP signatures are checked by")
     if settings.switch(context.world, "TENV_COSIGN"):
-        yield _program(context, "cosign", "version", "Sigstore signatures are checked by")
+        cosign = system.find_on_path(context.world, "cosign")
+        yield _program(cosign, "cosign", "version", "Sigstore signatures are checked by")
     if (validation := settings.validation(context.world)) != "signature":
         yield Finding("verifier", "note", f"TENV_VALIDATION is {validation}", "unset it")
 
 
-def _program(context: Context, name: str, argument: str, role: str) -> Finding:
+def _program(path: str | None, name: str, argument: str, role: str) -> Finding:
     from packaging.version import Version
 
-    path = system.find_on_path(context.world, name)
+    broken = Finding("verifier", "fault", f"{name} is missing or does not run", "install it")
+    if path is None:
+        return broken
     try:
-        output = subprocess.run(
-            [path or name, argument], capture_output=True, timeout=30, check=True
-        )
+        output = subprocess.run([path, argument], capture_output=True, timeout=30, check=True)
     except (OSError, subprocess.SubprocessError):
-        return Finding("verifier", "fault", f"{name} is missing or does not run", "install it")
+        return broken
     match = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", output.stdout.decode("utf-8", "replace"))
     if match and Version(match[0]) < Version(_OLDEST[name]):
         mend = f"upgrade it to {_OLDEST[name]} or later"

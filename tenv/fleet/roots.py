@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import os
-import shutil
 from collections import defaultdict
 
 from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet import git
 from tenv.project import atmos, lockfile, modules, terramate, tree
-from tenv.resolve import units
+from tenv.resolve import system, units
 from tenv.tools import OPENTOFU, TERRAFORM
 from tenv.world import World
 
@@ -43,7 +42,7 @@ class Tree:
                 del self.files[directory]
 
     def _from_git(self) -> list[str]:
-        if not (tree.repository_root(self._world, self.top) and shutil.which("git")):
+        if not (tree.repository_root(self._world, self.top) and system.which("git")):
             return []
         try:
             return git.paths(

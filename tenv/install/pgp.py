@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass
+
+from tenv.resolve import system
 
 _WEAK_HASHES = (1, 2)  # MD5 and SHA-1
 
@@ -29,8 +30,12 @@ class Signed:
     keys: tuple[KeyState, ...]  # the primary key, and the subkey if one signed
 
 
+def gpg_program() -> str | None:
+    return system.which("gpg")
+
+
 def verifier() -> str:
-    return "gpg" if shutil.which("gpg") else "rpgp"
+    return "gpg" if gpg_program() else "rpgp"
 
 
 def verify(data: bytes, signature: bytes, key: bytes, fingerprint: str | None) -> str:

@@ -2,14 +2,13 @@
 
 import io
 import os
-import shutil
 import tempfile
 from pathlib import Path
 
 import gnupg
 
 from tenv.errors import TenvError
-from tenv.install.pgp import BadSignatureError, KeyState, Signed
+from tenv.install.pgp import BadSignatureError, KeyState, Signed, gpg_program
 
 _OPTIONS = ["--no-options", "--no-autostart", "--no-auto-key-retrieve", "--trust-model", "always"]
 _MATCHES = ("GOODSIG", "EXPKEYSIG", "REVKEYSIG")  # the key's state is judged separately
@@ -18,9 +17,9 @@ _MATCHES = ("GOODSIG", "EXPKEYSIG", "REVKEYSIG")  # the key's state is judged se
 def good_signatures(data: bytes, signature: bytes, key: bytes) -> list[Signed]:
     with tempfile.TemporaryDirectory(prefix="tenv-gpg-", ignore_cleanup_errors=True) as home:
         try:
-            gpg = gnupg.GPG(gpgbinary=shutil.which("gpg"), gnupghome=home, options=_OPTIONS)
+            gpg = gnupg.GPG(gpgbinary=gpg_program(), gnupghome=home, options=_OPTIONS)
         except (OSError, ValueError):
-            problem = f"{shutil.which('gpg')} does not run"
+            problem = f"{gpg_program()} does not run"
             raise TenvError(problem, "repair it, or take it off PATH") from None
         if not gpg.import_keys(key).fingerprints:
             raise BadSignatureError("cannot be checked, since the key file holds no PGP key")

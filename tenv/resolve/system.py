@@ -32,6 +32,11 @@ def all_on_path(world: World, name: str) -> list[str]:
     return [path for path in dict.fromkeys(paths) if world.kind(path) == PROGRAM]
 
 
+def which(name: str) -> str | None:
+    """On Windows, `shutil.which` and a bare name would look in the working directory first."""
+    return next(iter(all_on_path(World(), name)), None)
+
+
 def find_on_path(world: World, name: str) -> str | None:
     """The first program of that name that is not a shim."""
     return next((path for path in all_on_path(world, name) if not is_shim(world, path)), None)
