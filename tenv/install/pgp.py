@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 
 from tenv.resolve import system
+from tenv.world import World
 
 _WEAK_HASHES = (1, 2)  # MD5 and SHA-1
+_POSIX_LAYERS = ("msys-2.0.dll", "cygwin1.dll")
 
 
 class BadSignatureError(Exception):
@@ -31,7 +34,12 @@ class Signed:
 
 
 def gpg_program() -> str | None:
-    return system.which("gpg")
+    """Not that of Git Bash or Cygwin, which may take `C:\\...` for a relative path."""
+    for path in system.all_on_path(World(), "gpg"):
+        beside = (os.path.join(os.path.dirname(path), name) for name in _POSIX_LAYERS)
+        if not any(map(os.path.exists, beside)):
+            return path
+    return None
 
 
 def verifier() -> str:
