@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import IO, NoReturn
 
 from tenv import messages
-from tenv.shim.process import Start
+from tenv.shim.process import Start, exit_with
 
 # GitHub allows 1 MB of outputs for a job, counted as UTF-16.
 KEPT_BYTES = 240_000
@@ -78,7 +78,7 @@ def run(start: Start, program: str) -> NoReturn:
         with suppress(OSError):
             signal.signal(-status, signal.SIG_DFL)
         signal.raise_signal(-status)
-    os._exit(status)
+    exit_with(status)
 
 
 if sys.platform == "win32":

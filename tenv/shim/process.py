@@ -79,6 +79,10 @@ def become(program: str, arguments: Sequence[str]) -> NoReturn:
         # There is no exec. The console sends Ctrl-C to the tool too, so we only wait.
         for number in (_signal.SIGINT, _signal.SIGBREAK):
             _signal.signal(number, lambda *_: None)
-        status = subprocess.call([program, *arguments], close_fds=False)
-        os._exit(status - 2**32 if status >= 2**31 else status)
+        exit_with(subprocess.call([program, *arguments], close_fds=False))
     os.execv(program, [program, *arguments])
+
+
+def exit_with(status: int) -> NoReturn:
+    """Windows reports a status as unsigned, and takes it as signed."""
+    os._exit(status - 2**32 if status >= 2**31 else status)
