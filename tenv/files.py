@@ -7,6 +7,7 @@ import sys
 import time
 
 _DRAFT_SECONDS = 600
+_BUSY_SECONDS = 2
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
 
@@ -20,6 +21,18 @@ def rewrite(path: str, data: bytes) -> None:
     target = os.path.realpath(path)
     _clear_old_drafts(target)
     _publish(target, data, 0o666, True, os.stat(target) if os.path.exists(target) else None)
+
+
+def move(source: str, target: str) -> None:
+    """Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while True:
+        try:
+            return os.replace(source, target)
+        except PermissionError:
+            if sys.platform != "win32" or time.monotonic() > deadline:
+                raise
+        time.sleep(0.02)
 
 
 def remove(path: str) -> bool:
@@ -59,7 +72,7 @@ def _publish(path: str, data: bytes, mode: int, durable: bool, old: os.stat_resu
             os.chmod(draft, old.st_mode & 0o777)
             if sys.platform != "win32" and os.geteuid() == 0:
                 os.chown(draft, old.st_uid, old.st_gid)
-        os.replace(draft, path)
+        move(draft, path)
     except BaseException as error:
         if os.path.lexists(draft):
             os.unlink(draft)

@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import IO, Any, cast
 
-from tenv import limits
+from tenv import files, limits
 from tenv.errors import TenvError
 from tenv.remote.assets import Asset
 from tenv.tools import RAW
@@ -38,7 +38,7 @@ _DAMAGE = (
 def extract(archive: str, archive_sha256: str, asset: Asset, target: str) -> str:
     """Write the binary to `target`, flush it to disk, and return its SHA-256."""
     if asset.kind == RAW:
-        os.rename(archive, target)
+        files.move(archive, target)
         with open(target, "ab") as stream:
             os.fsync(stream.fileno())
         return archive_sha256

@@ -60,14 +60,14 @@ def publish(store: Store, tool: Tool, version: Version, draft: str, note: receip
     files.replace(receipt.path_beside(draft), note.to_bytes())
     directory, binary = store.directory(tool, version), store.binary(tool, version)
     if not os.path.isdir(directory):
-        os.rename(os.path.dirname(draft), directory)
+        files.move(os.path.dirname(draft), directory)
         return
     # The old binary serves until the new one is there. The old receipt must never vouch for it.
     files.remove(receipt.path_beside(binary))
-    os.replace(draft, binary)
-    os.replace(receipt.path_beside(draft), receipt.path_beside(binary))
+    files.move(draft, binary)
+    files.move(receipt.path_beside(draft), receipt.path_beside(binary))
 
 
 def remove(store: Store, tool: Tool, version: Version) -> None:
     with staging(store, tool, version) as stage, suppress(FileNotFoundError):
-        os.rename(store.directory(tool, version), os.path.join(stage, "old"))
+        files.move(store.directory(tool, version), os.path.join(stage, "old"))
