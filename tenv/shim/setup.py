@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tenv import files
@@ -22,6 +23,7 @@ _PACKAGE = Path(__file__).absolute().parent.parent
 _BUILT = _PACKAGE / "shim" / "launchers"
 _LAUNCHERS = _BUILT if _BUILT.is_dir() else _PACKAGE.parent / "shims"  # the latter in a checkout
 _LONGEST_SHEBANG = 255
+_RETIRED = ".tenv-old"
 
 
 def native_launcher() -> bytes | None:
@@ -70,13 +72,40 @@ def write(shims: Shims, names: list[str], choice: str) -> str:
     for path, data in contents(shims, names, kind, choice).items():
         mode = 0o666 if path in (shims.script, shims.manifest) else 0o777
         if not is_current(path, data) or (mode == 0o777 and not os.access(path, os.X_OK)):
-            files.replace(path, data, mode)
+            _replace(path, data, mode)
     for path in [shims.path(name) for name in SHIM_NAMES if name not in names]:
         if system.is_shim(world, path):
-            os.unlink(path)
+            _retire(path)
+    _clear_retired(shims)
     # Without bytecode, a user who cannot write here would compile the shim on every call.
     compileall.compile_dir(_PACKAGE, quiet=2)
     return kind
+
+
+def _replace(path: str, data: bytes, mode: int) -> None:
+    try:
+        files.replace(path, data, mode)
+    except PermissionError:
+        if sys.platform != "win32" or not os.path.isfile(path):
+            raise
+        _retire(path)
+        files.replace(path, data, mode)
+
+
+def _retire(path: str) -> None:
+    """Windows lets a running program be renamed, but not replaced or deleted."""
+    if sys.platform == "win32":
+        files.move(path, f"{path}.{os.urandom(4).hex()}{_RETIRED}")
+    else:
+        os.unlink(path)
+
+
+def _clear_retired(shims: Shims) -> None:
+    """One that is still running is left for the next time."""
+    for directory in (shims.directory, shims.private):
+        for path in Path(directory).glob(f"*{_RETIRED}"):
+            with suppress(OSError):
+                path.unlink()
 
 
 def is_current(path: str, data: bytes) -> bool:
