@@ -39,9 +39,7 @@ def append(path: str, launch: Launch, now: float) -> None:
     }
     line = json.dumps(entry).encode() + b"\n"
     try:
-        # The kernel keeps each single write to a file opened for appending in one piece.
-        flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT | getattr(os, "O_BINARY", 0)
-        with open(os.open(path, flags, 0o666), "wb", buffering=0) as stream:
+        with open(_open_for_appending(path), "wb", buffering=0) as stream:
             if stream.write(line) != len(line):
                 raise OSError(0, "the disk is full")
     except OSError as error:
@@ -49,6 +47,23 @@ def append(path: str, launch: Launch, now: float) -> None:
             f"cannot write the audit log {path} ({error.strerror}), so nothing was run",
             "make it writable, or unset TENV_AUDIT_LOG",
         ) from None
+
+
+def _open_for_appending(path: str) -> int:
+    """The kernel keeps each single write to such a file in one piece."""
+    if sys.platform == "win32":
+        import ctypes
+        import msvcrt
+
+        # O_APPEND only seeks before each write there, so two writers could take the same place.
+        append_only, shared, open_always = 0x100084, 0x7, 4
+        create = ctypes.WinDLL("kernel32", use_last_error=True).CreateFileW
+        create.restype = ctypes.c_ssize_t
+        handle = create(path, append_only, shared, None, open_always, 0, None)
+        if handle == -1:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+    return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
 
 
 def _user() -> str:
@@ -68,6 +83,13 @@ def _binary_hash(world: World, binary: str) -> str:
         note = receipt.read(world, binary)
     except TenvError:
         note = None
-    if note and os.stat(binary).st_ctime_ns <= os.stat(receipt.path_beside(binary)).st_ctime_ns:
+    if note and _changed(binary) <= _changed(receipt.path_beside(binary)):
         return note.binary_sha256
     return receipt.sha256_of(binary)
+
+
+def _changed(path: str) -> int:
+    status = os.stat(path)
+    if sys.platform == "win32":  # where ctime is the time of creation
+        return max(status.st_ctime_ns, status.st_mtime_ns)
+    return status.st_ctime_ns
