@@ -128,7 +128,10 @@ class World:
 
     def working_directory(self) -> str:
         try:
-            return self._note(WORKING_DIRECTORY, "", os.getcwd())
+            path = os.getcwd()
+            if sys.platform == "win32":  # which keeps links, short names and case as typed
+                path = os.path.realpath(path)
+            return self._note(WORKING_DIRECTORY, "", path)
         except OSError:
             raise TenvError("the working directory is gone", "change to one that exists") from None
 

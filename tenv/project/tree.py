@@ -24,7 +24,10 @@ def is_within(path: str, directory: str) -> bool:
 def relative(path: str, directory: str) -> str:
     """The path as it is written in output and in `tenv.lock`, with `/` on every system."""
     prefix = directory.rstrip(os.sep) + os.sep
-    short = path[len(prefix) :] if path.startswith(prefix) else os.path.relpath(path, directory)
+    try:
+        short = path[len(prefix) :] if path.startswith(prefix) else os.path.relpath(path, directory)
+    except ValueError:  # nothing leads from one drive to another
+        short = path
     return short.replace(os.sep, "/") or "."
 
 
@@ -58,7 +61,9 @@ def _project_directories(world: World, directory: str) -> list[str]:
 def spelled(world: World, path: str = ".") -> str:
     """An absolute path as the shell and Terragrunt spell it, links and all."""
     start, here = world.variable("PWD"), world.working_directory()
-    if start != here and not (os.path.isabs(start) and world.real_path(start) == here):
+    if os.name == "nt":
+        start = os.getcwd()
+    elif start != here and not (os.path.isabs(start) and world.real_path(start) == here):
         start = here
     return os.path.normpath(os.path.join(start, path))
 
@@ -74,8 +79,10 @@ def place(world: World, path: str) -> str:
     for index, name in enumerate(names):
         step = os.path.join(found, name)
         target = world.real_path(step)
-        if target != step and any(
-            is_within(target, d) for d in project_directories(world, found)[-1:] if d != os.sep
+        if os.path.normcase(target) != os.path.normcase(step) and any(
+            is_within(target, top)
+            for top in project_directories(world, found)[-1:]
+            if os.path.dirname(top) != top
         ):
             return os.path.join(step, *names[index + 1 :])
         found = target

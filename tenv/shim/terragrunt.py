@@ -57,7 +57,8 @@ def plan(planner: Planner) -> Launch:
 
 def _config_path(world: World, directory: str, name: str) -> str:
     beside = os.path.join(directory, name)
-    return tree.current(world, beside if world.is_file(beside) or os.sep not in name else name)
+    is_beside = world.is_file(beside) or not os.path.dirname(name)
+    return tree.current(world, beside if is_beside else name)
 
 
 def _refuse_two_answers(planner: Planner, directory: str, config_file: str) -> None:
