@@ -105,7 +105,10 @@ def test_32_auto_installing_shims_download_once(box, site):
     for _ in range(32):
         processes.append(box.start("tofu", env={"TENV_AUTO_INSTALL": "true"}))
         time.sleep(0.02)
-    assert {box.finish(process)[:2] for process in processes} == {(0, "OpenTofu v1.6.1\n")}
+    results = {box.finish(process) for process in processes}
+    assert {each[:2] for each in results} == {(0, "OpenTofu v1.6.1\n")}, "".join(
+        each.err for each in results
+    )
     assert sum(path.endswith(".zip") for path in site.paths) == 1
 
 

@@ -13,7 +13,8 @@ from support.site import HERE, KEY_VARIABLES, PARENTS, Site
 # Runs tenv, and dies if it so much as makes a socket.
 NO_SOCKETS = """
 import os, sys
-sys.addaudithook(lambda event, _: event.startswith("socket.") and os._exit(99))
+local = ["socket.gethostname"] * (os.name == "nt")  # platform.machine() asks for it there
+sys.addaudithook(lambda event, _: event.startswith("socket.") and event not in local and os._exit(99))
 from tenv.cli.main import main
 main()
 """

@@ -78,7 +78,7 @@ def test_a_pin_that_cannot_be_understood_never_falls_to_another(box, name, text,
 @pytest.mark.parametrize(
     ("make", "phrase"),
     [
-        (os.mkfifo, "is a pipe"),
+        (getattr(os, "mkfifo", None), "is a pipe"),
         (os.mkdir, "is a directory"),
         (lambda path: path.symlink_to(path), "is a link that loops"),
         (lambda path: path.symlink_to("gone"), "leads nowhere"),

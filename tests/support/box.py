@@ -79,6 +79,7 @@ class Box:
             self.env |= dict.fromkeys(
                 ("USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(self.home)
             )
+            self.env |= dict.fromkeys(("TEMP", "TMP"), self.env["TMPDIR"])
 
     def copy_shims(self, root):
         shutil.copytree(root, self.root, dirs_exist_ok=True)
