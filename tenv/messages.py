@@ -12,6 +12,12 @@ def set_threshold(level: int) -> None:
     _threshold = level
 
 
+def use_utf8() -> None:
+    """As stdout and the tools do. Into a pipe, Windows would have us write its ANSI code page."""
+    if sys.platform == "win32" and hasattr(sys.stderr, "reconfigure"):
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
 def shows(level: int) -> bool:
     return level >= _threshold
 

@@ -120,6 +120,12 @@ def test_the_working_directory_may_be_spelled_in_another_case(box):
     assert box.run("tofu", "plan", cwd=work[0].swapcase() + work[1:]) == expected
 
 
+def test_messages_are_utf_8(box):
+    box.write({"é日本/.opentofu-version": "1.6.1"})
+    box.run("tofu", "plan", cwd="é日本").refused("<project>/é日本/.opentofu-version")
+    box.tenv("tofu", "which", cwd="é日本").fails("<project>/é日本/.opentofu-version")
+
+
 def test_a_path_on_another_drive_stays_absolute():
     assert tree.relative("D:\\live\\app", "C:\\project") == "D:/live/app"
 

@@ -14,6 +14,7 @@ from tenv.shim import process
 def main() -> None:
     # Nothing needs tidying for safety, and an exception could wait behind a blocked read.
     process.die_on_interrupt()
+    messages.use_utf8()
     try:
         if not quick.run(sys.argv[1:]):
             from tenv.cli import app

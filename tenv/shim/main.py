@@ -46,6 +46,7 @@ def run(start: Start, installer: Installer | None = None) -> NoReturn:
 
 def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
     process.die_on_interrupt()
+    messages.use_utf8()
     start.restore_locale()
     try:
         _execute(start, plan())
