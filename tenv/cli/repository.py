@@ -12,6 +12,7 @@ from tenv import messages
 from tenv.cli import machine, options, output, reports
 from tenv.project import tree
 from tenv.resolve.context import Context
+from tenv.world import World
 
 if TYPE_CHECKING:
     from tenv.fleet.check import Finding
@@ -23,10 +24,15 @@ BACK_UP = "a newer version can write state that an older one cannot read, so bac
 path_argument = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
 
 
+def typed_directory(path: str) -> str:
+    """In the user's whole environment, since PWD tells of links."""
+    return tree.current(World(), path)
+
+
 def project_at(context: Context, path: str = ".") -> Project:
     from tenv.fleet.survey import Project
 
-    project = Project(context, context.world.real_path(path))
+    project = Project(context, typed_directory(path))
     for directory in project.apart:
         messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
     return project

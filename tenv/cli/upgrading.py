@@ -37,7 +37,7 @@ def outdated(path: str, as_json: bool) -> None:
 
     context = options.context()
     project = repository.project_at(context.project_only(), path)
-    start = context.world.real_path(path)
+    start = project.known_as(repository.typed_directory(path))
     roots = [root for root in project.roots if tree.is_within(root, start)]
     uses = survey(context, roots)
     for error in {str(use.error) for use in uses if use.error}:
@@ -82,8 +82,9 @@ def upgrade(paths: tuple[str, ...], target: str | None, dry_run: bool) -> None:
         tool, request = locking.parse_target(target)
     elif target:
         request = Request(target)
-    directories = [context.world.real_path(path) for path in paths or (".",)]
-    project = repository.project_at(context.project_only(), directories[0])
+    paths = paths or (".",)
+    project = repository.project_at(context.project_only(), paths[0])
+    directories = [project.known_as(repository.typed_directory(path)) for path in paths]
     with Releases(context) as releases:
         work = Upgrade(project, releases)
         work.prepare(directories, tool, request)

@@ -48,13 +48,13 @@ def _diff(top: str, ref: str) -> tuple[str, set[str]]:
     if dots:
         return base, set(git.paths(top, *listing, head, "--"))
     untracked = git.paths(top, "ls-files", "-z", "--others", "--exclude-standard")
-    made_by_tools = (f"{os.sep}.terraform{os.sep}", f"{os.sep}{units.CACHE}{os.sep}")
+    made_by_tools = [f"{os.sep}{name}{os.sep}" for name in units.WORKING_DATA]
     untracked = [path for path in untracked if not any(part in path for part in made_by_tools)]
     return base, {*git.paths(top, *listing, "--"), *untracked}
 
 
 def _module_directories(world: World, root: str) -> set[str]:
-    found = {root}
+    found = {root, world.real_path(root)}
     with suppress(TenvError):
         unit = units.unit_in(world, root)
         places = unit.module_directories() if unit else (root, "")
@@ -87,7 +87,9 @@ def _reads_any(context: Context, root: str, reached: set[str], changed: set[str]
         if unit := units.unit_in(world, root):
             texts += [unit.path, *unit.included_files]
     read = {*texts, *(subject for _, subject in world.record)}
-    if not changed.isdisjoint(read | {os.path.realpath(p) for p in read if os.path.islink(p)}):
+    is_linked = world.real_path(root) != root
+    read |= {os.path.realpath(path) for path in read if is_linked or os.path.islink(path)}
+    if not changed.isdisjoint(read):
         return True
 
     # Files such as env.hcl or a template are read in ways that tenv does not evaluate, but their

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from tenv.errors import TenvError
 from tenv.fleet import atlantis, locking
+from tenv.fleet.roots import DECLARING_FILES
 from tenv.fleet.survey import Project, Use
-from tenv.project import config, lockfile, modules, pins
+from tenv.project import config, lockfile, modules, pins, tree
 from tenv.project.pins import Pin
 from tenv.project.text import Origin
 from tenv.resolve import units
@@ -19,8 +20,6 @@ from tenv.resolve.engine import UndecidedEngineError
 from tenv.resolve.versions import ConflictError
 from tenv.tools import ENGINES, TOOLS
 from tenv.world import World
-
-_PIN_NAMES = {name for tool in TOOLS for name in tool.pin_files + pins.PIN_FILES_OF_ALL_TOOLS}
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ def check(project: Project) -> list[Finding]:
     uses = locking.lockable(project)
     found = [finding for use in uses for finding in _of_use(project, use)]
     for directory, names in project.tree.files.items():
-        if config.FILE_NAME in names or not names.isdisjoint(_PIN_NAMES):
+        if not (names.isdisjoint(DECLARING_FILES) or project.leaves_out(directory)):
             found += _of_pin_files(world, directory)
     for origin, problem in locking.staleness(project, lock, uses) if lock else ():
         found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
@@ -73,7 +72,7 @@ def _of_use(project: Project, use: Use) -> Iterator[Finding]:
                     pinned = f"{decision.tool} {version}, pinned by {decision.origin},"
                     yield _finding("conflict", decision.origin, f"{pinned} conflicts with {each}")
     except TenvError as error:
-        names = [*world.once(modules.file_names, use.directory), lockfile.STACK_FILE]
+        names = [*world.once(modules.file_names, use.directory), tree.STACK_FILE]
         first = units.unit_file(world, use.directory) or os.path.join(use.directory, names[0])
         yield _of_error(error, Origin(first))
 

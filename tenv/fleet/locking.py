@@ -10,7 +10,7 @@ from tenv.errors import TenvError
 from tenv.fleet.survey import Project, Use
 from tenv.install.releases import Releases, first_available
 from tenv.project import lockfile, tree
-from tenv.project.lockfile import Lock
+from tenv.project.lockfile import Entry, Lock
 from tenv.project.requirements import Requirement
 from tenv.project.text import Origin
 from tenv.remote import assets
@@ -170,9 +170,9 @@ def _warn_of_private_files(project: Project, uses: list[Use]) -> None:
     origins += [each.origin for decision in decisions for each in decision.requirements]
     for path in sorted({origin.name for origin in origins}):
         directory, name = os.path.split(path)
-        is_ignored = tree.is_within(path, project.top) and name not in project.tree.files.get(
-            directory, ()
-        )
+        directory = os.path.realpath(directory)
+        is_listed = name in project.tree.files.get(directory, ())
+        is_ignored = tree.is_within(directory, project.top) and not is_listed
         if is_ignored or not tree.is_within(path, repository):
             messages.warn(f"{path} decides part of the lock, but is not in the repository")
 
@@ -185,7 +185,7 @@ def write(new: Lock, old: Lock | None) -> bool:
     return True
 
 
-def staleness(project: Project, current: Lock, uses: list[Use]) -> list[tuple[Origin, str]]:
+def staleness(project: Project, current: Lock, uses: list[Use]) -> list[tuple[Entry, str]]:
     """Each way in which `tenv lock` would change the lock. `uses` come from `lockable`."""
     found = []
     unneeded = {(root, name) for root, tools in current.roots.items() for name in tools}

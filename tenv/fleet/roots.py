@@ -8,12 +8,16 @@ from collections import defaultdict
 from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet import git
-from tenv.project import atmos, lockfile, modules, terramate, tree
-from tenv.resolve import system, units
-from tenv.tools import OPENTOFU, TERRAFORM
+from tenv.project import atmos, config, lockfile, modules, pins, terramate, tree
+from tenv.resolve import system, units, usage
+from tenv.tools import OPENTOFU, TERRAFORM, TOOLS
 from tenv.world import World
 
-_SKIPPED = frozenset({".git", ".terraform", units.CACHE, ".terragrunt-stack"})
+DECLARING_FILES = frozenset(
+    {config.FILE_NAME, *pins.PIN_FILES_OF_ALL_TOOLS, *(n for tool in TOOLS for n in tool.pin_files)}
+)
+
+_SKIPPED = frozenset({*units.WORKING_DATA, ".terragrunt-stack"})
 
 
 def project_top(world: World, directory: str) -> str:
@@ -57,6 +61,7 @@ class Tree:
         for directory, subdirectories, names in os.walk(self.top):
             subdirectories[:] = [name for name in subdirectories if name not in _SKIPPED]
             found += [os.path.join(directory, name) for name in names]
+            found += filter(os.path.islink, (os.path.join(directory, d) for d in subdirectories))
         return found
 
     def configured(self) -> list[str]:
@@ -69,6 +74,12 @@ class Tree:
         ]
 
     def roots(self) -> list[str]:
+        found, called = self._real_roots()
+        found.update(self._linked_roots(found, called))
+        return sorted(found, key=lambda directory: directory.split(os.sep))
+
+    def _real_roots(self) -> tuple[set[str], set[str]]:
+        """The roots, and the directories that are called as modules."""
         world = self._world
         found, called, included = set(), set(), set()
         unit_files = {}
@@ -79,8 +90,8 @@ class Tree:
                 called.add(unit[2])
             if (
                 (
-                    lockfile.STACK_FILE in names
-                    and world.is_file(os.path.join(directory, lockfile.STACK_FILE))
+                    tree.STACK_FILE in names
+                    and world.is_file(os.path.join(directory, tree.STACK_FILE))
                 )
                 or (
                     not names.isdisjoint(atmos.CONFIG_FILES) and atmos.config_file(world, directory)
@@ -104,7 +115,43 @@ class Tree:
                 or modules.holds_state(world, directory)
             ):
                 found.add(directory)
-        return sorted(found, key=lambda directory: directory.split(os.sep))
+        return found, called
+
+    def _linked_roots(self, roots: set[str], called: set[str]) -> list[str]:
+        """Through a link, a root is another one where it has other includes, pins or lock."""
+        world = self._world
+        links = self._links_by_target()
+        for target in [each for each in links if not tree.is_within(each, self.top)]:
+            roots = roots | (Tree(world, target)._real_roots()[0] - called)
+        return [
+            link + root[len(target) :]
+            for root in (roots if links else ())
+            for target in tree.upwards(root)
+            for link in links.get(target, ())
+            if usage.runs_terragrunt(world, root) or world.once(_has_own_say, link, target)
+        ]
+
+    def _links_by_target(self) -> dict[str, list[str]]:
+        """The links to other directories of the project."""
+        world, found = self._world, defaultdict(list)
+        for directory, names in self.files.items():
+            for name in names - _SKIPPED:
+                path = os.path.join(directory, name)
+                if os.path.islink(path) and os.path.isdir(path) and tree.place(world, path) == path:
+                    found[world.real_path(path)].append(path)
+        return {
+            target: [link for link in links if not tree.is_within(link, target)]
+            for target, links in found.items()
+        }
+
+
+def _has_own_say(world: World, link: str, target: str) -> bool:
+    return any(
+        world.is_file(os.path.join(directory, name))
+        for directory in tree.upwards(link)[1:]
+        if not tree.is_within(target, directory)
+        for name in (*DECLARING_FILES, lockfile.FILE_NAME)
+    )
 
 
 def _unit(world: World, directory: str) -> tuple[str, list[str], str] | None:

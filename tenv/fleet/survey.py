@@ -71,7 +71,8 @@ class Project:
 
     def __init__(self, context: Context, directory: str) -> None:
         self.context = context
-        self.top = project_top(context.world, directory)
+        linked = tree.linked_part(context.world, directory)
+        self.top = project_top(context.world, os.path.dirname(linked[-1]) if linked else directory)
         self.tree = Tree(context.world, self.top)
         self.apart = [
             each
@@ -79,10 +80,16 @@ class Project:
             if lockfile.FILE_NAME in names and each != self.top
             if os.path.exists(os.path.join(each, lockfile.FILE_NAME))
         ]
-        roots = self.tree.roots()
-        self.roots = [
-            root for root in roots if not any(tree.is_within(root, a) for a in self.apart)
-        ]
+        self.every_root = self.tree.roots()
+        self.roots = [root for root in self.every_root if not self.leaves_out(root)]
+
+    def leaves_out(self, directory: str) -> bool:
+        return any(tree.is_within(directory, each) for each in self.apart)
+
+    def known_as(self, directory: str) -> str:
+        """A link stands for its target, unless it has roots of its own."""
+        has_roots = any(tree.is_within(root, directory) for root in self.roots)
+        return directory if has_roots else self.context.world.real_path(directory)
 
     def name_of(self, directory: str) -> str:
         return tree.relative(directory, self.top)

@@ -79,7 +79,8 @@ class Upgrade:
         self._hashes = locking.Hashes(releases, self._old_lock)
         self._uses = locking.lockable(project)
         # Roots with a lock of their own may share a pin with these.
-        self._every_use = survey(project.context, project.tree.roots(), use_lock=False)
+        apart = list(filter(project.leaves_out, project.every_root))
+        self._every_use = self._uses + survey(project.context, apart, use_lock=False)
         self._all = standings(project, self._uses)
         self.plan = Plan(lock=copy.deepcopy(self._old_lock))
 

@@ -16,9 +16,22 @@ if TYPE_CHECKING:
 
 FILE_NAME = tree.LOCK_FILE
 FORMAT = 1
-STACK_FILE = "terragrunt.stack.hcl"
 
 _MEND = "restore it from version control, or delete it and run `tenv lock`"
+
+
+class Entry(Origin):
+    """The line that locks a root."""
+
+    __slots__ = ("root",)
+
+    def __init__(self, name: str, line: int, root: str) -> None:
+        super().__init__(name, line)
+        self.root = root
+
+    @property
+    def directory(self) -> str:
+        return os.path.normpath(os.path.join(os.path.dirname(self.name), self.root))
 
 
 class Lock:
@@ -30,19 +43,18 @@ class Lock:
         self.line_end = "\n"
         self._lines: dict[str, int] = {}
 
-    def origin(self, root: str) -> Origin:
-        return Origin(self.path, self._lines.get(_quoted(root), 1))
+    def origin(self, root: str) -> Entry:
+        return Entry(self.path, self._lines.get(_quoted(root), 1), root)
 
-    def entries(self, world: World, tool: Tool, directory: str) -> dict[Version, Origin]:
+    def entries(self, world: World, tool: Tool, directory: str) -> dict[Version, Entry]:
         """The locked version. Above several roots there may be more than one."""
-        directory = world.real_path(directory)
         root = tree.relative(directory, self.directory)
         roots = [root]
         if not tool.is_engine and tool.name not in self.roots.get(root, ()):
             roots = self._roots_served_from(root, tool)
         elif root not in self.roots:  # a unit that Terragrunt generated has its stack's entry
             above = (d for d in tree.upwards(directory)[1:] if tree.is_within(d, self.directory))
-            stacks = [each for each in above if world.is_file(os.path.join(each, STACK_FILE))]
+            stacks = [each for each in above if world.is_file(os.path.join(each, tree.STACK_FILE))]
             roots = [tree.relative(each, self.directory) for each in stacks]
             roots = [each for each in roots if each in self.roots][:1]
         locked = ((each, self.roots.get(each, {}).get(tool.name)) for each in reversed(roots))
@@ -75,17 +87,32 @@ def _quoted(text: str) -> str:
     return f'"{text}"'
 
 
+def _governing(world: World, directory: str) -> tuple[Lock | None, str]:
+    """The directory's lock, and the spelling by which that knows it.
+
+    A link that is a root of its own has its own entries. Any other takes its target's.
+    """
+
+    def nearest(start: str) -> Lock | None:
+        locks = (world.once(lock_in, each) for each in tree.project_directories(world, start))
+        return next(filter(None, locks), None)
+
+    linked = tree.linked_part(world, directory)
+    if linked and (lock := nearest(os.path.dirname(linked[-1]))):
+        names = [tree.relative(each, lock.directory) for each in linked]
+        if any(root in names or root.startswith(f"{names[0]}/") for root in lock.roots):
+            return lock, directory
+    real = world.real_path(directory)
+    return nearest(real), real
+
+
 def lock_for(world: World, directory: str) -> Lock | None:
-    """The nearest lock in the project."""
-    for each in tree.project_directories(world, world.real_path(directory)):
-        if lock := world.once(lock_in, each):
-            return lock
-    return None
+    return _governing(world, directory)[0]
 
 
-def entries_for(world: World, tool: Tool, directory: str) -> dict[Version, Origin]:
-    lock = lock_for(world, directory)
-    return lock.entries(world, tool, directory) if lock else {}
+def entries_for(world: World, tool: Tool, directory: str) -> dict[Version, Entry]:
+    lock, spelling = _governing(world, directory)
+    return lock.entries(world, tool, spelling) if lock else {}
 
 
 def lock_in(world: World, directory: str) -> Lock | None:
@@ -102,8 +129,8 @@ def parse(directory: str, data: bytes) -> Lock:
     for number, line in enumerate(text.split("\n"), 1):
         lock._lines.setdefault(line.rpartition(" = {")[0], number)
     for root, tools in _table(table.get("roots", {}), Origin(lock.path, 1)).items():
-        origin = lock.origin(root)
-        lock.roots[root] = {name: _version(v, origin) for name, v in _table(tools, origin).items()}
+        entry = lock.origin(root)
+        lock.roots[root] = {name: _version(v, entry) for name, v in _table(tools, entry).items()}
     origin = Origin(lock.path, 1)
     for name, versions in _table(table.get("sha256", {}), origin).items():
         for version, assets in _table(versions, origin).items():

@@ -7,6 +7,7 @@ import os
 from tenv.world import MISSING, World
 
 LOCK_FILE = "tenv.lock"
+STACK_FILE = "terragrunt.stack.hcl"
 
 
 def upwards(directory: str) -> list[str]:
@@ -79,21 +80,41 @@ def place(world: World, path: str) -> str:
     for index, name in enumerate(names):
         step = os.path.join(found, name)
         target = world.real_path(step)
-        if os.path.normcase(target) != os.path.normcase(step) and any(
-            is_within(target, top)
-            for top in project_directories(world, found)[-1:]
-            if os.path.dirname(top) != top
-        ):
+        is_link = os.path.normcase(target) != os.path.normcase(step)
+        if is_link and _is_same_project(world, found, target):
             return os.path.join(step, *names[index + 1 :])
         found = target
     return found
 
 
+def _is_same_project(world: World, directory: str, target: str) -> bool:
+    """A repository bounds a project. Outside any, the highest directory below the home does."""
+
+    def repository_of(path: str) -> str | None:
+        root = repository_root(world, path)
+        return root if root in project_directories(world, path) else None
+
+    above = [d for d in project_directories(world, directory) if os.path.dirname(d) != d]
+    if not (above and is_within(target, above[-1])):
+        return False
+    own = repository_of(directory)
+    return is_within(target, own) if own else repository_of(target) is None
+
+
 def current(world: World, path: str = ".") -> str:
     """The directory to decide for, given a path as the user typed it."""
-    if os.pardir in path.split(os.sep):  # the kernel follows `..` from a link's target
-        return world.real_path(path)
+    names = path.split(os.sep)
+    if os.pardir in names:  # the kernel follows `..` from a link's target
+        cut = len(names) - names[::-1].index(os.pardir)
+        path = os.path.join(world.real_path(os.sep.join(names[:cut])), *names[cut:])
     return place(world, spelled(world, path))
+
+
+def linked_part(world: World, directory: str) -> list[str]:
+    """The directory and those above it that are reached through a link, nearest first."""
+    if world.real_path(directory) == directory:
+        return []
+    return [each for each in upwards(directory) if world.real_path(each) != each]
 
 
 def repository_root(world: World, directory: str) -> str | None:

@@ -113,4 +113,7 @@ def _command_to_run(world: World) -> int | None:
 
 
 def work_directory(world: World, tool: Tool) -> str:
-    return tree.current(world, stated_directory(world, tool))
+    stated = stated_directory(world, tool)
+    if tool is TERRAGRUNT:  # which takes `..` from the path as spelled, not from a link's target
+        return tree.place(world, tree.spelled(world, stated))
+    return tree.current(world, stated)

@@ -19,7 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-_SKIPPED = (".git", ".terraform", units.CACHE, "node_modules")
+_SKIPPED = (*units.WORKING_DATA, "node_modules")
 
 
 def digest_of(path: str) -> str:
@@ -74,9 +74,10 @@ def _candidates(world: World, cache: str) -> Iterator[str]:
 
 def find_by_digest(world: World, digest: str, cache: str) -> str:
     for path in _candidates(world, cache):
-        spellings = {path, os.path.realpath(path), path.replace(os.sep, "/")}
-        if digest in map(digest_of, spellings):
-            return tree.place(world, path)
+        # A link and its target may have different pins, so the spelling that matches counts.
+        for spelling in dict.fromkeys((path, os.path.realpath(path))):
+            if digest in map(digest_of, {spelling, spelling.replace(os.sep, "/")}):
+                return tree.place(world, spelling)
     raise unknown_unit(cache)
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
 CACHE = ".terragrunt-cache"
+WORKING_DATA = (".git", ".terraform", CACHE)  # directories that tools fill for themselves
 
 # Our Terragrunt shim tells the shims below it what it saw on its command line.
 LAUNCH_VARIABLE = "_TENV_TERRAGRUNT_DIR"

@@ -14,7 +14,7 @@ from tenv.world import World
 
 def runs_terragrunt(world: World, directory: str) -> bool:
     return bool(units.unit_file(world, directory)) or world.is_file(
-        os.path.join(directory, lockfile.STACK_FILE)
+        os.path.join(directory, tree.STACK_FILE)
     )
 
 

@@ -148,7 +148,7 @@ def _check_variable_against_lock(decision: Decision, locked: Version, origin: Or
 
 
 def _follow_lock(
-    decision: Decision, stated: list[Requirement], entries: dict[Version, Origin]
+    decision: Decision, stated: list[Requirement], entries: dict[Version, lockfile.Entry]
 ) -> None:
     (locked, origin), *others = sorted(entries.items())
     if others:
