@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from tenv import settings
 from tenv.errors import TenvError
 from tenv.install import pgp
+from tenv.install.other_managers import other_manager
 from tenv.messages import shell_word
 from tenv.resolve import system, units
 from tenv.resolve.context import Context
@@ -83,7 +84,7 @@ def _path(context: Context) -> Iterator[Finding]:
         programs = system.all_on_path(world, name)
         for path in (path for path in programs if os.path.realpath(path) != ours):
             is_ours = system.is_shim(world, path)
-            manager = "another tenv root" if is_ours else system.other_manager(path)
+            manager = "another tenv root" if is_ours else other_manager(path)
             what = f"{path}, a shim of {manager}," if manager else path
             if path == programs[0]:
                 mend = f"remove it, or {setup.path_advice(shims)}"

@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 from tenv.errors import TenvError
+from tenv.install.other_managers import other_manager
 from tenv.resolve import system
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
@@ -60,7 +61,7 @@ def adopt(store: Store, tool: Tool, path: Path) -> tuple[Version, bool]:
 
 def _reported_version(tool: Tool, path: Path) -> Version:
     program = str(path.absolute())
-    if manager := "tenv" if system.is_shim(World(), program) else system.other_manager(program):
+    if manager := "tenv" if system.is_shim(World(), program) else other_manager(program):
         raise TenvError(f"{path} is a shim of {manager}", "name the binary that it runs")
     try:
         with tempfile.TemporaryDirectory() as empty:

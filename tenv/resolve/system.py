@@ -40,24 +40,3 @@ def which(name: str) -> str | None:
 def find_on_path(world: World, name: str) -> str | None:
     """The first program of that name that is not a shim."""
     return next((path for path in all_on_path(world, name) if not is_shim(world, path)), None)
-
-
-def other_manager(path: str) -> str | None:
-    """The version manager whose shim this is, if it is another's."""
-    names = os.path.realpath(path).split(os.sep)
-    if names[-1].removesuffix(".exe") in ("mise", "aqua-proxy"):
-        return names[-1].removesuffix(".exe").removesuffix("-proxy")
-    try:
-        with open(path, "rb") as stream:
-            data = stream.read(4 * _LARGEST_SHIM)
-    except OSError:
-        return None
-    if not data.startswith(b"#!"):
-        return "the Go tenv" if b"github.com/tofuutils/tenv" in data else None
-    marks = {
-        b"TFENV_ROOT": "tfenv",
-        b"TOFUENV_ROOT": "tofuenv",
-        b"TGENV_": "tgenv",
-        b"asdf": "asdf",
-    }
-    return next((name for mark, name in marks.items() if mark in data[:8192]), None)
