@@ -6,7 +6,7 @@ import threading
 from collections.abc import Callable
 from typing import Self, TypeVar
 
-from tenv import messages, settings
+from tenv import limits, messages, settings
 from tenv.errors import TenvError
 from tenv.install.checksums import Checksums
 from tenv.remote import listing
@@ -21,8 +21,6 @@ from tenv.tools import Tool
 from tenv.version import Version, nearest
 
 T = TypeVar("T")
-
-_MOST_SKIPPED = 25
 
 
 class NoBuildError(TenvError):
@@ -99,7 +97,7 @@ class Releases:
                 f"no release of {tool} matches '{decision.wanted}' ({decision.reason})",
                 f"run `tenv {tool.command} list-remote` to see those there are",
             )
-        return fitting[:_MOST_SKIPPED]
+        return fitting[: limits.RELEASES_TRIED]
 
     def nearest(self, tool: Tool, version: Version) -> Version | None:
         """The likeliest release behind a mistyped version."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gzip
 import hashlib
-import itertools
 import os
 import stat
 import struct
@@ -139,7 +138,9 @@ def _from_tar(stream: IO[bytes], member: str) -> Iterator[bytes]:
         _gzip.open(stream) as plain,
         tarfile.open(fileobj=cast(IO[bytes], _Bounded(plain)), mode="r:") as archive,
     ):
-        for info in itertools.islice(archive, limits.ARCHIVE_MEMBERS):
+        for count, info in enumerate(archive):
+            if count == limits.ARCHIVE_MEMBERS:
+                raise ValueError(f"{member} is not among its first {count} members")
             is_wanted = info.name.removeprefix("./") == member and info.isreg()
             if is_wanted and not info.issparse() and (content := archive.extractfile(info)):
                 _check_size(info.size)
