@@ -11,6 +11,7 @@ from pathlib import Path
 from tenv.errors import NotInstalledError, TenvError, VerificationError, explained
 from tenv.project import tree as _tree
 from tenv.resolve import engine as _engine
+from tenv.resolve import units as _units
 from tenv.resolve import versions as _versions
 from tenv.resolve.context import Context as _Context
 from tenv.resolve.decision import Decision as _Decision
@@ -111,8 +112,8 @@ def _decide(context: _Context, tool: str, request: str | None, directory: _Direc
     place, named = _tree.current(context.world, os.fspath(directory)), _tool(tool)
     if not os.path.isdir(place):
         raise TenvError(f"{place} is not a directory", "check the path")
-    choice = _engine.declared(context, place) if named.is_engine and request is None else None
-    if choice and choice.engine is not named:
+    place = _units.owner_of(context.world, place)
+    if request is None and (choice := _engine.ruling_out(context, named, place)):
         problem = f"{named} is refused in {place}, since {choice.engine} is {choice.reason}"
         raise TenvError(problem, f"ask for {choice.engine.name}")
     return _versions.resolve_either(context, named, place, request)

@@ -18,7 +18,7 @@ print(*(text for text in texts if re.search(pattern, text)))
 """
 
 
-def checked(pattern: str, source: str) -> str:
+def checked(pattern: str) -> str:
     for name, characters in _POSIX_CLASSES.items():
         pattern = pattern.replace(name, characters)
     try:
@@ -27,7 +27,7 @@ def checked(pattern: str, source: str) -> str:
         pattern.encode()
     except (re.error, OverflowError, RecursionError, ValueError) as error:
         raise TenvError(
-            f"{source}'{pattern}' is not a regular expression ({error})",
+            f"'{pattern}' is not a regular expression ({error})",
             r"write one such as latest:^1\.9",
         ) from None
     return pattern

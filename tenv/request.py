@@ -12,34 +12,36 @@ KEYWORDS = ("latest", "latest-stable", "latest-pre", "latest-allowed", "min-requ
 class Request:
     __slots__ = ("constraint", "exact", "pattern", "prefix", "text")
 
-    def __init__(self, text: str, where: object = None) -> None:
-        """Parse `text`. `where` names its source in the error."""
+    def __init__(self, text: str) -> None:
         self.text = text = text.strip()
         self.exact = Version.release(text)
         self.prefix: Version | None = None
         self.constraint: Constraint | None = None
         self.pattern = ""
-        if self.exact or text in KEYWORDS:
+        if self.exact or self.is_keyword:
             return
-        source = f"{where}: " if where else ""
         if len(text) > limits.REQUEST_CHARACTERS:
             raise TenvError(
-                f"{source}the request is longer than {limits.REQUEST_CHARACTERS} characters",
+                f"the request is longer than {limits.REQUEST_CHARACTERS} characters",
                 "write a version such as 1.9.8",
             )
         partial = Version.parse(text)
         if text.startswith(("latest:", "min:")):
             from tenv import patterns
 
-            self.pattern = patterns.checked(text.partition(":")[2], source)
+            self.pattern = patterns.checked(text.partition(":")[2])
         elif partial is None:
             self.constraint = Constraint.parse(text)
         elif partial.written < 3 and not partial.pre:
             self.prefix = partial
         if not (self.pattern or self.constraint or self.prefix):
-            raise TenvError(f"{source}'{text}' is not a version or a constraint", _advice(text))
+            raise TenvError(f"'{text}' is not a version or a constraint", _advice(text))
         if self.constraint and len(self.constraint.terms) == 1:
             self.exact = self.constraint.exact
+
+    @property
+    def is_keyword(self) -> bool:
+        return self.text in KEYWORDS
 
     @property
     def is_system(self) -> bool:

@@ -198,6 +198,13 @@ class World:
 
     def read_existing(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes:
         try:
+            return self._read_regular(path, limit)
+        except TenvError:
+            self.repeatable = False  # a caller may go on, and the record cannot show the mend
+            raise
+
+    def _read_regular(self, path: str, limit: int) -> bytes:
+        try:
             descriptor = os.open(path, _READ_FLAGS)
         except OSError as error:
             if self.is_file(path):

@@ -125,6 +125,16 @@ def test_saved_decisions_are_private_and_hold_no_secrets(box):
         assert int(path.name, 16) < 4096
 
 
+def test_a_decision_made_past_an_unreadable_file_is_not_saved(box):
+    box.put("tofu", "1.6.1")
+    box.write({".terraform-version": "1.5.7"})
+    (box.project / ".opentofu-version").symlink_to("gone")
+    settle()
+    box.run("tofu", "plan", env={"TOFUENV_TOFU_VERSION": "1.6.1"}).ok()
+    (box.project / ".opentofu-version").unlink()
+    box.run("tofu", "plan", env={"TOFUENV_TOFU_VERSION": "1.6.1"}).refused("Terraform is declared")
+
+
 def test_no_cache_neither_reads_nor_writes(pinned):
     assert not is_fast(pinned, "tofu", "plan", env={"TENV_NO_CACHE": "true"})
     decisions(pinned)[0].unlink()

@@ -115,6 +115,35 @@ def test_an_undecided_engine_needs_a_word_and_the_lock_then_declares_it(box, sit
     box.run("tf", "apply").refused("Terraform 1.5.7 is not installed (locked by")
 
 
+def test_with_both_engines_pinned_the_lock_settles_a_unit_and_holds_both_for_a_root(box, site):
+    estates.publish(site)
+    box.put("terraform", "1.5.7")
+    box.put("tofu", "1.9.1")
+    box.tenv("engine", "tofu").ok()
+    box.write({".terraform-version": "1.5.7", "unit/terragrunt.hcl": "", "plain/main.tf": ""})
+    box.tenv("lock").ok()
+    box.write({".opentofu-version": "1.9.1"})
+    assert box.version_of("tf", cwd="unit") == "Terraform v1.5.7"
+    box.tenv("lock").ok()
+    assert entries(box) == {
+        "plain": {"terraform": "1.5.7", "tofu": "1.9.1"},
+        "unit": {"terraform": "1.5.7", "terragrunt": "1.0.6"},
+    }
+    assert box.version_of("tofu", cwd="plain") == "OpenTofu v1.9.1"
+
+
+@pytest.mark.parametrize("target", ["1.12.0-rc1", "latest-pre"])
+def test_a_pre_release_is_locked_only_where_the_shim_will_take_it(box, site, target):
+    site.publish_all("tofu", "1.11.5", "1.12.0-rc1")
+    box.write({"tenv.toml": 'engine = "tofu"', "open/main.tf": requires(">= 1.6")})
+    box.write({"range/main.tf": "", "range/.opentofu-version": "1"})
+    box.tenv("lock", "--to", f"tofu@{target}").ok()
+    assert "up to date" in box.tenv("lock").ok().err
+    box.tenv("sync", "--locked").ok()
+    assert box.version_of("tofu", cwd="open") == "OpenTofu v1.12.0-rc1"
+    assert box.version_of("tofu", cwd="range") == "OpenTofu v1.11.5"
+
+
 def test_an_unverified_checksum_file_is_never_locked(repository, site):
     site.publish("terraform", "1.9.8").sums.write_text(f"{'0' * 64}  terraform_1.9.8_{HERE}.zip\n")
     repository.tenv("lock").fails("the signature of")
@@ -153,6 +182,9 @@ def test_above_units_locked_to_different_terragrunts_nothing_is_guessed(box):
         }
     )
     box.run("terragrunt", "run", "--all", "apply").refused("lock Terragrunt 0.79.3", "and 0.85.1")
+    box.run("terragrunt", "run", "--all", "apply", env={"TG_VERSION": "1.0.6"}).refused(
+        "TG_VERSION asks for 1.0.6", "`tenv tg exec 1.0.6 -- ARGS`"
+    )
 
 
 @pytest.mark.parametrize("generated", [".terragrunt-stack/app", "app"])
@@ -161,6 +193,10 @@ def test_a_generated_unit_has_its_stack_s_entry(box, generated):
     box.write({"live/terragrunt.stack.hcl": "", f"live/{generated}/terragrunt.hcl": ""})
     box.write({"tenv.lock": 'format = 1\n[roots]\n"live" = { terraform = "1.5.7" }\n'})
     assert box.version_of("tf", cwd=f"live/{generated}") == "Terraform v1.5.7"
+    box.write({f"live/{generated}/v.tf": requires(">= 1.9")})
+    box.run("tf", cwd=f"live/{generated}").refused(
+        "tenv upgrade ", "live", "--to terraform@VERSION"
+    )
 
 
 @pytest.mark.parametrize(

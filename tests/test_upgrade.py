@@ -112,6 +112,19 @@ def test_a_shared_pin_moves_only_when_all_its_roots_are_chosen(box, sharing):
         assert box.read(".terraform-version") == "1.9.8"
 
 
+@posix_only
+def test_a_pin_beside_the_deciding_one_may_be_shared_too(box):
+    box.write({".tool-versions": "terraform 1.5.7", "prod/main.tf": requires("< 1.10")})
+    box.write({"dev/main.tf": "", "dev/.terraform-version": "1.5.7"})
+    (box.project / "dev/.tool-versions").symlink_to("../.tool-versions")
+    box.commit()
+    box.tenv("upgrade", "dev").fails("dev/.tool-versions:1 also pins prod")
+    assert box.read(".tool-versions") == "terraform 1.5.7"
+    moved = box.tenv("upgrade").ok().out
+    assert moved == "dev: Terraform 1.5.7 -> 1.9.8\nprod: Terraform 1.5.7 -> 1.9.8\n"
+    box.tenv("check").ok()
+
+
 @pytest.mark.parametrize("pin", ["1.5", "~> 1.5.0", r"latest:^1\.5"])
 def test_a_range_in_a_pin_is_a_bound_and_only_the_lock_moves(box, site, pin):
     box.write({"a/main.tf": "", "b/main.tf": "", ".terraform-version": pin})
@@ -119,4 +132,5 @@ def test_a_range_in_a_pin_is_a_bound_and_only_the_lock_moves(box, site, pin):
     box.tenv("lock").ok()
     site.publish("terraform", "1.5.9")
     assert box.tenv("upgrade", "a").ok().out == "a: Terraform 1.5.7 -> 1.5.9\n"
+    assert box.tenv("upgrade", "b", "--to", "tf@latest").ok().out == "b: Terraform 1.5.7 -> 1.5.9\n"
     assert box.read(".terraform-version") == pin

@@ -141,9 +141,7 @@ def _section(
 
 
 def _is_refused(tool: Tool, choice: engine.EngineChoice | TenvError | None) -> bool:
-    if not isinstance(choice, engine.EngineChoice):
-        return False
-    return tool.is_engine and choice.is_declared and choice.engine is not tool
+    return isinstance(choice, engine.EngineChoice) and choice.rules_out(tool)
 
 
 def _looked_at(context: Context) -> list[dict[str, str]]:

@@ -81,8 +81,7 @@ def _decide_here(context: Context, tool: Tool) -> Decision:
     decision = versions.resolve(context, tool, directory)
     for notice in decision.notices:
         messages.info(notice)
-    choice = engine.declared(context, directory) if tool.is_engine else None
-    if choice and choice.engine is not tool:
+    if choice := engine.ruling_out(context, tool, directory):
         messages.info(f"`{tool.name}` is refused here, since {choice.engine} is {choice.reason}")
     return decision
 
@@ -122,8 +121,7 @@ def detect(
             f"run `tenv {tool.command} use -w VERSION`, or leave out --no-fallback",
         )
     if install is None:
-        other = engine.declared(context, decision.directory) if tool.is_engine else None
-        is_wanted = not is_unasked and not (other and other.engine is not tool)
+        is_wanted = not is_unasked and not engine.ruling_out(context, tool, decision.directory)
         install = is_wanted and settings.auto_install(world)
     force_remote = force_remote or settings.force_remote(world)
     if (force_remote or (install and not decision.binary)) and not decision.request.is_system:

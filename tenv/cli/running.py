@@ -44,7 +44,10 @@ def which(as_json: bool) -> None:
 @click.argument("request", shell_complete=options.installed_versions)
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED, metavar="-- [ARGS]...")
 def exec_once(request: str, arguments: tuple[str, ...]) -> None:
-    """Run one version once, whatever is pinned or locked."""
+    """Run one version once, whatever is pinned or locked.
+
+    The engine guard and ci_only still apply.
+    """
     from tenv.shim import main as shim
     from tenv.shim.planning import Planner
     from tenv.shim.process import Start

@@ -28,10 +28,6 @@ def parse_target(text: str) -> tuple[Tool, Request]:
     return tool, Request(request)
 
 
-def fits(decision: Decision, version: Version) -> bool:
-    return bool(decision.ranked([version]))
-
-
 def toward(decision: Decision, target: Request) -> Decision | None:
     """The decision narrowed to the target of `--to`, or None where the root cannot take that."""
     bounds = list(decision.requirements)
@@ -42,9 +38,13 @@ def toward(decision: Decision, target: Request) -> Decision | None:
             major, minor = own.prefix.numbers[:2]
             text = f"~> {major}.{minor}.0" if own.prefix.written == 2 else f"~> {major}.0"
         bounds.append(Requirement("the pin", text, decision.origin or Origin("--to")))
-    elif own.pattern and not (target.exact and fits(decision, target.exact)):
+    elif own.pattern and not (target.exact or target.is_keyword):
+        return None  # only a list of releases could tell whether the two meet
+    found = aimed(decision, target, bounds)
+    if not found or (target.exact and not decision.admits(target.exact)):
         return None
-    return aimed(decision, target, bounds)
+    found.within = decision
+    return found
 
 
 def aimed(decision: Decision, target: Request, bounds: list[Requirement]) -> Decision | None:
@@ -148,7 +148,7 @@ def lock(project: Project, releases: Releases, targets: dict[Tool, Request]) -> 
                 messages.info(f"{root} cannot take {tool} {target} ({decision.reason})")
             decision = narrowed or decision
         version = previous = before.get(root, {}).get(tool.name)
-        if not (version and fits(decision, version)):
+        if not (version and decision.admits(version)):
             # One Terragrunt runs many units, so a new unit takes the version of the others.
             others = [its[tool.name] for its in before.values() if tool.name in its]
             shared = [] if tool.is_engine or target else decision.ranked(others)
@@ -198,7 +198,7 @@ def staleness(project: Project, current: Lock, uses: list[Use]) -> list[tuple[En
         version = current.roots.get(root, {}).get(use.tool.name)
         if version is None:
             problem = f"{root} uses {use.tool}, but has no entry for it"
-        elif not fits(use.decision, version):
+        elif not use.decision.admits(version):
             wanted = f"'{use.decision.wanted}' ({use.decision.reason})"
             problem = f"{root} is locked to {use.tool} {version}, but asks for {wanted}"
         elif not current.hashes.get((use.tool.name, version)):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import os
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tenv import files
@@ -106,17 +105,32 @@ class Upgrade:
                 )
                 raise TenvError(problem, "see `tenv scan`")
 
-        # Roots move together where their pin must be rewritten, and otherwise one by one.
-        groups: dict[object, list[Standing]] = defaultdict(list)
-        for each in chosen:
-            rewrites = each.pin and not _within_pin(each, target)
-            groups[
-                _identity(each.pin) if each.pin and rewrites else each.root, each.stated.tool
-            ].append(each)
-        for group in groups.values():
+        for group in self._groups(chosen, target):
             self._prepare_group(group, target)
         if self.plan.lock and self.plan.moves:
             self._hashes.complete(self.plan.lock)
+
+    def _groups(self, chosen: list[Standing], target: Request | None) -> list[list[Standing]]:
+        """Roots move together where they share a pin that must be rewritten, else one by one."""
+        groups: list[tuple[set[object], list[Standing]]] = []
+        for standing in chosen:
+            edited = [] if _within_pin(standing, target) else self._agreeing_pins(standing)
+            keys: set[object] = {(standing.stated.tool, _identity(pin)) for pin in edited}
+            members = []
+            for group in [each for each in groups if not keys.isdisjoint(each[0])]:
+                groups.remove(group)
+                keys |= group[0]
+                members += group[1]
+            groups.append((keys, [*members, standing]))
+        return [members for _, members in groups]
+
+    def _agreeing_pins(self, standing: Standing) -> list[Pin]:
+        """The root's pin and those beside it that say the same, and must go on doing so."""
+        if not (pin := standing.pin):
+            return []
+        world, directory = self._project.context.world, os.path.dirname(pin.origin.name)
+        beside = world.once(pins.pins_in, standing.stated.tool, directory)
+        return [p for p in beside if not p.fault and str(p.request()) == str(pin.request())]
 
     def _prepare_group(self, group: list[Standing], target: Request | None) -> None:
         first = group[0]
@@ -132,21 +146,27 @@ class Upgrade:
             s for s in group if s.current != new and (target or not s.current or s.current < new)
         ]
         if moving and first.pin and not within_pin:
-            self._rewrite_pin(group, first.pin, new, target)
+            self._rewrite_pins(group, new, target)
         for each in moving:
             self.plan.moves.append(Move(each.root, tool, each.current, new))
             if self.plan.lock:
                 self.plan.lock.roots.setdefault(each.root, {})[tool.name] = new
 
-    def _rewrite_pin(
-        self, group: list[Standing], pin: Pin, new: Version, target: Request | None
-    ) -> None:
+    def _rewrite_pins(self, group: list[Standing], new: Version, target: Request | None) -> None:
+        keeps_range = group[0].stated.request.prefix and target and target.prefix
+        text, edits = str(target if keeps_range else new), self.plan.pin_files
+        held = {_identity(pin): pin for each in group for pin in self._agreeing_pins(each)}
+        for (path, _), pin in held.items():
+            self._refuse_if_shared(group, pin, new)
+            edits[path] = editing.with_version(group[0].stated.tool, pin, text, edits.get(path))
+
+    def _refuse_if_shared(self, group: list[Standing], pin: Pin, new: Version) -> None:
         context, tool = self._project.context, group[0].stated.tool
         moving = {each.stated.directory for each in group}
         others = [
             self._project.name_of(use.directory)
             for use in self._every_use
-            if use.directory not in moving and use.tool in (tool, None)
+            if use.tool in (tool, None) and use.directory not in moving
             for _, its in list(versions.requests(context, tool, use.directory))[:1]
             if _identity(its) == _identity(pin)
         ]
@@ -157,15 +177,6 @@ class Upgrade:
                 "name those roots too, move one tool with --to TOOL@latest, or pin this root with "
                 f"`cd {shell_word(group[0].stated.directory)} && tenv {tool.command} use -w {new}`",
             )
-        keeps_range = group[0].stated.request.prefix and target and target.prefix
-        directory = tree.upwards(pin.origin.name)[1]
-        # Pin files side by side that agreed must still agree.
-        for each in context.world.once(pins.pins_in, tool, directory):
-            if not each.fault and str(each.request()) == str(pin.request()):
-                path = _identity(each)[0]
-                text = str(target if keeps_range else new)
-                edited = editing.with_version(tool, each, text, self.plan.pin_files.get(path))
-                self.plan.pin_files[path] = edited
 
     def apply(self) -> None:
         for path, data in self.plan.pin_files.items():
@@ -189,7 +200,7 @@ def _identity(pin: Pin) -> tuple[str, int]:
 def _only_tool(chosen: list[Standing], target: Request) -> Tool | None:
     """A bare version is for the engine, or for the only tool there is."""
     tools = {each.stated.tool for each in chosen}
-    if not (target.exact or target.prefix or target.constraint or target.pattern):
+    if target.is_keyword:
         return None
     tools = {tool for tool in tools if tool.is_engine} or tools
     if len(tools) > 1:

@@ -37,6 +37,7 @@ class Decision:
         self.version: Version | None = None  # None for `system`, or where no one version fits
         self.binary: str | None = None  # None where nothing that fits is installed
         self.notices: list[str] = []
+        self.within: Decision | None = None  # one that must admit the version too
 
     def asked_by(self, source: str, request: Request, origin: Origin | None) -> None:
         self.source, self.request, self.origin = source, request, origin
@@ -44,7 +45,15 @@ class Decision:
     def ranked(self, versions: list[Version]) -> list[Version]:
         """Those that fit, best first."""
         fitting = allowed(self.request, self.requirements, versions)
+        if self.within:
+            fitting = list(filter(self.within.admits, fitting))
         return sorted(fitting, reverse=not self.request.wants_lowest)
+
+    def admits(self, version: Version) -> bool:
+        """Whether a lock may hold it. Constraints alone choose no pre-release, but admit one."""
+        if self.source in (NEWEST, CONSTRAINTS):
+            return all(each.allows(version) for each in self.requirements)
+        return bool(self.ranked([version]))
 
     @property
     def needed(self) -> Version | None:

@@ -21,6 +21,9 @@ class EngineChoice:
         self.is_declared = not evidence
         self.reason = f"inferred from {evidence}" if evidence else f"declared by {origin}"
 
+    def rules_out(self, tool: Tool) -> bool:
+        return self.is_declared and tool.is_engine and tool is not self.engine
+
 
 class UndecidedEngineError(TenvError):
     """Nothing settles which engine is meant."""
@@ -97,15 +100,26 @@ def _refuse_unreadable(world: World, engine: Tool, directory: str) -> None:
             raise pin.fault
 
 
-def declared(context: Context, directory: str, *, strict: bool = False) -> EngineChoice | None:
+def declared(
+    context: Context, directory: str, *, strict: bool = False, use_lock: bool = True
+) -> EngineChoice | None:
     world = context.world
     if choice := _from_variable(world) or _under_terragrunt(world, directory, strict):
         return choice
-    if found := nearest_declarations(world, directory):
-        return found[0] if len(found) == 1 else None
+    found = nearest_declarations(world, directory)
+    if len(found) == 1:
+        return found[0]
+    if not use_lock:
+        return None
     entries = ((engine, lockfile.entries_for(world, engine, directory)) for engine in ENGINES)
     locked = [EngineChoice(engine, origin) for engine, its in entries for origin in its.values()]
     return locked[0] if len(locked) == 1 else None
+
+
+def ruling_out(context: Context, tool: Tool, directory: str) -> EngineChoice | None:
+    """The declaration of the other engine, for which the guard refuses this one."""
+    choice = declared(context, directory) if tool.is_engine else None
+    return choice if choice and choice.rules_out(tool) else None
 
 
 def decide(context: Context, directory: str) -> EngineChoice:

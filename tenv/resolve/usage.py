@@ -25,7 +25,7 @@ def has_configuration(world: World, directory: str) -> bool:
 
 def engines_of(context: Context, directory: str) -> list[Tool]:
     """The directory's engine; both where both are pinned; none where a wrapper chooses."""
-    choice = engine.declared(context, directory, strict=True)
+    choice = engine.declared(context, directory, strict=True, use_lock=False)
     both = [] if choice else engine.nearest_declarations(context.world, directory)
     if both and not runs_terragrunt(context.world, directory):  # which has to pick one
         return [each.engine for each in both]

@@ -100,8 +100,9 @@ def resolve(context: Context, tool: Tool, directory: str, *, use_lock: bool = Tr
     for source, pin in requests(context, tool, directory):
         decision.asked_by(source, pin.request(), pin.origin)
         break
-    if len(entries) == 1 and decision.source == sources.VARIABLE:
-        _check_variable_against_lock(decision, *next(iter(entries.items())))
+    if decision.source == sources.VARIABLE:
+        for locked, entry in entries.items():
+            _check_variable_against_lock(decision, locked, entry)
     if decision.request.exact or decision.request.is_system:
         return settle(context, decision)
 
@@ -158,12 +159,18 @@ def _follow_lock(
             f"run it in one of them, agree on one with `tenv upgrade --to {tool.name}@{newest}`, "
             f"or choose with `tenv {tool.command} exec VERSION -- ARGS`",
         )
-    objections = [str(each) for each in stated if not each.allows(locked)]
-    if decision.origin and not decision.request.filter([locked]):
-        objections.insert(0, f"'{decision.request}' at {decision.origin}")
-    if objections:
-        problem = f"the locked {decision.tool} {locked} no longer fits {objections[0]}"
-        raise StaleLockError(origin, problem, "run `tenv lock`")
+    decision.requirements = stated
+    if not decision.admits(locked):
+        objections = (str(each) for each in stated if not each.allows(locked))
+        objection = next(objections, f"'{decision.request}' at {decision.origin}")
+        problem = f"the locked {decision.tool} {locked} no longer fits {objection}"
+        mend = "run `tenv lock`"
+        if origin.directory != decision.directory:  # `lock` does not look at generated units
+            mend += (
+                f", and if that keeps it, `tenv upgrade {shell_word(origin.directory)} "
+                f"--to {decision.tool.name}@VERSION`"
+            )
+        raise StaleLockError(origin, problem, mend)
     decision.asked_by(sources.LOCK, Request(str(locked)), origin)
 
 

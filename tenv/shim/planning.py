@@ -52,7 +52,7 @@ class Planner:
         command = arguments.Command(world)
         if tool is None:
             tool = engine.decide(self.context, directory).engine
-        elif (choice := engine.declared(self.context, directory)) and choice.engine is not tool:
+        elif choice := engine.ruling_out(self.context, tool, directory):
             if not command.is_harmless:
                 raise guards.wrong_engine(world, tool, command, choice)
             may_install = False
