@@ -2,6 +2,7 @@ import sys
 from importlib import resources
 
 from tenv import api
+from tenv.resolve.unit_search import digest_of
 
 PROGRAM = """
 from tenv import api
@@ -39,6 +40,15 @@ def test_the_whole_api(box, site):
         "ask for tofu",
         "True",
     ]
+
+
+def test_a_unit_s_cache_resolves_as_the_unit(box):
+    box.put("terraform", "1.5.7", "1.9.8")
+    cache = f"unit/.terragrunt-cache/{digest_of(str(box.project / 'unit'))}/{digest_of('source')}"
+    box.write({"unit/terragrunt.hcl": "", "unit/.terraform-version": "1.5.7"})
+    box.write({f"{cache}/.terraform-version": "1.9.8"})
+    program = "from tenv import api; print(api.resolve('terraform').version)"
+    assert box.run(sys.executable, "-c", program, cwd=cache).ok().out == "1.5.7\n"
 
 
 def test_it_is_typed_and_small():

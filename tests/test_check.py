@@ -44,6 +44,12 @@ def test_a_sound_repository_passes_offline(locked, site):
     assert site.requests == []
 
 
+def test_a_part_with_its_own_lock_is_checked_on_its_own(locked):
+    locked.write({"team/tenv.lock": "format = 1", "team/.atmos-version": "?"})
+    assert "team" in locked.tenv("check").ok().err
+    assert "'?' is not a version" in locked.tenv("check", cwd="team").out
+
+
 @pytest.mark.parametrize(
     ("files", "kind", "line"),
     [

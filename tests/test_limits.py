@@ -5,7 +5,7 @@ import struct
 import pytest
 from support.box import requires
 from support.estates import calls
-from support.site import status
+from support.site import packed, status
 
 from tenv import limits
 from tenv.errors import TenvError
@@ -67,6 +67,13 @@ def test_a_binary_that_unpacks_too_large(box, site, monkeypatch):
     release.asset.write_bytes(data)
     release.seal()
     box.tenv("tofu", "install").fails("unpacks to more than 2048 MiB")
+
+
+def test_an_archive_with_too_many_members(box, site):
+    release = site.publish("tofu", "1.9.1", kinds=[".tar.gz"])
+    release.asset.write_bytes(packed(release.asset.name, {str(n): b"" for n in range(1001)}))
+    release.seal()
+    box.tenv("tofu", "install").fails("is not among its first 1000 members")
 
 
 @pytest.mark.parametrize(
