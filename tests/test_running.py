@@ -56,6 +56,29 @@ print(len(seen))
     assert either.finish(process) == (0, "1\n", "")
 
 
+@posix_only
+@pytest.mark.parametrize("captures", [False, True])
+def test_a_signal_that_the_caller_ignores_is_the_tool_s_to_heed_or_not(either, captures):
+    source = """
+import signal, sys, time
+signal.signal(signal.SIGINT, lambda *_: sys.exit(3))
+print(flush=True)
+time.sleep(20)
+"""
+
+    def ignore():
+        for number in (signal.SIGHUP, signal.SIGINT):
+            signal.signal(number, signal.SIG_IGN)
+
+    as_tofu(either, python_program(source))
+    env = {"TENV_GITHUB_OUTPUT": str(captures), "GITHUB_OUTPUT": either.top / "outputs"}
+    process = either.start("tofu", "apply", env=env, preexec_fn=ignore)
+    process.stdout.readline()
+    process.send_signal(signal.SIGHUP)
+    process.send_signal(signal.SIGINT)
+    assert either.finish(process) == (3, "", "")
+
+
 @pytest.mark.parametrize(
     "status", [0, 1, 2, pytest.param(-9, marks=posix_only), pytest.param(-15, marks=posix_only)]
 )

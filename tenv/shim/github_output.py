@@ -119,9 +119,9 @@ else:
             if not (on_terminal and number in (signal.SIGINT, signal.SIGQUIT)):
                 child.send_signal(number)
 
+        # Also one that the caller ignores: the tool has inherited that, and may choose otherwise.
         for number in numbers:
-            if signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, forward)
+            signal.signal(number, forward)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return child, lambda: os.kill(watcher, signal.SIGKILL)
 
