@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import ssl
 import sys
 from pathlib import Path
@@ -28,6 +29,14 @@ VENDOR_HOSTS = (
     "github.com", "api.github.com", "get.opentofu.org", "releases.hashicorp.com",
     "www.hashicorp.com", "gruntwork.io", "127.0.0.1", "localhost",
 )  # fmt: skip
+
+
+@pytest.fixture(scope="session", autouse=True)
+def default_signals():
+    """Under `nohup` or `&` some are ignored. A child inherits that, but not a handler."""
+    for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"):
+        if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
