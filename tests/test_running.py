@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from support.binaries import linux_only, posix_only, python_program, stand_in
-from support.box import requires, settle
+from support.box import requires, settle, wait_until
 
 
 def twice(box, *arguments, **options):
@@ -77,6 +77,19 @@ time.sleep(20)
     process.send_signal(signal.SIGHUP)
     process.send_signal(signal.SIGINT)
     assert either.finish(process) == (3, "", "")
+
+
+@linux_only
+def test_a_signal_is_forwarded_whichever_thread_gets_it(box):
+    as_tofu(box, python_program("import time; print(flush=True); time.sleep(20)"))
+    env = {"TENV_GITHUB_OUTPUT": "true", "GITHUB_OUTPUT": box.top / "outputs"}
+    process = box.start("tofu", "apply", env=env)
+    process.stdout.readline()
+    main = f"/proc/{process.pid}/task/{process.pid}"
+    wait_until(lambda: Path(main, "stat").read_text().rpartition(") ")[2].startswith("S"))
+    other = next(name for name in os.listdir(os.path.dirname(main)) if name != str(process.pid))
+    os.kill(int(other), signal.SIGTERM)
+    assert box.finish(process) == (-signal.SIGTERM, "", "")
 
 
 @pytest.mark.parametrize(

@@ -114,16 +114,25 @@ else:
             preexec_fn=prepare,  # noqa: PLW1509  # no thread is running yet
         )
         watcher = _kill_with_us(child)
-
-        def forward(number: int, _: object) -> None:
-            if not (on_terminal and number in (signal.SIGINT, signal.SIGQUIT)):
-                child.send_signal(number)
-
-        # Also one that the caller ignores: the tool has inherited that, and may choose otherwise.
-        for number in numbers:
-            signal.signal(number, forward)
+        _forward(numbers, child, (signal.SIGINT, signal.SIGQUIT) if on_terminal else ())
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         return child, lambda: os.kill(watcher, signal.SIGKILL)
+
+    def _forward(numbers: list[int], child: subprocess.Popen[bytes], but: tuple[int, ...]) -> None:
+        """Through a pipe, since a handler runs only once the main thread wakes from its wait."""
+        arrived, wakeup = os.pipe()
+        os.set_blocking(wakeup, False)
+        signal.set_wakeup_fd(wakeup, warn_on_full_buffer=False)
+        # Also one that the caller ignores: the tool has inherited that, and may choose otherwise.
+        for number in numbers:
+            signal.signal(number, lambda *_: None)
+
+        def pass_on() -> None:
+            while byte := os.read(arrived, 1):
+                if byte[0] not in but:
+                    child.send_signal(byte[0])
+
+        threading.Thread(target=pass_on, daemon=True).start()
 
     def _kill_with_us(child: subprocess.Popen[bytes]) -> int:
         """SIGKILL cannot be forwarded, so a watcher outside our group passes it on."""
