@@ -7,7 +7,7 @@ gc.disable()  # the process is replaced within milliseconds
 # Only tenv is imported from there, so no other package can reach the shim.
 sys.path.insert(0, "@LIBRARY@")
 try:
-    import tenv
+    import tenv.quick_import
 except ImportError:
     # An upgrade to a newer Python has moved the package within its environment.
     import site
@@ -15,12 +15,13 @@ except ImportError:
     before = sys.path[:]
     site.main()
     try:
-        import tenv  # noqa: F401
+        import tenv.quick_import
     except ImportError:
         sys.stderr.write("tenv: the shims have lost tenv; install it again and run `tenv setup`\n")
         sys.exit(42)
     sys.path[:] = before
 del sys.path[0]
+tenv.quick_import.enable()
 
 from tenv.shim.main import main  # noqa: E402
 

@@ -1,0 +1,70 @@
+"""Importing tenv's own modules without Python's search, a good part of a shim's time."""
+
+import marshal
+import os
+import sys
+
+try:  # private, but `importlib` is slow to import
+    from _frozen_importlib import ModuleSpec
+    from _frozen_importlib_external import MAGIC_NUMBER
+except ImportError:
+    from importlib.machinery import ModuleSpec
+    from importlib.util import MAGIC_NUMBER
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from types import ModuleType
+
+_SUFFIX = f".{sys.implementation.cache_tag}.pyc"
+_READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_LARGEST = 32 * 1024  # a larger one is cut short, and so left to Python
+
+
+def enable() -> None:
+    sys.meta_path.insert(0, _Finder())
+
+
+class _Finder:
+    """Takes a module whose bytecode is current, and leaves every other to Python."""
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if not (path and name.startswith("tenv.")):
+            return None
+        stem = name.rpartition(".")[2]
+        if spec := self._spec(name, path[0], stem):
+            return spec
+        package = path[0] + os.sep + stem
+        if spec := self._spec(name, package, "__init__"):
+            spec.submodule_search_locations = [package]
+        return spec
+
+    def _spec(self, name: str, directory: str, stem: str) -> "ModuleSpec | None":
+        source = f"{directory}{os.sep}{stem}.py"
+        cached = f"{directory}{os.sep}__pycache__{os.sep}{stem}{_SUFFIX}"
+        try:
+            status = os.stat(source)
+            descriptor = os.open(cached, _READ_FLAGS)
+            try:
+                data = os.read(descriptor, _LARGEST)
+            finally:
+                os.close(descriptor)
+            # PEP 552: no flags, then the source's time and size.
+            stamp = (int(status.st_mtime) & 0xFFFFFFFF) << 32 | status.st_size << 64
+            if data[:16] != MAGIC_NUMBER + stamp.to_bytes(12, "little"):
+                return None
+            code = marshal.loads(data[16:])
+        except (OSError, EOFError, ValueError):
+            return None
+        spec = ModuleSpec(name, self, origin=source, loader_state=code)  # type: ignore[arg-type]
+        spec.has_location, spec.cached = True, cached
+        return spec
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: "ModuleType") -> None:
+        assert module.__spec__
+        exec(module.__spec__.loader_state, module.__dict__)
