@@ -80,6 +80,7 @@ class Upgrade:
         # Roots with a lock of their own may share a pin with these.
         apart = list(filter(project.leaves_out, project.every_root))
         self._every_use = self._uses + survey(project.context, apart, use_lock=False)
+        self._by_pin: dict[Tool, dict[tuple[str, int], list[str]]] = {}
         self._all = standings(project, self._uses)
         self.plan = Plan(lock=copy.deepcopy(self._old_lock))
 
@@ -161,15 +162,10 @@ class Upgrade:
             edits[path] = editing.with_version(group[0].stated.tool, pin, text, edits.get(path))
 
     def _refuse_if_shared(self, group: list[Standing], pin: Pin, new: Version) -> None:
-        context, tool = self._project.context, group[0].stated.tool
+        tool = group[0].stated.tool
         moving = {each.stated.directory for each in group}
-        others = [
-            self._project.name_of(use.directory)
-            for use in self._every_use
-            if use.tool in (tool, None) and use.directory not in moving
-            for _, its in list(versions.requests(context, tool, use.directory))[:1]
-            if _identity(its) == _identity(pin)
-        ]
+        pinned = self._directories_by_pin(tool).get(_identity(pin), [])
+        others = [self._project.name_of(each) for each in pinned if each not in moving]
         if others or not tree.is_within(_identity(pin)[0], self._project.top):
             named = ", ".join(others[:3]) + (f" and {len(others) - 3} more" if others[3:] else "")
             raise TenvError(
@@ -177,6 +173,14 @@ class Upgrade:
                 "name those roots too, move one tool with --to TOOL@latest, or pin this root with "
                 f"`cd {shell_word(group[0].stated.directory)} && tenv {tool.command} use -w {new}`",
             )
+
+    def _directories_by_pin(self, tool: Tool) -> dict[tuple[str, int], list[str]]:
+        if tool not in self._by_pin:
+            found = self._by_pin[tool] = {}
+            for directory in (use.directory for use in self._every_use if use.tool in (tool, None)):
+                for _, pin in list(versions.requests(self._project.context, tool, directory))[:1]:
+                    found.setdefault(_identity(pin), []).append(directory)
+        return self._by_pin[tool]
 
     def apply(self) -> None:
         for path, data in self.plan.pin_files.items():
