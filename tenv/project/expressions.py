@@ -10,8 +10,7 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from tenv import limits
-from tenv.project.hcl import Attribute
-from tenv.project.requirements import UnknownValueError
+from tenv.project.hcl import Attribute, UnknownValueError
 
 Thunk = Callable[[], object]
 

@@ -44,6 +44,13 @@ class Attribute:
         return source if isinstance(source, str) and "{" not in source else None
 
 
+class UnknownValueError(Exception):
+    """An expression is beyond what tenv evaluates. The message says what in it."""
+
+    def about(self, attribute: Attribute) -> str:
+        return f"{attribute.name} at {attribute.origin} could not be evaluated ({self})"
+
+
 class Body:
     """A file, or the inside of a block."""
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
+from tenv.project.hcl import Attribute, UnknownValueError
 from tenv.project.text import FileError, Origin
 from tenv.version import Constraint, Version
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from tenv.project.hcl import Attribute
+__all__ = ["Requirement", "Requirements", "UnknownValueError", "constant"]
 
 
 class Requirement:
@@ -61,13 +60,6 @@ class Requirements:
         self.known += other.known
         self.unknown += other.unknown
         self.unfollowed += other.unfollowed
-
-
-class UnknownValueError(Exception):
-    """An expression is beyond what tenv evaluates. The message says what in it."""
-
-    def about(self, attribute: Attribute) -> str:
-        return f"{attribute.name} at {attribute.origin} could not be evaluated ({self})"
 
 
 def constant(attribute: Attribute) -> str | None:
