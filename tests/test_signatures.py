@@ -11,6 +11,7 @@ from support.binaries import posix_only, reference, system_program
 from support.box import requires
 
 from tenv.install import pgp
+from tenv.install.pgp_facts import BadSignatureError
 
 HASHICORP = "C874011F0AB405110D02105534365D9472D7468F"
 DATA = b"some checksums\n"
@@ -20,8 +21,9 @@ DATA = b"some checksums\n"
 def verify(request, monkeypatch):
     if request.param == "gpg":
         system_program("gpg")
-    monkeypatch.setattr(pgp, "verifier", lambda: request.param)
-    return pgp.verify
+    else:
+        monkeypatch.setattr(pgp, "gpg_program", lambda: None)
+    return lambda *arguments: pgp.verify(*arguments).primary
 
 
 def release(version, suffix=".sig"):
@@ -50,21 +52,21 @@ def test_hashicorp_s_real_signatures_verify(verify, keys):
 
 def test_the_expired_copy_vouches_only_for_what_it_signed_in_time(verify):
     assert verify(*release("1.6.6"), key("hashicorp-expired-2026"), HASHICORP) == HASHICORP
-    with pytest.raises(pgp.BadSignatureError, match="when its key was not valid"):
+    with pytest.raises(BadSignatureError, match="when its key was not valid"):
         verify(*release("1.15.8"), key("hashicorp-expired-2026"), HASHICORP)
 
 
 def test_the_revoked_key_does_not_count_even_beside_the_right_one(verify):
     signed = release("0.13.1", ".348FFC4C.sig")
-    with pytest.raises(pgp.BadSignatureError, match="by another key"):
+    with pytest.raises(BadSignatureError, match="by another key"):
         verify(*signed, key("hashicorp-2030"), HASHICORP)
-    with pytest.raises(pgp.BadSignatureError, match="not by the vendor's"):
+    with pytest.raises(BadSignatureError, match="not by the vendor's"):
         verify(*signed, key("hashicorp-2030", "hashicorp-348FFC4C-DO-NOT-TRUST"), HASHICORP)
 
 
 def test_a_tampered_file_does_not_verify(verify):
     sums, signature = release("1.6.6")
-    with pytest.raises(pgp.BadSignatureError, match="does not match"):
+    with pytest.raises(BadSignatureError, match="does not match"):
         verify(sums + b"\n", signature, key("hashicorp-2030"), HASHICORP)
 
 
@@ -74,7 +76,7 @@ def test_the_other_vendors_keys_load_and_are_the_pinned_ones(verify, name):
     from tenv.tools import OPENTOFU, TERRAGRUNT
 
     data = reference(f"keys/{name}").read_bytes()
-    with pytest.raises(pgp.BadSignatureError, match="by another key"):  # not "holds no PGP key"
+    with pytest.raises(BadSignatureError, match="by another key"):  # not "holds no PGP key"
         verify(*release("1.6.6"), data, None)
     tool = TERRAGRUNT if "grunt" in name else OPENTOFU
     assert [each.fingerprint.upper() for each in _keys(data)] == [tool.signing.fingerprint]
@@ -129,7 +131,7 @@ def test_an_expired_and_a_renewed_block_verify_in_either_order(verify, keyring):
     renewed, new = keyring.export("vendor"), keyring.sign("vendor", year=2024)
     for both in (expired + renewed, renewed + expired):
         assert [verify(DATA, each, both, fingerprint) for each in (old, new)] == [fingerprint] * 2
-    with pytest.raises(pgp.BadSignatureError, match="not valid"):
+    with pytest.raises(BadSignatureError, match="not valid"):
         verify(DATA, new, expired, fingerprint)
 
 
@@ -141,7 +143,7 @@ def test_a_revoked_key_counts_for_nothing(verify, keyring, which, expires):
     before, signature = keyring.export("vendor"), keyring.sign("vendor")
     assert verify(DATA, signature, before, fingerprint) == fingerprint
     keyring.revoke("vendor", which)
-    with pytest.raises(pgp.BadSignatureError, match="revoked"):
+    with pytest.raises(BadSignatureError, match="revoked"):
         verify(DATA, signature, before + keyring.export("vendor"), fingerprint)
 
 
@@ -152,7 +154,7 @@ def test_a_stranger_s_subkey_grafted_onto_the_key_does_not_count(verify, keyring
     packets = Packet.from_bytes_many(keyring.gpg("--export", "stranger"))
     grafted = keyring.gpg("--export", "vendor") + b"".join(each.to_bytes() for each in packets[-2:])
     assert len(SignedPublicKey.from_bytes(grafted).public_subkeys) == 1
-    with pytest.raises(pgp.BadSignatureError):
+    with pytest.raises(BadSignatureError):
         verify(DATA, keyring.sign("stranger"), grafted, fingerprint)
 
 
@@ -165,7 +167,7 @@ def test_armour_and_certifications_by_others_are_fine_but_sha1_is_not(verify, ke
         verify(DATA, keyring.sign("vendor", "--armor"), keyring.export("vendor"), None)
         == fingerprint
     )
-    with pytest.raises(pgp.BadSignatureError):
+    with pytest.raises(BadSignatureError):
         verify(
             DATA, keyring.sign("vendor", "--digest-algo", "SHA1"), keyring.export("vendor"), None
         )

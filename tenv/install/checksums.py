@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from tenv import settings
 from tenv.errors import TenvError, VerificationError
 from tenv.install import background, cosign, keys, pgp
+from tenv.install.pgp_facts import BadSignatureError
 from tenv.project.text import decode
 from tenv.remote import assets, urls
 from tenv.remote.errors import NotFoundError, RemoteError
@@ -117,12 +118,13 @@ class Checksums:
         signature = self._signature.result()
         for key in self._keys.result():
             try:
-                proof.signer = pgp.verify(self.data, signature, key.data, key.fingerprint)
-            except pgp.BadSignatureError as error:
+                signed = pgp.verify(self.data, signature, key.data, key.fingerprint)
+            except BadSignatureError as error:
                 problem = f"the signature of {self.place} {error} (key from {key.place})"
                 continue
             key.remember()
             proof.method, proof.key = "pgp", key.data
+            proof.signer = signed.primary
             proof.files |= {self.name + each: signature for each in self._tool.signing.suffixes}
             return
         raise VerificationError(problem, _DISTRUST)

@@ -3,34 +3,13 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 
+from tenv.install.pgp_facts import BadSignatureError, KeyState, Signed
 from tenv.resolve import system
 from tenv.world import World
 
 _WEAK_HASHES = (1, 2)  # MD5 and SHA-1
 _POSIX_LAYERS = ("msys-2.0.dll", "cygwin1.dll")
-
-
-class BadSignatureError(Exception):
-    """The message says why, as a clause about the signature."""
-
-
-@dataclass(frozen=True)
-class KeyState:
-    created: int
-    expires: int | None
-    is_revoked: bool
-
-
-@dataclass(frozen=True)
-class Signed:
-    """A signature that is mathematically good."""
-
-    primary: str  # the fingerprint of the signer's primary key
-    time: int
-    hash_algorithm: int
-    keys: tuple[KeyState, ...]  # the primary key, and the subkey if one signed
 
 
 def gpg_program() -> str | None:
@@ -46,15 +25,20 @@ def verifier() -> str:
     return "gpg" if gpg_program() else "rpgp"
 
 
-def verify(data: bytes, signature: bytes, key: bytes, fingerprint: str | None) -> str:
-    """Return the signer's fingerprint. With `fingerprint`, no other key in `key` counts."""
-    if verifier() == "gpg":
-        from tenv.install.pgp_gnupg import good_signatures
-    else:
-        from tenv.install.pgp_rpgp import good_signatures
+def _good_signatures(data: bytes, signature: bytes, key: bytes) -> list[Signed]:
+    if program := gpg_program():
+        from tenv.install import pgp_gnupg
 
+        return pgp_gnupg.good_signatures(program, data, signature, key)
+    from tenv.install import pgp_rpgp
+
+    return pgp_rpgp.good_signatures(data, signature, key)
+
+
+def verify(data: bytes, signature: bytes, key: bytes, fingerprint: str | None) -> Signed:
+    """With `fingerprint`, no other key in `key` counts."""
     objection = "does not match the file, or is by another key"
-    for signed in good_signatures(data, signature, key):
+    for signed in _good_signatures(data, signature, key):
         if fingerprint and signed.primary != fingerprint:
             objection = f"is by the key {signed.primary}, not by the vendor's {fingerprint}"
         elif any(state.is_revoked for state in signed.keys):
@@ -64,7 +48,7 @@ def verify(data: bytes, signature: bytes, key: bytes, fingerprint: str | None) -
         elif signed.hash_algorithm in _WEAK_HASHES:
             objection = "uses a broken hash function"
         else:
-            return signed.primary
+            return signed
     raise BadSignatureError(objection)
 
 

@@ -8,19 +8,18 @@ from pathlib import Path
 import gnupg
 
 from tenv.errors import TenvError
-from tenv.install.pgp import BadSignatureError, KeyState, Signed, gpg_program
+from tenv.install.pgp_facts import BadSignatureError, KeyState, Signed
 
 _OPTIONS = ["--no-options", "--no-autostart", "--no-auto-key-retrieve", "--trust-model", "always"]
 _MATCHES = ("GOODSIG", "EXPKEYSIG", "REVKEYSIG")  # the key's state is judged separately
 
 
-def good_signatures(data: bytes, signature: bytes, key: bytes) -> list[Signed]:
+def good_signatures(program: str, data: bytes, signature: bytes, key: bytes) -> list[Signed]:
     with tempfile.TemporaryDirectory(prefix="tenv-gpg-", ignore_cleanup_errors=True) as home:
         try:
-            gpg = gnupg.GPG(gpgbinary=gpg_program(), gnupghome=home, options=_OPTIONS)
+            gpg = gnupg.GPG(gpgbinary=program, gnupghome=home, options=_OPTIONS)
         except (OSError, ValueError):
-            problem = f"{gpg_program()} does not run"
-            raise TenvError(problem, "repair it, or take it off PATH") from None
+            raise TenvError(f"{program} does not run", "repair it, or take it off PATH") from None
         if not gpg.import_keys(key).fingerprints:
             raise BadSignatureError("cannot be checked, since the key file holds no PGP key")
         path = os.path.join(home, "signed")

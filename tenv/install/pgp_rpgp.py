@@ -11,7 +11,7 @@ from collections.abc import Callable
 from openpgp.composed import DetachedSignature, SignedPublicKey
 from openpgp.packet import Packet, Signature
 
-from tenv.install.pgp import BadSignatureError, KeyState, Signed
+from tenv.install.pgp_facts import BadSignatureError, KeyState, Signed
 
 _ARMOR = re.compile(rb"-----BEGIN PGP [A-Z ]+-----.*?-----END PGP [A-Z ]+-----", re.DOTALL)
 
