@@ -1,5 +1,6 @@
-"""The regular expressions of `latest:<regex>` and `min:<regex>`, with a bound on their time."""
+"""The regular expressions of `latest:<regex>` and `min:<regex>`, bounded in time and memory."""
 
+import math
 import re
 import sys
 import warnings
@@ -11,11 +12,19 @@ from tenv.version import Version
 # Go and grep know these classes; Python does not.
 _POSIX_CLASSES = {"[:digit:]": "0-9", "[:alpha:]": "A-Za-z", "[:alnum:]": "0-9A-Za-z"}
 
-_MATCH_LINES = """
+# Each repetition costs memory, even of nothing, and nested ones multiply.
+_MOST_REPETITIONS = 10_000
+_CHILD_BYTES = 64 * limits.MIB
+
+_MATCH_LINES = f"""
 import re, sys
+if sys.platform == "linux":
+    import resource
+    resource.setrlimit(resource.RLIMIT_DATA, ({_CHILD_BYTES}, {_CHILD_BYTES}))
 pattern, *texts = sys.stdin.buffer.read().decode().split("\\0")
 print(*(text for text in texts if re.search(pattern, text)))
 """
+_SIMPLIFY = "simplify it, or use a constraint such as '~> 1.9.0'"
 
 
 def checked(pattern: str) -> str:
@@ -30,6 +39,10 @@ def checked(pattern: str) -> str:
             f"'{pattern}' is not a regular expression ({error})",
             r"write one such as latest:^1\.9",
         ) from None
+    counts = [int(count) or 1 for count in re.findall(r"\{([0-9]+)", pattern)]
+    if math.prod(counts) > _MOST_REPETITIONS:
+        problem = f"the counts in '{pattern}' multiply to more than {_MOST_REPETITIONS:,}"
+        raise TenvError(problem, _SIMPLIFY)
     return pattern
 
 
@@ -55,7 +68,8 @@ def _match_in_child(pattern: str, texts: list[str]) -> set[str]:
         )
     except subprocess.SubprocessError:
         raise TenvError(
-            f"the regular expression '{pattern}' did not finish in {limits.REGEX_SECONDS} seconds",
-            "simplify it, or use a constraint such as '~> 1.9.0'",
+            f"the regular expression '{pattern}' did not finish in {limits.REGEX_SECONDS} seconds "
+            f"and {limits.in_mib(_CHILD_BYTES)}",
+            _SIMPLIFY,
         ) from None
     return set(child.stdout.decode().split())

@@ -67,7 +67,8 @@ class Request:
         if self.pattern:
             from tenv import patterns
 
-            return patterns.matching(self.pattern, versions)
+            matching = patterns.matching(self.pattern, versions)
+            return [version for version in matching if not version.pre] or matching
         if not self.takes_prereleases:
             versions = [version for version in versions if not version.pre]
         if self.constraint:

@@ -103,3 +103,9 @@ def test_a_regular_expression_that_would_take_too_long(box):
     box.put("tofu", "1.7.0-alpha20231025-and-more-to-try")
     box.write({".opentofu-version": "latest:^((.*)*)*(.*)*!"})
     box.run("tofu", "plan").refused("did not finish in 2 seconds")
+
+
+def test_a_regular_expression_that_would_take_too_much_memory(box):
+    box.put("tofu", "1.9.1")
+    box.write({".opentofu-version": "latest:((((){9999}){9999}){9999})x"})
+    box.run("tofu", "plan").refused("multiply to more than 10,000", "simplify it")
