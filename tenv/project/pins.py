@@ -21,12 +21,25 @@ _QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
 class Pin:
     """A request as written. A faulty one fails only when it is the one that counts."""
 
-    __slots__ = ("fault", "origin", "text")
+    __slots__ = ("fault", "is_malformed", "origin", "text")
 
-    def __init__(self, text: str, origin: Origin, fault: TenvError | None = None) -> None:
+    def __init__(
+        self,
+        text: str,
+        origin: Origin,
+        fault: TenvError | None = None,
+        *,
+        is_malformed: bool = False,
+    ) -> None:
         self.text = text
         self.origin = origin
         self.fault = fault
+        self.is_malformed = is_malformed  # a line that asdf and mise take for no pin of this tool
+
+    @property
+    def is_local(self) -> bool:
+        """Whether it is in one of the files that mise's users keep out of version control."""
+        return self.origin.name.endswith((".local.toml", ".local.lock"))
 
     def request(self) -> Request:
         if self.fault:
@@ -44,11 +57,10 @@ def pins_in(world: World, tool: Tool, directory: str) -> list[Pin]:
         path = os.path.join(directory, name)
         try:
             text = world.once(_read, path)
-            pin = None if text is None else parse_pin(tool, path, text)
+            found += [] if text is None else parse_pins(tool, path, text)
         except TenvError as fault:
-            pin = Pin("", fault.origin if isinstance(fault, FileError) else Origin(path, 1), fault)
-        if pin:
-            found.append(pin)
+            origin = fault.origin if isinstance(fault, FileError) else Origin(path, 1)
+            found.append(Pin("", origin, fault))
     return found
 
 
@@ -56,6 +68,25 @@ def read_plain_pin(world: World, path: str) -> Pin | None:
     """A file that holds one request and nothing else, as the user's defaults do."""
     text = _read(world, path)
     return None if text is None else _plain(path, text)
+
+
+def parse_pins(tool: Tool, path: str, text: str) -> list[Pin]:
+    pin = parse_pin(tool, path, text)
+    if pin is None and os.path.basename(path) == ".tool-versions":
+        return _malformed(tool, path, text)
+    return [pin] if pin else []
+
+
+def _malformed(tool: Tool, path: str, text: str) -> list[Pin]:
+    found = []
+    for origin, line in _lines(path, text):
+        for separator in "@=:":
+            name, _, version = line.partition(separator)
+            if _names_tool(name, tool):
+                problem = f"'{line}' pins nothing, since a space must follow the tool's name"
+                fault = FileError(origin, problem, f"write `{name} {version.strip()}`")
+                found.append(Pin(version.strip(), origin, fault, is_malformed=True))
+    return found
 
 
 def parse_pin(tool: Tool, path: str, text: str) -> Pin | None:
