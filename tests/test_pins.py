@@ -108,6 +108,17 @@ def test_a_prefix_is_the_newest_in_a_pin_and_exact_in_hcl(box):
     assert found == ["1.10.5", "1.10.0", "1.5.7", "1.6.6"]
 
 
+def test_a_regular_expression_takes_a_prerelease_only_where_nothing_stable_matches(box):
+    box.write({"a/.terraform-version": r"latest:^1\.", "b/.terraform-version": r"latest:^1\.11"})
+    found = [box.version_of("terraform", cwd=name)[11:] for name in "ab"]
+    assert found == ["1.10.5", "1.11.0-rc1"]
+
+
+def test_toml_1_1(either):
+    either.write({"mise.toml": 'tools.terraform = "1.9.8"\n[tasks]\na = {\n  run = "b",\n}\n'})
+    assert either.version_of("terraform") == "Terraform v1.9.8"
+
+
 def test_the_whole_order(box):
     """Each source in turn is taken away, and the next one decides."""
     files = [

@@ -17,7 +17,9 @@ from tenv.world import World
 def _load(path: str) -> tuple[str, str, str]:
     """The text, with its encoding and the error handler that gives back the same bytes."""
     data = Path(path).read_bytes() if os.path.exists(path) else b""
-    encoding = encoding_of(data)
+    encoding = encoding_of(data).removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):  # which would write this machine's byte order
+        encoding += "-le" if data[0] == 0xFF else "-be"
     errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
     try:
         return data.decode(encoding, errors), encoding, errors

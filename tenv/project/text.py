@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from tenv.errors import TenvError
 
@@ -10,13 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_UTF8_BOM = b"\xef\xbb\xbf"
-_WIDE_BOMS = (
-    (b"\xff\xfe\0\0", "utf-32-le"),
-    (b"\0\0\xfe\xff", "utf-32-be"),
-    (b"\xff\xfe", "utf-16-le"),
-    (b"\xfe\xff", "utf-16-be"),
-)
+_BETWEEN_WORDS = dict.fromkeys(b"!\"$%&'()*+,.:;<=>?@[\\]^`{|}~", " ")
 
 
 class Origin:
@@ -37,15 +32,11 @@ class Origin:
 
 
 def encoding_of(data: bytes) -> str:
-    start = data[:2]
-    if start.isascii() and b"\0" not in start:
+    if data[:2].isascii() and b"\0" not in data[:2]:  # spares the shim an import
         return "utf-8"
-    for mark, encoding in _WIDE_BOMS:
-        if data.startswith(mark):
-            return encoding
-    if len(start) == 2 and start.count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8"
+    import json
+
+    return json.detect_encoding(data)
 
 
 def as_utf8(data: bytes) -> bytes:
@@ -54,7 +45,7 @@ def as_utf8(data: bytes) -> bytes:
         data = data.decode(encoding, "replace").encode()
     if b"\n" not in data:
         data = data.replace(b"\r", b"\n")
-    return data.removeprefix(_UTF8_BOM)
+    return data
 
 
 def decode(data: bytes) -> str:
@@ -63,18 +54,42 @@ def decode(data: bytes) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def line_of(text: str, *words: str) -> int:
-    """The line where the last word stands, each being sought after the one before.
+class _Index:
+    """A text's lines without their comments, and the lines on which each word stands."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.lines = [line.partition("#")[0] for line in text.split("\n")]
+        self._numbers: dict[str, list[int]] = {}
+        for number, line in enumerate(self.lines):
+            for word in set(line.translate(_BETWEEN_WORDS).split()):
+                self._numbers.setdefault(word, []).append(number)
+
+    def candidates(self, phrase: str) -> list[int]:
+        """The lines that hold the phrase's rarest word."""
+        words = phrase.translate(_BETWEEN_WORDS).split()
+        return min((self._numbers.get(word, []) for word in words), key=len, default=[])
+
+
+_last_index = [_Index("")]  # callers ask about one text many times in a row
+
+
+def line_of(text: str, *phrases: str) -> int:
+    """The line where the last phrase stands, each being sought after the one before.
 
     For TOML, whose parser gives no positions.
     """
-    lines = [line.partition("#")[0] for line in text.split("\n")]
+    index = _last_index[0]
+    if index.text != text:
+        index = _last_index[0] = _Index(text)
     number = column = 0
-    for word in words:
-        for index in range(number, len(lines)):
-            found = _find_word(lines[index], word, column if index == number else 0)
+    for phrase in phrases:
+        for candidate in index.candidates(phrase):
+            if candidate < number:
+                continue
+            found = _find_word(index.lines[candidate], phrase, column if candidate == number else 0)
             if found >= 0:
-                number, column = index, found + len(word)
+                number, column = candidate, found + len(phrase)
                 break
     return number + 1
 
@@ -89,14 +104,30 @@ def _find_word(line: str, word: str, start: int) -> int:
 
 
 def parse_toml(text: str, path: str, next_step: str = "correct it") -> dict[str, Any]:
-    import tomllib
+    """TOML 1.1. Change nothing in the result: values that are written alike may be one object."""
+    from tenv.project import plain_toml
+
+    table = plain_toml.read(text)
+    if table is not None:
+        return table
+    if sys.flags.no_site and "tomli" not in sys.modules:
+        _reach_libraries()
+    import tomli
 
     try:
-        return tomllib.loads(text)
+        return tomli.loads(text)
     except (ValueError, RecursionError) as error:
         problem, _, place = str(error).partition(" (at line ")
         line = int(place.partition(",")[0]) if place else text.rstrip().count("\n") + 1
         raise FileError(Origin(path, line), f"not valid TOML ({problem})", next_step) from None
+
+
+def _reach_libraries() -> None:
+    """Look where the full program does. To start that instead would double a shim's time."""
+    import site
+
+    site.main()
+    sys.path.append(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
 
 
 def check_format(found: object, supported: int, origin: Origin) -> None:
