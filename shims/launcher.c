@@ -206,6 +206,7 @@ static bool entry_holds(const struct call *call, struct entry entry)
     case 'T': return atoll(entry.subject) <= time(NULL) && time(NULL) < atoll(entry.value);
     case 'V': return text = getenv(entry.subject), same(text ? text : "", entry.value);
     case 'S': return text = getenv(entry.subject), is_number(entry.value, text && *text);
+    case 'U': return is_number(entry.value, !getenv(entry.subject));
     case 'A':
         text = argument_at(call, entry.subject);
         return text ? *entry.value == '=' && same(text, entry.value + 1) : *entry.value == '\0';

@@ -8,13 +8,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from tenv import messages as _messages
+from tenv import settings as _settings
 from tenv.errors import NotInstalledError, TenvError, VerificationError, explained
 from tenv.project import tree as _tree
-from tenv.resolve import engine as _engine
-from tenv.resolve import units as _units
 from tenv.resolve import versions as _versions
+from tenv.resolve.ask import ask as _ask
 from tenv.resolve.context import Context as _Context
-from tenv.resolve.decision import Decision as _Decision
+from tenv.resolve.demand import Choice as _Choice
+from tenv.resolve.guards import ReplacedBinaryError as _ReplacedBinaryError
+from tenv.resolve.question import Question as _Question
+from tenv.resolve.wrong_engine import WrongEngineError as _WrongEngineError
 from tenv.tools import Tool as _Tool
 from tenv.tools import find_tool as _find_tool
 from tenv.world import World as _World
@@ -50,7 +54,7 @@ class Resolution:
 def resolve(tool: str, *, directory: _Directory = ".", env: _Environment = None) -> Resolution:
     """What the tool's shim would run in `directory`. Uses no network."""
     with _context(env) as context:
-        return _resolution(_decide(context, tool, None, directory))
+        return _resolution(_choose(context, tool, None, directory, despite=(NotInstalledError,)))
 
 
 def binary_path(
@@ -58,10 +62,10 @@ def binary_path(
 ) -> Path:
     """The installed binary for `request`, or for `directory`. Raises NotInstalledError."""
     with _context(env) as context:
-        decision = _decide(context, tool, request, directory)
-        if decision.binary is None:
-            raise decision.not_installed(context.world.working_directory())
-        return Path(decision.binary)
+        choice = _choose(context, tool, request, directory, despite=(NotInstalledError,))
+        if choice.binary is None:
+            raise choice.demand.not_installed(context.world.working_directory())
+        return Path(choice.binary)
 
 
 def install(
@@ -72,9 +76,9 @@ def install(
     from tenv.install.releases import Releases
 
     with _context(env) as context, Releases(context) as releases:
-        decision = _decide(context, tool, request, directory)
-        Installer(releases).satisfy(decision)
-        return _resolution(decision)
+        repaired = (NotInstalledError, _ReplacedBinaryError)
+        choice = _choose(context, tool, request, directory, despite=repaired)
+        return _resolution(Installer(releases).install(choice).choice)
 
 
 def list_installed(tool: str, *, env: _Environment = None) -> list[str]:
@@ -94,7 +98,9 @@ def list_remote(tool: str, *, env: _Environment = None) -> list[str]:
 @contextmanager
 def _context(env: _Environment) -> Iterator[_Context]:
     try:
-        yield _Context(_World(env))
+        world = _World(env)
+        _messages.set_threshold(_settings.log_level(world))
+        yield _Context(world)
     except OSError as error:
         raise explained(error) from error
 
@@ -108,18 +114,30 @@ def _tool(name: str) -> _Tool:
     return tool
 
 
-def _decide(context: _Context, tool: str, request: str | None, directory: _Directory) -> _Decision:
+def _choose(
+    context: _Context,
+    tool: str,
+    request: str | None,
+    directory: _Directory,
+    despite: tuple[type[TenvError], ...],
+) -> _Choice:
+    """Raises the shim's refusal, unless it is of a kind in `despite`."""
     place, named = _tree.current(context.world, os.fspath(directory)), _tool(tool)
     if not os.path.isdir(place):
         raise TenvError(f"{place} is not a directory", "check the path")
-    place = _units.owner_of(context.world, place)
-    if request is None and (choice := _engine.ruling_out(context, named, place)):
-        problem = f"{named} is refused in {place}, since {choice.engine} is {choice.reason}"
-        raise TenvError(problem, f"ask for {choice.engine.name}")
-    return _versions.resolve_either(context, named, place, request)
+    answer = _ask(_Question(context, named, place, request))
+    refusal = answer.refusal
+    if isinstance(refusal, _WrongEngineError):
+        if request is None:
+            raise TenvError(refusal.problem, f"ask for {refusal.declared.name}")
+        return _versions.choose(context, named, answer.directory, request)
+    if refusal and not isinstance(refusal, despite):
+        raise refusal
+    assert answer.choice
+    return answer.choice
 
 
-def _resolution(decision: _Decision) -> Resolution:
-    version = str(decision.version) if decision.version else None
-    path = Path(decision.binary) if decision.binary else None
-    return Resolution(decision.tool.name, version, path, decision.reason)
+def _resolution(choice: _Choice) -> Resolution:
+    version = str(choice.version) if choice.version else None
+    path = Path(choice.binary) if choice.binary else None
+    return Resolution(choice.demand.tool.name, version, path, choice.demand.reason)

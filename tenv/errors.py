@@ -40,7 +40,7 @@ def explained(error: TenvError | OSError) -> TenvError:
         errno.EROFS: "use a place that can be written to",
         errno.EACCES: "check its owner and permissions",
         errno.EPERM: "check its owner and permissions",
-    }.get(error.errno or 0, "mend that and try again")
+    }.get(error.errno or 0, "correct that and try again")
     if getattr(error, "winerror", None) in (5, 32):  # either is what a file in use gives
         advice = "end any program that is using it, or check its permissions"
     place = f"{error.filename}: " if error.filename else ""

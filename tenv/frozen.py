@@ -15,8 +15,13 @@ else:
 class Frozen:
     """Declare the fields and their defaults as in a dataclass."""
 
+    _fields = ()  # type: tuple[str, ...]
+
+    def __init_subclass__(cls) -> None:
+        cls._fields += tuple(cls.__annotations__)
+
     def __init__(self, *values: object, **named: object) -> None:
-        vars(self).update(zip(type(self).__annotations__, values, strict=False), **named)
+        vars(self).update(zip(self._fields, values, strict=False), **named)
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")

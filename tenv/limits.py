@@ -15,10 +15,14 @@ LOCK_WAIT_SECONDS = 1800
 
 PROJECT_FILE_BYTES = 64 * MIB
 PIN_FILE_BYTES = 1 * MIB
+CI_FILE_BYTES = 4 * MIB
+CI_STEPS = 50_000  # in one CI file, with its matrices and local actions expanded
 INCLUDE_DEPTH = 16
 MODULE_DEPTH = 64
 EXPRESSION_DEPTH = 48
 EXPRESSION_CHARACTERS = 65536
+EXPRESSION_STEPS = 300_000  # for all the expressions of one unit
+VALUE_CHARACTERS = 256 * 1024  # of a string, or of a file that an expression reads
 REQUEST_CHARACTERS = 512
 REGEX_SECONDS = 2
 SHIM_DEPTH = 20

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from tenv.frozen import Frozen
 from tenv.version import Version
 
 EXE = ".exe" if sys.platform == "win32" else ""
@@ -12,59 +13,46 @@ RAW = ""  # the kind of an asset that is the binary itself
 _ALWAYS = Version(0, pre="0")
 
 
-class Signing:
+class Signing(Frozen):
     """A vendor's PGP key, and the releases whose checksum file it signs."""
 
-    def __init__(
-        self, fingerprint: str, key_url: str, suffixes: tuple[str, ...], since: Version = _ALWAYS
-    ) -> None:
-        self.fingerprint = fingerprint
-        self.key_url = key_url
-        self.suffixes = suffixes
-        self.since = since
+    fingerprint: str
+    key_url: str
+    suffixes: tuple[str, ...]
+    since: Version = _ALWAYS
 
 
-class Tool:
-    def __init__(
-        self,
-        *,
-        name: str,
-        title: str,
-        commands: tuple[str, str],
-        prefix: str,
-        variable: str,
-        pin_files: tuple[str, ...],
-        repository: str,
-        asset: str,
-        kinds: dict[str, Version],
-        checksums: str,
-        checksums_since: Version = _ALWAYS,
-        windows_kinds: dict[str, Version] | None = None,
-        spellings: tuple[tuple[str, str, Version | None], ...] = (),
-        unprefixed_tags: tuple[str, ...] = (),
-        signing: Signing | None = None,
-        key_variable: str = "",
-        release_site: str = "",
-        index_url: str = "",
-    ) -> None:
-        self.name = name  # of the binary and its shim
-        self.title = title  # in messages, and the folder in the store
-        self.commands = commands  # `tenv <command>`, and its alias
-        self.prefix = prefix  # of the variables that configure its remote
-        self.variable = variable  # the version variable
-        self.pin_files = pin_files
-        self.repository = repository  # on GitHub
-        self.asset = asset  # an asset's name, less its kind
-        self.kinds = kinds  # each kind's first release; the kind that all mirrors hold leads
-        self.windows_kinds = windows_kinds or kinds
-        self.spellings = spellings  # (Go's name, the vendor's, the first release without it)
-        self.checksums = checksums
-        self.checksums_since = checksums_since
-        self.unprefixed_tags = unprefixed_tags  # constraints on the versions tagged without `v`
-        self.signing = signing
-        self.key_variable = key_variable
-        self.release_site = release_site  # where the releases are not on GitHub
-        self.index_url = index_url  # a list of every version in one request
+class Tool(Frozen):
+    name: str  # of the binary and its shim
+    title: str  # in messages, and the folder in the store
+    commands: tuple[str, ...]  # `tenv <command>`, and its aliases
+    prefix: str  # of the variables that configure its remote
+    variable: str  # the version variable
+    pin_files: tuple[str, ...]
+
+    # How it is published.
+    repository: str  # on GitHub
+    asset: str  # an asset's name, less its kind
+    kinds: dict[str, Version]  # each kind's first release; the kind that all mirrors hold leads
+    checksums: str
+    checksums_since: Version = _ALWAYS
+    windows_kinds: dict[str, Version] | None = None
+    # Go's name for a system or an architecture, the vendor's, and the first release without it.
+    spellings: tuple[tuple[str, str, Version | None], ...] = ()
+    unprefixed_tags: tuple[str, ...] = ()  # constraints on the versions tagged without `v`
+    signing: Signing | None = None
+    key_variable: str = ""
+    release_site: str = ""  # where the releases are not on GitHub
+    index_url: str = ""  # a list of every version in one request
+
+    # How it is run.
+    directory_flags: tuple[str, ...] = ()  # these tell it where to work
+    directory_variables: tuple[str, ...] = ()
+    tidies_paths: bool = False  # it takes `..` from the path as spelled, not from a link's target
+    runs_programs_with: str = ""  # the subcommand whose arguments are another program's
+    config_files: tuple[str, ...] = ()  # a directory with one uses the tool; `*` is any start
+    config_serves_below: bool = False  # and so do the directories below that one
+    own_version_variables: tuple[str, ...] = ()  # it would download the version that these name
 
     @property
     def command(self) -> str:
@@ -105,6 +93,7 @@ OPENTOFU = Tool(
     ),
     key_variable="TOFUENV_OPENTOFU_PGP_KEY",
     index_url="https://get.opentofu.org/tofu/api.json",
+    directory_flags=("-chdir", "--chdir"),
 )
 
 TERRAFORM = Tool(
@@ -126,6 +115,7 @@ TERRAFORM = Tool(
     ),
     key_variable="TFENV_HASHICORP_PGP_KEY",
     release_site="https://releases.hashicorp.com",
+    directory_flags=("-chdir", "--chdir"),
 )
 
 TERRAGRUNT = Tool(
@@ -147,6 +137,15 @@ TERRAGRUNT = Tool(
         since=Version(0, 98, 0),
     ),
     key_variable="TG_PGP_KEY",
+    directory_flags=(
+        "--working-dir",
+        "-working-dir",
+        "--terragrunt-working-dir",
+        "-terragrunt-working-dir",
+    ),
+    directory_variables=("TG_WORKING_DIR", "TERRAGRUNT_WORKING_DIR"),
+    tidies_paths=True,
+    config_files=("terragrunt.hcl", "terragrunt.hcl.json", "terragrunt.stack.hcl"),
 )
 
 TERRAMATE = Tool(
@@ -169,6 +168,10 @@ TERRAMATE = Tool(
     ),
     checksums="checksums.txt",
     checksums_since=Version(0, 0, 8),
+    directory_flags=("--chdir", "-C"),
+    directory_variables=("TM_ARG_CHDIR",),
+    runs_programs_with="run",
+    config_files=("*.tm", "*.tm.hcl"),
 )
 
 ATMOS = Tool(
@@ -184,10 +187,16 @@ ATMOS = Tool(
     checksums="atmos_{version}_SHA256SUMS",
     checksums_since=Version(0, 17, 1),
     unprefixed_tags=("<= 1.2.2", "1.2.5", "1.3.0", "1.3.28"),
+    directory_flags=("--chdir", "-C"),
+    directory_variables=("ATMOS_CHDIR",),
+    config_files=("atmos.yaml", ".atmos.yaml"),
+    config_serves_below=True,
+    own_version_variables=("ATMOS_VERSION",),
 )
 
-TOOLS = (OPENTOFU, TERRAFORM, TERRAGRUNT, TERRAMATE, ATMOS)
 ENGINES = (OPENTOFU, TERRAFORM)
+ORCHESTRATORS = (TERRAGRUNT, TERRAMATE, ATMOS)
+TOOLS = (*ENGINES, *ORCHESTRATORS)
 
 # The engines' subcommands.
 COMMAND_GROUPS = {

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "V"  # its value, "" where unset
 VARIABLE_IS_SET = "S"
+VARIABLE_IS_ABSENT = "U"  # not even empty
 ARGUMENT = "A"  # "=" and the argument at an index, "" where there is none
 ARGUMENT_IS_OPTION = "O"
 ARGUMENTS_WITH_PREFIX = "P"  # how many there are
@@ -88,6 +89,10 @@ class World:
         if self.is_set(name):
             self.repeatable = False
         return self.environ.get(name, "")
+
+    def is_absent(self, name: str) -> bool:
+        """For the rare reader to which an empty variable is not an unset one."""
+        return self._note(VARIABLE_IS_ABSENT, name, str(int(name not in self.environ))) == "1"
 
     def argument(self, index: int) -> str | None:
         found = self.arguments[index] if index < len(self.arguments) else None

@@ -104,7 +104,7 @@ CASES = {
         {
             "../env.hcl": 'locals { all = { prod = "1.5.7", dev = run_cmd("x") } }',
             "../root.hcl": 'locals { env = read_terragrunt_config(find_in_parent_folders("env.hcl")) }',
-            "terragrunt.hcl": 'include "r" { path = "${dirname(find_in_parent_folders("env.hcl"))}/root.hcl" }\n'
+            "terragrunt.hcl": 'include "r" {\nexpose = true\npath = "${dirname(find_in_parent_folders("env.hcl"))}/root.hcl"\n}\n'
             'terraform_version_constraint = include.r.locals.env.locals.all[get_env("STAGE", "prod")]',
         },
         "1.5.7",

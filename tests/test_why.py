@@ -51,8 +51,11 @@ def test_as_json(box):
                 | {"file": "~/.tenv/Terraform/version", "line": 1, "variable": None}
             ],
             "notices": [],
+            "warnings": [],
+            "on_apply": [],
             "errors": [],
             "refused": False,
+            "refusal": None,
         }
     ]
     assert (report["engine"]["engine"], report["engine"]["declared"]) == ("terraform", False)

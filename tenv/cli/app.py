@@ -12,13 +12,13 @@ from tenv.cli import (
     completion,
     explain,
     installing,
-    machine,
     menus,
     options,
     removing,
     repository,
     running,
     selecting,
+    setup,
     store,
     upgrading,
 )
@@ -33,7 +33,7 @@ _OTHER_COMMANDS = (
     explain.why, selecting.engine, installing.install_here,
     repository.scan, repository.check, repository.lock, repository.sync,
     upgrading.outdated, upgrading.upgrade, store.verify, removing.prune, store.mirror,
-    machine.setup, machine.update_path, completion.completion, machine.doctor, machine.version,
+    setup.setup, setup.update_path, completion.completion, setup.doctor, setup.version,
 )  # fmt: skip
 
 
@@ -65,7 +65,9 @@ def _without_command(tool: Tool | None) -> None:
     if current.invoked_subcommand is not None:
         return
     if menus.is_possible():
-        menus.main_menu(options.context(), tool)
+        from tenv.cli import main_menu
+
+        main_menu.show(options.context(), tool)
     else:
         click.echo(current.get_help())
 
@@ -104,7 +106,7 @@ def show_help(words: tuple[str, ...]) -> None:
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@click.version_option(__version__, message=machine.VERSION_LINE)
+@click.version_option(__version__, message=setup.VERSION_LINE)
 def tenv() -> None:
     """A version manager for OpenTofu, Terraform, Terragrunt, Terramate and Atmos.
 

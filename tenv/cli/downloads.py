@@ -9,14 +9,14 @@ from contextlib import contextmanager
 from tenv import messages
 from tenv.cli import output
 from tenv.errors import TenvError
-from tenv.install.installer import Installer, Progress
+from tenv.install.installer import Installed, Installer, Progress
 from tenv.install.releases import Releases
 from tenv.remote.config import Options
 from tenv.remote.errors import NotFoundError
 from tenv.request import Request
 from tenv.resolve import versions
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Choice, Demand
 
 
 @contextmanager
@@ -54,31 +54,39 @@ def installing(context: Context, options: Options | None) -> Iterator[Installer]
         yield Installer(releases, progress)
 
 
-def install_best(context: Context, decision: Decision, options: Options | None) -> bool:
-    """Returns whether anything was fetched."""
-    with installing(context, options) as installer:
-        try:
-            return installer.satisfy(decision)
-        except NotFoundError as error:
-            wanted = decision.needed
-            near = wanted and installer.releases.nearest(decision.tool, wanted)
-            if near:
-                raise TenvError(error.problem, f"did you mean {near}?") from None
-            raise
+def install_best(context: Context, demand: Demand, options: Options | None) -> Installed:
+    with installing(context, options) as installer, _suggesting(installer, demand):
+        return installer.satisfy(demand)
 
 
-def install_for_shim(context: Context, decision: Decision) -> None:
+def install_needed(context: Context, choice: Choice, options: Options | None) -> Installed:
+    with installing(context, options) as installer, _suggesting(installer, choice.demand):
+        return installer.install(choice)
+
+
+@contextmanager
+def _suggesting(installer: Installer, demand: Demand) -> Iterator[None]:
+    """Name the release that a mistyped version most likely meant."""
+    try:
+        yield
+    except NotFoundError as error:
+        near = demand.needed and installer.releases.nearest(demand.tool, demand.needed)
+        if near:
+            raise TenvError(error.problem, f"did you mean {near}?") from None
+        raise
+
+
+def install_for_shim(context: Context, demand: Demand) -> None:
     with installing(context, None) as installer:
-        installer.satisfy(decision, may_be_recent=True)
+        installer.satisfy(demand, may_be_recent=True)
 
 
 def look_remotely(
-    context: Context, decision: Decision, options: Options | None, *, install: bool
-) -> None:
-    """Settle the decision on the remote's best version, whatever is installed."""
+    context: Context, demand: Demand, options: Options | None, *, install: bool
+) -> Choice:
+    """The remote's best version, whatever is installed."""
     if install:
-        install_best(context, decision, options)
-        return
+        return install_best(context, demand, options).choice
     with Releases(context, options) as releases:
-        decision.request = Request(str(releases.candidates(decision)[0]))
-    versions.settle(context, decision)
+        best = Request(str(releases.candidates(demand)[0]))
+    return versions.installed_for(context, demand.replace(request=best))

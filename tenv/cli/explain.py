@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import click
 
@@ -11,14 +11,64 @@ from tenv import messages
 from tenv import world as seen
 from tenv.cli import options, output, reports, selecting
 from tenv.errors import TenvError
-from tenv.resolve import engine, units
+from tenv.resolve import engine, inference, system, units, usage
+from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
+from tenv.resolve.engine import EngineChoice, UndecidedEngineError
+from tenv.resolve.explanation import Explanation
+from tenv.resolve.question import Answer, Question
+from tenv.resolve.wrong_engine import WrongEngineError
 from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool, find_tool
 
-if TYPE_CHECKING:
-    from tenv.resolve.explanation import Explanation
-
 _Row = tuple[str, str, str]  # a label, its text and a style
+_Engine = EngineChoice | TenvError | None
+
+
+@dataclass(frozen=True)
+class _Report:
+    """One tool's answer, as `why` shows it."""
+
+    tool: Tool
+    answer: Answer
+    on_apply: Answer | None  # where no command line was given
+    shadow: str  # a warning, where typing the tool's name would not reach its shim
+
+    @property
+    def explanation(self) -> Explanation:
+        return self.answer.explanation or Explanation()
+
+    @property
+    def is_refused(self) -> bool:
+        """By a guard, and not for want of a version."""
+        answer = self.answer
+        is_guard = answer.choice and answer.refusal and not answer.is_only_missing
+        return bool(is_guard) or isinstance(answer.refusal, WrongEngineError)
+
+    @property
+    def errors(self) -> list[str]:
+        refusal = self.answer.refusal
+        is_expected = self.answer.is_only_missing or isinstance(refusal, WrongEngineError)
+        found = [self.explanation.error] if is_expected else [refusal, self.explanation.error]
+        return list(dict.fromkeys(str(error) for error in found if error))
+
+    @property
+    def notices(self) -> list[str]:
+        found = (*self.answer.notices, *self.explanation.notices)
+        return [each for each in dict.fromkeys(found) if each not in self.answer.warnings]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [each for each in (*self.answer.warnings, self.shadow) if each]
+
+    @property
+    def before_writing(self) -> list[str]:
+        """What a command that writes state would be told besides."""
+        if self.on_apply is None or self.answer.refusal:
+            return []
+        found = [w for w in self.on_apply.warnings if w not in (*self.warnings, *self.notices)]
+        if self.on_apply.refusal:
+            found.append(f"refused: {self.on_apply.refusal}")
+        return found
 
 
 @click.command()
@@ -28,45 +78,68 @@ _Row = tuple[str, str, str]  # a label, its text and a style
     metavar="[TOOL]",
     type=click.Choice([name for tool in TOOLS for name in tool.commands]),
 )
+@click.argument("arguments", nargs=-1, metavar="[-- ARGS...]")
 @options.as_json
-def why(name: str | None, as_json: bool) -> None:
+def why(name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
     """Explain which versions run in this directory, and why.
 
-    With -v, also list each file and variable that was looked at.
+    With ARGS, explain what that exact command would do, as in `tenv why tofu -- apply`. Nothing is
+    run. With -v, also list each file and variable that was looked at.
     """
-    from tenv.resolve import usage
-    from tenv.resolve.explanation import explain
-
-    context = options.context()
+    context = options.context(arguments)
     directory = reports.here(context)
     named = find_tool(name or "")
-    tools = [named] if named else usage.orchestrators_of(context, directory)
-    choice: engine.EngineChoice | TenvError | None = None
+    found = [_report(context, named)] if named else []
+    if found:
+        directory = found[0].answer.directory or directory
+    choice = _engine_of(context, directory, named)
+    if not named:
+        tools = usage.orchestrators_of(context, directory)
+        if choice:
+            tools[:0] = ENGINES if isinstance(choice, TenvError) else [choice.engine]
+        found = [_report(context, tool) for tool in tools]
+
+    if as_json:
+        output.json(_as_json(context, directory, choice, found))
+    else:
+        _show(context, directory, choice, found)
+    is_fault = isinstance(choice, TenvError) and not isinstance(choice, UndecidedEngineError)
+    would_fail = any(each.errors or (arguments and each.answer.refusal) for each in found)
+    click.get_current_context().exit(int(is_fault or would_fail))
+
+
+def _report(context: Context, tool: Tool) -> _Report:
+    has_command = bool(context.world.arguments)
+    answer = ask(Question(context, tool, has_command=has_command, wants_explanation=True))
+    on_apply = None
+    if tool.is_engine and not has_command:
+        on_apply = ask(Question(context.fresh(["apply"]), tool, has_command=True))
+    return _Report(answer.tool or tool, answer, on_apply, _shadow(context.fresh(), tool))
+
+
+def _shadow(context: Context, tool: Tool) -> str:
+    world = context.world
+    first = next(iter(system.all_on_path(world, tool.name)), None)
+    has_shim = world.is_file(context.shims.path(tool.name))
+    if not first or not has_shim or system.is_shim(world, first):
+        return ""
+    return (
+        f"typing `{tool.name}` runs {first}, which is before tenv's shim on PATH; see `tenv doctor`"
+    )
+
+
+def _engine_of(context: Context, directory: str, named: Tool | None) -> _Engine:
     try:
         is_relevant = named in (None, TERRAGRUNT) and usage.needs_engine(context, directory)
         if is_relevant or (named and named.is_engine):
-            choice = engine.decide(context, directory)
+            return inference.decide(context, directory)
     except TenvError as error:
-        choice = error
-    if choice and not named:
-        tools[:0] = ENGINES if isinstance(choice, TenvError) else [choice.engine]
-    explanations = [explain(context, tool, directory) for tool in tools]
-
-    if as_json:
-        output.json(_as_json(context, directory, choice, explanations))
-    else:
-        _show(context, directory, choice, explanations)
-    is_fault = isinstance(choice, TenvError) and not isinstance(choice, engine.UndecidedEngineError)
-    click.get_current_context().exit(int(is_fault or any(each.errors for each in explanations)))
+        return error
+    return None
 
 
-def _show(
-    context: Context,
-    directory: str,
-    choice: engine.EngineChoice | TenvError | None,
-    explanations: list[Explanation],
-) -> None:
-    sections = [_section(directory, each, choice) for each in explanations]
+def _show(context: Context, directory: str, choice: _Engine, found: list[_Report]) -> None:
+    sections = [_section(each) for each in found]
     if choice:
         sections.insert(0, _engine_section(context, directory, choice))
     if not sections:
@@ -84,7 +157,7 @@ def _show(
 
 
 def _engine_section(
-    context: Context, directory: str, choice: engine.EngineChoice | TenvError
+    context: Context, directory: str, choice: EngineChoice | TenvError
 ) -> tuple[str, list[_Row]]:
     if isinstance(choice, TenvError):
         title = "Engine: undecided"
@@ -94,54 +167,49 @@ def _engine_section(
     with suppress(TenvError):
         binary = engine.unit_binary(context.world, directory, strict=False)
         program, source = units.own_tf_path(context.world) or binary or ("", "")
-        if program and not (
-            isinstance(choice, engine.EngineChoice) and program == choice.engine.name
-        ):
+        if program and not (isinstance(choice, EngineChoice) and program == choice.engine.name):
             rows.append(("but", f"Terragrunt runs {program} instead, as {source} says", "yellow"))
     return title, rows
 
 
-def _section(
-    directory: str, found: Explanation, choice: engine.EngineChoice | TenvError | None
-) -> tuple[str, list[_Row]]:
-    decision, tool = found.decision, found.tool
+def _section(report: _Report) -> tuple[str, list[_Row]]:
+    tool, answer, explanation = report.tool, report.answer, report.explanation
     title = f"{tool}: no version can be chosen"
     rows: list[_Row] = []
-    if decision:
-        title = f"{tool} {decision.version or decision.wanted}"
-        chosen = decision.reason
-        if decision.version and not decision.needed and decision.origin:
-            extreme = "lowest" if decision.request.wants_lowest else "highest"
-            chosen = f"the {extreme} installed match for '{decision.wanted}' ({chosen})"
-        rows.append(("because", chosen, ""))
-        if decision.binary:
-            rows.append(("binary", decision.binary, ""))
+    chosen = ""
+    if choice := answer.choice:
+        demand = choice.demand
+        title = f"{tool} {choice.version or demand.wanted}"
+        chosen = f"{title} ({demand.reason})"
+        because = demand.reason
+        if choice.version and not demand.needed and demand.origin:
+            best = "lowest" if demand.request.wants_lowest else "highest"
+            best = "nearest" if demand.near else best
+            because = f"the {best} installed match for '{demand.wanted}' ({because})"
+        rows.append(("because", because, ""))
+        if choice.binary:
+            rows.append(("binary", choice.binary, ""))
         else:
-            rows.append(
-                (
-                    "missing",
-                    f"not installed; {decision.not_installed(directory).next_step}",
-                    "yellow",
-                )
-            )
-    if _is_refused(tool, choice):
+            next_step = demand.not_installed(answer.directory).next_step
+            rows.append(("missing", f"not installed; {next_step}", "yellow"))
+    if isinstance(answer.refusal, WrongEngineError) and report.on_apply:
         rows.append(("refused", f"`{tool.name}` may only show its version or format here", "red"))
-    for requirement in found.requirements:
-        if requirement in found.conflicts:
-            rows.append(("conflict", found.conflict_text(requirement), "red"))
+    elif report.is_refused:
+        rows.append(("refused", str(answer.refusal), "red"))
+    for requirement in explanation.requirements:
+        if str(requirement) in map(str, explanation.conflicts):
+            rows.append(("conflict", f"{chosen} conflicts with {requirement}", "red"))
         else:
             rows.append(("constraint", str(requirement), ""))
-    for loser in found.losers:
-        rows.append(
-            ("passed over", f"{loser.request or '?'} from {loser.origin}: {loser.why}", "dim")
-        )
-    rows += [("note", notice, "yellow") for notice in found.notices]
-    rows += [("error", str(error), "red") for error in found.errors]
+    for loser in explanation.losers:
+        text = f"{loser.request or '?'} from {loser.origin}: {loser.why}"
+        rows.append(("passed over", text, "dim"))
+    rows += [("note", notice, "yellow") for notice in report.notices]
+    rows += [("warning", warning, "yellow") for warning in report.warnings]
+    rows += [("on apply", text, "yellow") for text in report.before_writing]
+    shown = [text for _, text, _ in rows]
+    rows += [("error", error, "red") for error in report.errors if error not in shown]
     return title, rows
-
-
-def _is_refused(tool: Tool, choice: engine.EngineChoice | TenvError | None) -> bool:
-    return isinstance(choice, engine.EngineChoice) and choice.rules_out(tool)
 
 
 def _looked_at(context: Context) -> list[dict[str, str]]:
@@ -161,37 +229,34 @@ def _looked_at(context: Context) -> list[dict[str, str]]:
 
 
 def _as_json(
-    context: Context,
-    directory: str,
-    choice: engine.EngineChoice | TenvError | None,
-    explanations: list[Explanation],
+    context: Context, directory: str, choice: _Engine, found: list[_Report]
 ) -> dict[str, object]:
     return {
         "directory": directory,
-        "engine": selecting.engine_fields(choice)
-        if isinstance(choice, engine.EngineChoice)
-        else None,
+        "engine": selecting.engine_fields(choice) if isinstance(choice, EngineChoice) else None,
         "engine_error": str(choice) if isinstance(choice, TenvError) else None,
-        "tools": [
-            _tool_fields(each) | {"refused": _is_refused(each.tool, choice)}
-            for each in explanations
-        ],
+        "tools": [_tool_fields(each) for each in found],
         "looked_at": _looked_at(context),
     }
 
 
-def _tool_fields(found: Explanation) -> dict[str, object]:
-    return reports.decision_fields(found.tool, found.decision) | {
+def _tool_fields(report: _Report) -> dict[str, object]:
+    answer, explanation = report.answer, report.explanation
+    return reports.choice_fields(report.tool, answer.choice) | {
         "constraints": [
             {"name": each.name, "constraint": str(each.constraint)}
-            | {"conflict": each in found.conflicts}
+            | {"conflict": str(each) in map(str, explanation.conflicts)}
             | reports.origin_fields(each.origin)
-            for each in found.requirements
+            for each in explanation.requirements
         ],
         "passed_over": [
             {"request": each.request, "reason": each.why} | reports.origin_fields(each.origin)
-            for each in found.losers
+            for each in explanation.losers
         ],
-        "notices": found.notices,
-        "errors": [str(error) for error in found.errors],
+        "notices": report.notices,
+        "warnings": report.warnings,
+        "on_apply": report.before_writing,
+        "errors": report.errors,
+        "refused": report.is_refused,
+        "refusal": answer.refusal and str(answer.refusal),
     }

@@ -3,15 +3,15 @@
 import sys
 
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Demand
 from tenv.shim import main as shim
 from tenv.shim.process import Start
 
 
-def install(context: Context, decision: Decision) -> None:
+def install(context: Context, demand: Demand) -> None:
     from tenv.cli import downloads
 
-    downloads.install_for_shim(context, decision)
+    downloads.install_for_shim(context, demand)
 
 
 def main() -> None:

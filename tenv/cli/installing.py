@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from tenv import messages
-from tenv.cli import machine, options, output, reports, repository
+from tenv.cli import options, output, reports, repository, setup
 from tenv.errors import TenvError
 from tenv.resolve import versions
 
@@ -22,16 +22,19 @@ def install(request: str | None, as_json: bool) -> None:
     from tenv.cli import downloads
 
     context, tool = options.context(), options.tool()
-    decision = versions.resolve_either(context, tool, reports.here(context), request or None)
-    for notice in decision.notices:
+    choice = versions.choose(context, tool, reports.here(context), request or None)
+    demand = choice.demand
+    for notice in demand.notices:
         messages.info(notice)
-    if decision.request.is_system and not request:
-        messages.info(f"the system's {tool} runs here ({decision.reason}); nothing to install")
-    elif not downloads.install_best(context, decision, options.download_options()):
-        messages.info(f"{tool} {decision.version} is already installed")
-    machine.advise_on_shims(context, tool)
+    if demand.request.is_system and not request:
+        messages.info(f"the system's {tool} runs here ({demand.reason}); nothing to install")
+    else:
+        choice, is_new = downloads.install_needed(context, choice, options.download_options())
+        if not is_new:
+            messages.info(f"{tool} {choice.version} is already installed")
+    setup.advise_on_shims(context, tool)
     if as_json:
-        output.json(reports.decision_fields(tool, decision))
+        output.json(reports.choice_fields(tool, choice))
 
 
 @click.command("install", params=list(options.INSTALLING_ANY_TOOL))
@@ -101,5 +104,5 @@ def link(paths: tuple[Path, ...]) -> None:
         else:
             done = f"adopted {binary} as {tool} {version}"
             messages.info(done if is_new else f"{tool} {version} is already installed")
-    machine.advise_on_shims(context, tool)
+    setup.advise_on_shims(context, tool)
     click.get_current_context().exit(int(has_failed))

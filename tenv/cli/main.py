@@ -15,6 +15,8 @@ def main() -> None:
     # Nothing needs tidying for safety, and an exception could wait behind a blocked read.
     process.die_on_interrupt()
     messages.use_utf8()
+    if sys.stdout is None:  # the caller closed it
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     try:
         if not quick.run(sys.argv[1:]):
             from tenv.cli import app

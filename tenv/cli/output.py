@@ -54,7 +54,9 @@ def table(
     lines = [header, *rows] if header else rows
     cells = [[printable(cell) for cell in row] for row in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    looks = ["bold"] * bool(header) + (list(styles) or [""] * len(rows))
+    looks = list(styles) or [""] * len(rows)
+    if header:
+        looks.insert(0, "bold")
     texts = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
     raw("\n".join(styled(_safe_start(text), look) for text, look in zip(texts, looks, strict=True)))
 

@@ -24,7 +24,7 @@ def uninstall(what: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     WHAT is a version; or, after a question, a constraint, all, but-last, not-used-for:14d,
     not-used-for:2m or not-used-since:2024-06-30. Without it, a menu opens.
     """
-    from tenv.fleet import upkeep
+    from tenv.maintenance.prune import select
 
     context, tool = options.context(), options.tool()
     store = context.store
@@ -40,7 +40,7 @@ def uninstall(what: tuple[str, ...], yes: bool, dry_run: bool) -> None:
             near = nearest(version, store.versions(tool))
             hint = f"; did you mean {near}?" if near else ""
             messages.info(f"{tool} {version} is not installed{hint}")
-        elif selected := upkeep.select(store, tool, selector):
+        elif selected := select(store, tool, selector):
             chosen.update(selected)
             must_ask = True
         else:
@@ -84,10 +84,10 @@ def prune(not_used_for: str, dry_run: bool) -> None:
 
     Your defaults, and what the repository around this directory needs, are kept.
     """
-    from tenv.fleet import upkeep
+    from tenv.maintenance.prune import prunable
 
     context = options.context()
-    chosen = upkeep.prunable(context, context.world.working_directory(), not_used_for)
+    chosen = prunable(context, context.world.working_directory(), not_used_for)
     if not chosen:
         messages.info("there is nothing to prune")
     remove(context, chosen, dry_run=dry_run)

@@ -6,10 +6,12 @@ from tenv import messages, settings
 from tenv.cli import output
 from tenv.errors import TenvError
 from tenv.project import tree
-from tenv.resolve import decision as sources
-from tenv.resolve import engine, units, versions
+from tenv.resolve import demand as sources
+from tenv.resolve import directories, versions
+from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.question import Answer, Question
 from tenv.store import last_use
 from tenv.tools import Tool
 
@@ -25,33 +27,36 @@ def origin_fields(origin: Origin | None) -> dict[str, object]:
     return {"file": None, "line": None, "variable": origin and origin.name}
 
 
-def decision_fields(tool: Tool | None, decision: Decision | None) -> dict[str, object]:
-    """The same keys whether or not there is a decision."""
+def choice_fields(tool: Tool | None, choice: Choice | None) -> dict[str, object]:
+    """The same keys whether or not there is a choice."""
+    demand = choice.demand if choice else None
     return {
         "tool": tool and tool.name,
-        "version": decision and decision.version and str(decision.version),
-        "installed": bool(decision and decision.binary),
-        "binary": decision and decision.binary,
-        "request": decision and decision.wanted,
-        "source": decision and decision.source,
-        "reason": decision and decision.reason,
-        **origin_fields(decision.origin if decision else None),
+        "version": choice and choice.version and str(choice.version),
+        "installed": bool(choice and choice.binary),
+        "binary": choice and choice.binary,
+        "request": demand and demand.wanted,
+        "source": demand and demand.source,
+        "reason": demand and demand.reason,
+        **origin_fields(demand.origin if demand else None),
     }
 
 
 def here(context: Context) -> str:
     """The directory to decide for."""
-    return units.owner_of(context.world, tree.current(context.world))
+    return directories.owner_of(context.world, tree.current(context.world))
 
 
 def list_installed(context: Context, tool: Tool, descending: bool, as_json: bool) -> None:
     store = context.store
     installed = store.versions(tool)
+    for version in set(store.entries(tool)).difference(installed):
+        for warning in store.unreadable(tool, version):
+            messages.warn(warning)
     default = set_by = None
     try:
         if pin := next(versions.defaults(context, tool), None):
-            fitting = [] if pin.request().is_system else pin.request().filter(installed)
-            default, set_by = max(fitting, default=None), pin.origin.name
+            default, set_by = versions.version_of_default(context, tool, pin), pin.origin.name
     except TenvError as error:
         messages.warn(str(error))
     rows = [
@@ -76,28 +81,28 @@ def list_installed(context: Context, tool: Tool, descending: bool, as_json: bool
         messages.info(f"no {tool} is installed; run `tenv {tool.command} install`")
 
 
-def _decide_here(context: Context, tool: Tool) -> Decision:
-    directory = here(context)
-    decision = versions.resolve(context, tool, directory)
-    for notice in decision.notices:
+def _answer_here(context: Context, tool: Tool) -> Answer:
+    answer = ask(Question(context, tool))
+    for notice in answer.notices:
         messages.info(notice)
-    if choice := engine.ruling_out(context, tool, directory):
-        messages.info(f"`{tool.name}` is refused here, since {choice.engine} is {choice.reason}")
-    return decision
+    for warning in answer.warnings:
+        messages.warn(warning)
+    return answer
 
 
-def _report(context: Context, decision: Decision, as_json: bool, text: str) -> None:
-    if not decision.binary:
-        raise decision.not_installed(context.world.working_directory())
-    if as_json:
-        output.json(decision_fields(decision.tool, decision))
-    else:
-        output.raw(text)
+def _allowed(answer: Answer) -> Choice:
+    if answer.refusal:
+        raise answer.refusal
+    assert answer.choice
+    return answer.choice
 
 
 def which(context: Context, tool: Tool, as_json: bool) -> None:
-    decision = _decide_here(context, tool)
-    _report(context, decision, as_json, decision.binary or "")
+    choice = _allowed(_answer_here(context, tool))
+    if as_json:
+        output.json(choice_fields(choice.demand.tool, choice))
+    else:
+        output.raw(str(choice.binary))
 
 
 def detect(
@@ -111,23 +116,32 @@ def detect(
     fallback: bool = True,
 ) -> None:
     world = context.world
-    decision = _decide_here(context, tool)
-    # As in the Go tenv, Terragrunt's constraints count as naming a version; a module's do not.
-    is_module = tool.is_engine and not (decision.origin and ".hcl" in decision.origin.name)
-    is_unasked = decision.source == sources.NEWEST
-    if not fallback and (is_unasked or (decision.source == sources.CONSTRAINTS and is_module)):
+    answer = _answer_here(context, tool)
+    choice = answer.choice if answer.choice and answer.is_only_missing else _allowed(answer)
+    demand, tool = choice.demand, choice.demand.tool
+    if not fallback and not _names_a_version(demand):
         raise TenvError(
             f"no variable, pin or default names a version of {tool} here",
             f"run `tenv {tool.command} use -w VERSION`, or leave out --no-fallback",
         )
     if install is None:
-        is_wanted = not is_unasked and not engine.ruling_out(context, tool, decision.directory)
-        install = is_wanted and settings.auto_install(world)
+        install = answer.may_install and settings.auto_install(world)
     force_remote = force_remote or settings.force_remote(world)
-    if (force_remote or (install and not decision.binary)) and not decision.request.is_system:
+    if (force_remote or (install and not choice.binary)) and not demand.request.is_system:
         from tenv.cli import downloads
 
-        downloads.look_remotely(context, decision, options, install=install)
-    messages.debug(f"{tool} {decision.version}: {decision.reason}")
-    version = decision.version or "system"
-    _report(context, decision, as_json, f"{tool} {version} will be run from this directory.")
+        choice = downloads.look_remotely(context, demand, options, install=install)
+    if not choice.binary:
+        raise choice.demand.not_installed(world.working_directory())
+    messages.debug(f"{tool} {choice.version}: {demand.reason}")
+    if as_json:
+        output.json(choice_fields(tool, choice))
+    else:
+        output.raw(f"{tool} {choice.version or 'system'} will be run from this directory.")
+
+
+def _names_a_version(demand: Demand) -> bool:
+    """As in the Go tenv, Terragrunt's constraints count as naming one; a module's do not."""
+    if demand.source == sources.CONSTRAINTS and demand.tool.is_engine:
+        return any(each.name == "terraform_version_constraint" for each in demand.requirements)
+    return demand.source != sources.NEWEST

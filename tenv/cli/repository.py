@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tenv import messages
-from tenv.cli import machine, options, output, reports
+from tenv.cli import options, output, reports, setup
 from tenv.project import tree
 from tenv.resolve.context import Context
 from tenv.world import World
@@ -33,7 +33,7 @@ def project_at(context: Context, path: str = ".") -> Project:
     from tenv.fleet.survey import Project
 
     project = Project(context, typed_directory(path))
-    for directory in project.apart:
+    for directory in project.locked_separately:
         messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
     return project
 
@@ -66,7 +66,7 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
         output.json(
             [
                 {"path": tree.relative(use.directory, scanned.top)}
-                | reports.decision_fields(use.tool, use.decision)
+                | reports.choice_fields(use.tool, use.choice)
                 | {"error": use.error and str(use.error)}
                 for use in uses
             ]
@@ -83,11 +83,11 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
 
 def _scan_row(use: Use, top: str) -> tuple[str, ...]:
     start = (tree.relative(use.directory, top), use.tool.name if use.tool else "?")
-    if use.decision is None:
+    if use.choice is None:
         return (*start, "?", "-", output.shortened(f"unresolved: {use.error}", top))
-    version = str(use.decision.version or use.decision.wanted)
-    installed = "yes" if use.decision.binary else "no"
-    return (*start, version, installed, output.shortened(use.decision.reason, top))
+    version = str(use.choice.version or use.choice.demand.wanted)
+    installed = "yes" if use.choice.binary else "no"
+    return (*start, version, installed, output.shortened(use.choice.demand.reason, top))
 
 
 @click.command()
@@ -137,11 +137,11 @@ def lock(path: str, targets: tuple[str, ...]) -> None:
 
     It writes tenv.lock for the whole repository around PATH, with the downloads' hashes.
     """
-    from tenv.fleet import locking
+    from tenv.fleet import goals, locking
     from tenv.install.releases import Releases
 
     context = options.context()
-    wanted = dict(map(locking.parse_target, targets))
+    wanted = dict(map(goals.parse_target, targets))
     project = project_at(context.project_only(), path)
     with Releases(context, options.download_options()) as releases:
         outcome = locking.lock(project, releases, wanted)
@@ -188,10 +188,12 @@ def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: boo
     for error in errors:
         messages.error(str(error))
     if as_json:
-        output.json([reports.decision_fields(each.tool, each) for each in ready])
+        output.json([reports.choice_fields(each.demand.tool, each) for each in ready])
     if ready:
-        messages.info("in place: " + ", ".join(f"{each.tool} {each.version}" for each in ready))
-        machine.advise_on_shims(context, ready[0].tool)
+        messages.info(
+            "in place: " + ", ".join(f"{each.demand.tool} {each.version}" for each in ready)
+        )
+        setup.advise_on_shims(context, ready[0].demand.tool)
     elif not errors:
         messages.info("there is nothing to install")
     click.get_current_context().exit(int(bool(errors)))

@@ -48,10 +48,11 @@ def exec_once(request: str, arguments: tuple[str, ...]) -> None:
 
     The engine guard and ci_only still apply.
     """
+    from tenv.resolve.question import Question
     from tenv.shim import main as shim
-    from tenv.shim.planning import Planner
+    from tenv.shim.launch import launch_for
     from tenv.shim.process import Start
 
     rest = list(arguments[1:] if arguments[:1] == ("--",) else arguments)
-    planner = Planner(options.context(rest), handover.install, typed=request)
-    shim.carry_out(Start.direct(sys.argv[0], rest), lambda: planner.plan(options.tool()))
+    question = Question(options.context(rest), options.tool(), request=request, has_command=True)
+    shim.carry_out(Start.direct(sys.argv[0], rest), lambda: launch_for(question, handover.install))

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import click
 
 from tenv import files, messages, settings
-from tenv.cli import machine, options, output, reports
+from tenv.cli import options, output, reports, setup
 from tenv.errors import TenvError
 from tenv.resolve import engine as engines
-from tenv.resolve import versions
+from tenv.resolve import inference, versions
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES, Tool, find_engine
 from tenv.version import Constraint, nearest
@@ -53,13 +53,14 @@ def select(
     from tenv.project import editing
 
     directory = context.world.working_directory()
-    decision = versions.resolve_typed(context, tool, directory, request)
-    needs_list = not decision.needed and (force_remote or not decision.binary)
-    if (needs_list or (install and not decision.binary)) and not decision.request.is_system:
+    choice = versions.choose(context, tool, directory, request)
+    demand = choice.demand
+    needs_list = not demand.needed and (force_remote or not choice.binary)
+    if (needs_list or (install and not choice.binary)) and not demand.request.is_system:
         from tenv.cli import downloads
 
-        downloads.look_remotely(context, decision, download, install=install)
-    text = str(decision.version or "system")
+        choice = downloads.look_remotely(context, demand, download, install=install)
+    text = str(choice.version or "system")
     path = (
         os.path.join(directory, tool.pin_files[0]) if pin_here else context.store.default_file(tool)
     )
@@ -73,13 +74,13 @@ def select(
     elif before != after and len(after) > 1:
         command = f"tenv engine {tool.name} -w"
         messages.warn(f"both engines are pinned here, so neither is refused; run `{command}`")
-    if decision.version and not decision.binary:
-        near = nearest(decision.version, context.store.versions(tool))
+    if choice.version and not choice.binary:
+        near = nearest(choice.version, context.store.versions(tool))
         hint = f" (the nearest installed is {near})" if near else ""
         command = f"tenv {tool.command} install {text}"
         messages.info(f"{tool} {text} is not installed{hint}; run `{command}`")
     _say_what_still_wins(context.fresh(), tool, directory, path)
-    machine.advise_on_shims(context, tool)
+    setup.advise_on_shims(context, tool)
 
 
 def _declared_engines(context: Context, directory: str) -> list[Tool]:
@@ -90,7 +91,7 @@ def _declared_engines(context: Context, directory: str) -> list[Tool]:
 
 def _say_what_still_wins(context: Context, tool: Tool, directory: str, written: str) -> None:
     with suppress(TenvError):
-        now = versions.resolve(context, tool, directory)
+        now = versions.demand_of(context, tool, directory)
         if now.origin and now.origin.name != written:
             messages.info(f"in this directory {tool} {now.wanted} still runs ({now.reason})")
 
@@ -147,7 +148,7 @@ def engine(name: str | None, working_dir: bool, as_json: bool) -> None:
     if chosen is None and working_dir:
         raise click.UsageError("-w needs an engine: tofu or terraform.")
     if chosen is None:
-        choice = engines.decide(context, reports.here(context))
+        choice = inference.decide(context, reports.here(context))
         if as_json:
             output.json(engine_fields(choice))
         else:
@@ -164,5 +165,5 @@ def engine(name: str | None, working_dir: bool, as_json: bool) -> None:
     else:
         _save(context.store.engine_file, chosen.name)
     with suppress(TenvError):
-        if (choice := engines.decide(context.fresh(), directory)).engine is not chosen:
+        if (choice := inference.decide(context.fresh(), directory)).engine is not chosen:
             messages.info(f"in this directory {choice.engine} still runs ({choice.reason})")

@@ -11,16 +11,16 @@ from tenv.cli import options, output, repository
 from tenv.errors import TenvError
 from tenv.resolve import versions
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Demand
 
 
 @click.command()
 @options.as_json
 def verify(as_json: bool) -> None:
     """Hash each installed binary against its receipt."""
-    from tenv.fleet import upkeep
+    from tenv.maintenance.verify import verify as verify_store
 
-    found = upkeep.verify(options.context().store)
+    found = verify_store(options.context().store)
     rows = []
     for each in found:
         command = f"tenv {each.tool.command}"
@@ -31,9 +31,11 @@ def verify(as_json: bool) -> None:
         )
     if as_json:
         output.json(rows)
-    for each, row in zip([] if as_json else found, rows, strict=False):
-        detail = f": {each.detail}; run `{row['repair']}`" if row["repair"] else ""
-        output.line(f"{each.tool} {each.version} {each.status}{detail}", "red" * each.is_fault)
+    else:
+        for each, row in zip(found, rows, strict=True):
+            detail = f": {each.detail}; run `{row['repair']}`" if row["repair"] else ""
+            style = "red" if each.is_fault else ""
+            output.line(f"{each.tool} {each.version} {each.status}{detail}", style)
     if not found:
         messages.info("nothing is installed")
     click.get_current_context().exit(int(any(each.is_fault for each in found)))
@@ -55,37 +57,37 @@ def mirror(directory: Path, targets: tuple[str, ...], platforms: tuple[str, ...]
     It gets what is named, or else what this repository needs. Point TENV_MIRROR at it.
     """
     from tenv.cli import downloads
-    from tenv.fleet.mirror import Mirror
+    from tenv.install.mirror import Mirror
     from tenv.install.releases import Releases
     from tenv.remote.assets import Platform
 
     context = options.context()
     wanted = [Platform.parse(name) for text in platforms for name in text.split(",")]
-    decisions = _named(context, targets) if targets else _needed(context)
+    demands = _named(context, targets) if targets else _needed(context)
     with (
         Releases(context, options.download_options()) as releases,
         downloads.progress_bars() as progress,
     ):
         tree = Mirror(releases, directory, wanted or [releases.platform()], progress)
-        held = tree.add(decisions)
+        held = tree.add(demands)
     for tool, version in held:
         output.line(f"{tool} {version}")
     messages.info(f"{tree.top} holds these, with {output.count(tree.fetched, 'new download')}")
 
 
-def _named(context: Context, targets: tuple[str, ...]) -> list[Decision]:
-    from tenv.fleet.locking import parse_target
+def _named(context: Context, targets: tuple[str, ...]) -> list[Demand]:
+    from tenv.fleet.goals import parse_target
 
     here = context.world.working_directory()
     pairs = map(parse_target, targets)
-    return [versions.resolve_typed(context, tool, here, request.text) for tool, request in pairs]
+    return [versions.typed_demand(context, tool, here, request.text) for tool, request in pairs]
 
 
-def _needed(context: Context) -> list[Decision]:
+def _needed(context: Context) -> list[Demand]:
     project = repository.project_at(context.project_only())
     uses = project.needs()
     project.refuse_unresolved(uses, "nothing was mirrored")
-    found = [use.decision for use in uses if use.decision and not use.decision.request.is_system]
+    found = [use.demand for use in uses if use.demand and not use.demand.request.is_system]
     if not found:
         raise TenvError(f"nothing in {project.top} asks for a tool", "name one, as in tofu@1.9.1")
     return found

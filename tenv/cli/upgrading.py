@@ -44,9 +44,9 @@ def outdated(path: str, as_json: bool) -> None:
         messages.warn(error)
     with Releases(context) as releases:
         rows = [
-            prospect(project, releases, use.decision)
+            prospect(project, releases, use.choice)
             for use in uses
-            if use.decision and not use.decision.request.is_system
+            if use.choice and not use.choice.demand.request.is_system
         ]
     if as_json:
         output.json([_fields(row) for row in rows])
@@ -72,14 +72,14 @@ def upgrade(paths: tuple[str, ...], target: str | None, dry_run: bool) -> None:
     The roots at and below each PATH move, or those below this directory. Their pins and tenv.lock
     are rewritten.
     """
-    from tenv.fleet import locking
+    from tenv.fleet import goals
     from tenv.fleet.upgrade import Upgrade
     from tenv.install.releases import Releases
 
     context = options.context()
     tool, request = None, None
     if target and "@" in target:
-        tool, request = locking.parse_target(target)
+        tool, request = goals.parse_target(target)
     elif target:
         request = Request(target)
     paths = paths or (".",)

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from tenv.fleet.survey import Project, survey
 from tenv.project import yaml_nodes as yaml
 from tenv.project.text import Origin, decode
-from tenv.resolve.constraints import project_requirements
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Demand
+from tenv.resolve.versions import conflicts
 from tenv.tools import find_engine
 from tenv.version import Version
 
@@ -23,9 +23,7 @@ def disagreements(project: Project) -> Iterator[tuple[Origin, str]]:
         for entry in yaml.items(yaml.at(document, "projects")):
             for root in _roots_of(project, yaml.text_of(yaml.at(entry, "dir"))):
                 uses = survey(project.context, [root])
-                engines = [
-                    use.decision for use in uses if use.decision and use.decision.tool.is_engine
-                ]
+                engines = [use.demand for use in uses if use.demand and use.demand.tool.is_engine]
                 if engines:
                     yield from _of_entry(project, entry, path, engines)
 
@@ -39,7 +37,7 @@ def _roots_of(project: Project, written: str) -> list[str]:
 
 
 def _of_entry(
-    project: Project, entry: yaml.Node, path: str, engines: list[Decision]
+    project: Project, entry: yaml.Node, path: str, engines: list[Demand]
 ) -> Iterator[tuple[Origin, str]]:
     root = project.name_of(engines[0].directory)
     node = yaml.at(entry, "terraform_distribution")
@@ -60,10 +58,9 @@ def _of_entry(
             )
 
 
-def _objection(project: Project, decision: Decision, version: Version | None) -> str:
-    if decision.request.is_system:
+def _objection(project: Project, demand: Demand, version: Version | None) -> str:
+    if demand.request.is_system:
         return ""
-    if version is None or not decision.ranked([version]):
-        return f"needs {decision.tool} {decision.wanted} ({decision.reason})"
-    stated = project_requirements(project.context, decision.tool, decision.directory).known
-    return next((f"has {each}" for each in stated if each.rejects(version)), "")
+    if version is None or not demand.ranked([version]):
+        return f"needs {demand.tool} {demand.wanted} ({demand.reason})"
+    return next((f"has {each}" for each in conflicts(project.context, demand, version)), "")

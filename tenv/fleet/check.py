@@ -15,9 +15,8 @@ from tenv.project import config, lockfile, modules, pins, tree
 from tenv.project.pins import Pin
 from tenv.project.text import Origin
 from tenv.resolve import units
-from tenv.resolve.constraints import project_requirements
 from tenv.resolve.engine import UndecidedEngineError
-from tenv.resolve.versions import ConflictError
+from tenv.resolve.versions import ConflictError, conflicts
 from tenv.tools import ENGINES, TOOLS
 from tenv.world import World
 
@@ -46,8 +45,9 @@ def check(project: Project) -> list[Finding]:
     for directory, names in project.tree.files.items():
         if not (names.isdisjoint(DECLARING_FILES) or project.leaves_out(directory)):
             found += _of_pin_files(world, directory)
-    for origin, problem in locking.staleness(project, lock, uses) if lock else ():
-        found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
+    if lock:
+        for origin, problem in locking.staleness(project, lock, uses):
+            found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
     try:
         found += [_finding("atlantis", *each) for each in atlantis.disagreements(project)]
     except TenvError as error:
@@ -62,15 +62,14 @@ def _of_error(error: TenvError, fallback: Origin) -> Finding:
 
 
 def _of_use(project: Project, use: Use) -> Iterator[Finding]:
-    world, decision = project.context.world, use.decision
+    world, demand = project.context.world, use.demand
     try:
         if use.error:
             raise use.error
-        if decision and decision.origin and (version := decision.request.exact):
-            for each in project_requirements(project.context, decision.tool, use.directory).known:
-                if each.rejects(version):
-                    pinned = f"{decision.tool} {version}, pinned by {decision.origin},"
-                    yield _finding("conflict", decision.origin, f"{pinned} conflicts with {each}")
+        if demand and demand.origin and (version := demand.request.exact):
+            pinned = f"{demand.tool} {version}, pinned by {demand.origin},"
+            for each in conflicts(project.context, demand, version):
+                yield _finding("conflict", demand.origin, f"{pinned} conflicts with {each}")
     except TenvError as error:
         names = [*world.once(modules.file_names, use.directory), tree.STACK_FILE]
         first = units.unit_file(world, use.directory) or os.path.join(use.directory, names[0])

@@ -7,52 +7,16 @@ from dataclasses import dataclass, field
 
 from tenv import files, messages
 from tenv.errors import TenvError
+from tenv.fleet import goals
 from tenv.fleet.survey import Project, Use
 from tenv.install.releases import Releases, first_available
 from tenv.project import lockfile, tree
 from tenv.project.lockfile import Entry, Lock
-from tenv.project.requirements import Requirement
-from tenv.project.text import Origin
 from tenv.remote import assets
 from tenv.request import Request
-from tenv.resolve.decision import ARGUMENT, Decision, can_hold
+from tenv.resolve.demand import Range
 from tenv.tools import Tool, find_tool
 from tenv.version import Version
-
-
-def parse_target(text: str) -> tuple[Tool, Request]:
-    name, _, request = text.partition("@")
-    tool = find_tool(name)
-    if tool is None or not request:
-        raise TenvError(f"'{text}' is not TOOL@REQUEST", "write it as in tofu@1.9.1")
-    return tool, Request(request)
-
-
-def toward(decision: Decision, target: Request) -> Decision | None:
-    """The decision narrowed to the target of `--to`, or None where the root cannot take that."""
-    bounds = list(decision.requirements)
-    own = decision.request
-    if own.exact or own.constraint or own.prefix:
-        text = str(own)
-        if own.prefix:
-            major, minor = own.prefix.numbers[:2]
-            text = f"~> {major}.{minor}.0" if own.prefix.written == 2 else f"~> {major}.0"
-        bounds.append(Requirement("the pin", text, decision.origin or Origin("--to")))
-    elif own.pattern and not (target.exact or target.is_keyword):
-        return None  # only a list of releases could tell whether the two meet
-    found = aimed(decision, target, bounds)
-    if not found or (target.exact and not decision.admits(target.exact)):
-        return None
-    found.within = decision
-    return found
-
-
-def aimed(decision: Decision, target: Request, bounds: list[Requirement]) -> Decision | None:
-    """A decision for the same root that asks for `target` within `bounds`, if any version can."""
-    found = Decision(decision.tool, decision.directory)
-    found.asked_by(ARGUMENT, target, None)
-    found.requirements = bounds
-    return found if not target.is_system and can_hold(target, bounds) else None
 
 
 class Hashes:
@@ -62,10 +26,10 @@ class Hashes:
         self._releases = releases
         self._known = dict(old.hashes) if old else {}
 
-    def choose(self, decision: Decision) -> Version:
+    def choose(self, wanted: Range) -> Version:
         """The best release that fits and can be verified."""
         return first_available(
-            self._releases.candidates(decision), lambda version: self.fetch(decision.tool, version)
+            self._releases.candidates(wanted), lambda version: self.fetch(wanted.tool, version)
         )
 
     def fetch(self, tool: Tool, version: Version) -> Version:
@@ -116,7 +80,7 @@ class Outcome:
 def lockable(project: Project, fallback: Tool | None = None) -> list[Use]:
     """What the project itself says, less the roots that run the system's binary."""
     uses = project.needs(use_lock=False, fallback=fallback)
-    return [use for use in uses if not (use.decision and use.decision.request.is_system)]
+    return [use for use in uses if not (use.demand and use.demand.request.is_system)]
 
 
 def lock(project: Project, releases: Releases, targets: dict[Tool, Request]) -> Outcome:
@@ -139,23 +103,24 @@ def lock(project: Project, releases: Releases, targets: dict[Tool, Request]) -> 
     hashes = Hashes(releases, old)
     outcome = Outcome(Lock(project.top))
     for use in uses:
-        assert use.tool and use.decision
-        tool, root, decision = use.tool, project.name_of(use.directory), use.decision
+        assert use.tool and use.demand
+        tool, root, demand = use.tool, project.name_of(use.directory), use.demand
         if root != root.encode(errors="replace").decode():
             raise TenvError(f"the name of {use.directory} is not UTF-8", "rename it")
+        goal = None
         if target := targets.get(tool):
-            if not (narrowed := toward(decision, target)):
-                messages.info(f"{root} cannot take {tool} {target} ({decision.reason})")
-            decision = narrowed or decision
+            goal = goals.within_demand(demand, target)
+            if goal is None:
+                messages.info(f"{root} cannot take {tool} {target} ({demand.reason})")
         version = previous = before.get(root, {}).get(tool.name)
-        if not (version and decision.admits(version)):
+        if not (version and (goal.ranked([version]) if goal else demand.admits(version))):
             # One Terragrunt runs many units, so a new unit takes the version of the others.
             others = [its[tool.name] for its in before.values() if tool.name in its]
-            shared = [] if tool.is_engine or target else decision.ranked(others)
-            version = shared[0] if shared else hashes.choose(decision)
+            shared = [] if tool.is_engine or target else demand.ranked(others)
+            version = shared[0] if shared else hashes.choose(goal or demand)
             if root in before:
                 outcome.moves.append(Move(root, tool, previous, version))
-            elif not decision.needed:
+            elif not (goal or demand).needed:
                 outcome.open_ended.setdefault((tool, version), []).append(root)
         outcome.lock.roots.setdefault(root, {})[tool.name] = version
     hashes.complete(outcome.lock)
@@ -165,9 +130,9 @@ def lock(project: Project, releases: Releases, targets: dict[Tool, Request]) -> 
 
 def _warn_of_private_files(project: Project, uses: list[Use]) -> None:
     repository = tree.repository_root(project.context.world, project.top) or project.top
-    decisions = [use.decision for use in uses if use.decision]
-    origins = [decision.origin for decision in decisions if decision.origin]
-    origins += [each.origin for decision in decisions for each in decision.requirements]
+    demands = [use.demand for use in uses if use.demand]
+    origins = [demand.origin for demand in demands if demand.origin]
+    origins += [each.origin for demand in demands for each in demand.requirements]
     for path in sorted({origin.name for origin in origins}):
         directory, name = os.path.split(path)
         directory = os.path.realpath(directory)
@@ -191,15 +156,15 @@ def staleness(project: Project, current: Lock, uses: list[Use]) -> list[tuple[En
     unneeded = {(root, name) for root, tools in current.roots.items() for name in tools}
     for use in uses:
         root = project.name_of(use.directory)
-        if not (use.tool and use.decision):  # reported on its own account
+        if not (use.tool and use.demand):  # reported on its own account
             unneeded = {pair for pair in unneeded if pair[0] != root}
             continue
         unneeded.discard((root, use.tool.name))
         version = current.roots.get(root, {}).get(use.tool.name)
         if version is None:
             problem = f"{root} uses {use.tool}, but has no entry for it"
-        elif not use.decision.admits(version):
-            wanted = f"'{use.decision.wanted}' ({use.decision.reason})"
+        elif not use.demand.admits(version):
+            wanted = f"'{use.demand.wanted}' ({use.demand.reason})"
             problem = f"{root} is locked to {use.tool} {version}, but asks for {wanted}"
         elif not current.hashes.get((use.tool.name, version)):
             problem = f"{use.tool} {version} has no hashes"

@@ -8,7 +8,7 @@ from tenv.fleet import upgrade
 from tenv.fleet.survey import Project, use_of
 from tenv.install.releases import Releases, ranked
 from tenv.remote import assets
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Choice
 from tenv.tools import Tool
 from tenv.version import Version
 
@@ -36,14 +36,14 @@ class Prospect:
         return assets.notes_url(self.tool, version) if version else None
 
 
-def prospect(project: Project, releases: Releases, running: Decision) -> Prospect:
+def prospect(project: Project, releases: Releases, running: Choice) -> Prospect:
     """`running` is what this machine decides, which gives an open-ended root a current version."""
-    tool = running.tool
+    tool = running.demand.tool
     listing = releases.listing(tool)
-    use = use_of(project.context, running.directory, tool, use_lock=False)
-    goal = upgrade.goal_of(upgrade.standings(project, [use]), None) if use.decision else None
+    use = use_of(project.context, running.demand.directory, tool, use_lock=False)
+    goal = upgrade.goal_of(upgrade.standings(project, [use]), None) if use.demand else None
     return Prospect(
-        project.name_of(running.directory),
+        project.name_of(running.demand.directory),
         tool,
         running.version,
         next(iter(ranked(goal, listing)), None) if goal else None,

@@ -11,7 +11,7 @@ from tenv.project import lockfile, tree
 from tenv.project.pins import pins_in
 from tenv.resolve import usage, versions
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
 from tenv.tools import ENGINES, TOOLS, Tool
 
@@ -22,13 +22,18 @@ class Use:
 
     directory: str
     tool: Tool | None  # None where the engine is undecided
-    decision: Decision | None = None
+    choice: Choice | None = None
     error: TenvError | None = None
+
+    @property
+    def demand(self) -> Demand | None:
+        return self.choice.demand if self.choice else None
 
 
 def use_of(context: Context, directory: str, tool: Tool, *, use_lock: bool = True) -> Use:
     try:
-        return Use(directory, tool, versions.resolve(context, tool, directory, use_lock=use_lock))
+        demand = versions.demand_of(context, tool, directory, use_lock=use_lock)
+        return Use(directory, tool, versions.installed_for(context, demand))
     except TenvError as error:
         return Use(directory, tool, error=error)
 
@@ -74,7 +79,7 @@ class Project:
         linked = tree.linked_part(context.world, directory)
         self.top = project_top(context.world, os.path.dirname(linked[-1]) if linked else directory)
         self.tree = Tree(context.world, self.top)
-        self.apart = [
+        self.locked_separately = [
             each
             for each, names in self.tree.files.items()
             if lockfile.FILE_NAME in names and each != self.top
@@ -84,7 +89,7 @@ class Project:
         self.roots = [root for root in self.every_root if not self.leaves_out(root)]
 
     def leaves_out(self, directory: str) -> bool:
-        return any(tree.is_within(directory, each) for each in self.apart)
+        return any(tree.is_within(directory, each) for each in self.locked_separately)
 
     def known_as(self, directory: str) -> str:
         """A link stands for its target, unless it has roots of its own."""

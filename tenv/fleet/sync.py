@@ -11,9 +11,8 @@ from tenv.fleet.survey import Project, Use
 from tenv.install import background
 from tenv.install.installer import Installer
 from tenv.project import lockfile
-from tenv.request import Request
-from tenv.resolve import decision as sources
-from tenv.resolve.decision import Decision
+from tenv.resolve import demand as sources
+from tenv.resolve.demand import Choice
 
 
 def locked_uses(project: Project) -> list[Use]:
@@ -32,28 +31,29 @@ def locked_uses(project: Project) -> list[Use]:
 
 def sync(
     installer: Installer, uses: list[Use], *, locked: bool = False
-) -> tuple[list[Decision], list[TenvError]]:
-    """Returns one decision for each version now in place, and the failures."""
+) -> tuple[list[Choice], list[TenvError]]:
+    """Returns one choice for each version now in place, and the failures."""
     context = installer.releases.context
     with_shims = context.shims.chosen(context.world)
-    wanted: dict[object, Decision] = {}
-    for decision in (use.decision for use in uses if use.decision):
-        tool = decision.tool
-        if decision.request.is_system or (tool.is_engine and tool.name not in with_shims):
+    wanted: dict[object, Choice] = {}
+    for choice in (use.choice for use in uses if use.choice):
+        demand, tool = choice.demand, choice.demand.tool
+        if demand.request.is_system or (tool.is_engine and tool.name not in with_shims):
             continue
-        if decision.version:  # what is installed and fits stays
-            decision.request = Request(str(decision.version))
-        wanted.setdefault((tool, decision.wanted), decision)
-    for decision in wanted.values():
-        if decision.source == sources.NEWEST and not decision.binary:
-            messages.info(f"nothing asks for a version of {decision.tool}; installing the latest")
+        wanted.setdefault((tool, str(choice.version or demand.wanted)), choice)
+    for choice in wanted.values():
+        if choice.demand.source == sources.NEWEST and not choice.binary:
+            tool = choice.demand.tool
+            messages.info(f"nothing asks for a version of {tool}; installing the latest")
 
     errors = [use.error for use in uses if use.error]
-    satisfy = partial(installer.satisfy, needs_receipt=locked)
-    for future in background.start_each(satisfy, wanted.values()):
+    done = {}
+    provide = partial(installer.provide, needs_receipt=locked)
+    for future in background.start_each(provide, wanted.values()):
         try:
-            future.result()
+            choice = future.result().choice
         except (TenvError, OSError) as error:
             errors.append(explained(error))
-    done = {(d.tool.name, d.version): d for d in wanted.values() if d.binary and d.version}
+        else:
+            done[choice.demand.tool.name, choice.version] = choice
     return [done[key] for key in sorted(done)], list({str(e): e for e in errors}.values())

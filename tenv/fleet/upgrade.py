@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from tenv import files
 from tenv.errors import TenvError
-from tenv.fleet import locking
+from tenv.fleet import goals, locking
 from tenv.fleet.locking import Move
 from tenv.fleet.survey import Project, Use, survey
 from tenv.install.releases import Releases
@@ -16,10 +16,10 @@ from tenv.messages import shell_word
 from tenv.project import editing, lockfile, pins, tree
 from tenv.project.pins import Pin
 from tenv.request import Request
-from tenv.resolve import decision as sources
+from tenv.resolve import demand as sources
 from tenv.resolve import versions
 from tenv.resolve.constraints import project_requirements
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Demand, Range
 from tenv.tools import Tool
 from tenv.version import Version
 
@@ -29,7 +29,7 @@ class Standing:
     """One tool in one root: what the project holds it to."""
 
     root: str
-    stated: Decision  # without the lock
+    stated: Demand  # without the lock
     pin: Pin | None
     locked: Version | None
 
@@ -43,22 +43,22 @@ def standings(project: Project, uses: list[Use]) -> list[Standing]:
     context = project.context
     lock = context.world.once(lockfile.lock_in, project.top)
     found = []
-    for decision in (use.decision for use in uses if use.decision):
-        tool, root = decision.tool, project.name_of(decision.directory)
-        decision.requirements = project_requirements(context, tool, decision.directory).known
-        asked = versions.requests(context, tool, decision.directory)
-        pin = next(asked)[1] if decision.source == sources.PIN else None
+    for demand in (use.demand for use in uses if use.demand):
+        tool, root = demand.tool, project.name_of(demand.directory)
+        stated = tuple(project_requirements(context, tool, demand.directory).known)
+        asked = versions.requests(context, tool, demand.directory)
+        pin = next(asked)[1] if demand.source == sources.PIN else None
         locked = lock.roots.get(root, {}).get(tool.name) if lock else None
-        found.append(Standing(root, decision, pin, locked))
+        found.append(Standing(root, demand.replace(requirements=stated), pin, locked))
     return found
 
 
-def goal_of(group: list[Standing], target: Request | None) -> Decision | None:
+def goal_of(group: list[Standing], target: Request | None) -> Range | None:
     """What roots that move together may move to. An exact pin is what moves, so it is no bound."""
     own = group[0].stated.request
     request = target or (Request("latest") if own.exact else own)
     bounds = [each for standing in group for each in standing.stated.requirements]
-    return locking.aimed(group[0].stated, request, bounds)
+    return goals.within_constraints(group[0].stated.tool, request, bounds)
 
 
 @dataclass
@@ -189,11 +189,11 @@ class Upgrade:
             locking.write(self.plan.lock, self._old_lock)
 
 
-def _within_pin(standing: Standing, target: Request | None) -> Decision | None:
+def _within_pin(standing: Standing, target: Request | None) -> Range | None:
     """Where the root can go with its pin as it is, if anywhere."""
     if standing.stated.request.exact:
         return None
-    return locking.toward(standing.stated, target) if target else standing.stated
+    return goals.within_demand(standing.stated, target) if target else standing.stated
 
 
 def _identity(pin: Pin) -> tuple[str, int]:

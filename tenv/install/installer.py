@@ -6,8 +6,9 @@ import os
 from collections.abc import Callable
 from concurrent.futures import Future
 from functools import partial
+from typing import NamedTuple
 
-from tenv import messages
+from tenv import messages, settings
 from tenv.errors import VerificationError
 from tenv.install import background, unpack
 from tenv.install.checksums import Proof
@@ -16,8 +17,9 @@ from tenv.remote import assets, urls
 from tenv.remote.assets import Asset, Platform
 from tenv.remote.errors import RemoteError
 from tenv.remote.source import Source
+from tenv.request import Request
 from tenv.resolve import versions
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import ARGUMENT, NEWEST, Choice, Demand
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
 from tenv.store.receipt import Receipt
@@ -36,6 +38,11 @@ _METHODS = {
 }
 
 
+class Installed(NamedTuple):
+    choice: Choice
+    is_new: bool  # whether anything was fetched
+
+
 class Installer:
     def __init__(self, releases: Releases, progress: Progress | None = None) -> None:
         self.releases = releases
@@ -44,23 +51,37 @@ class Installer:
         self.platform = releases.platform()
 
     def satisfy(
-        self, decision: Decision, *, may_be_recent: bool = False, needs_receipt: bool = False
-    ) -> bool:
-        """Install the best release that fits, and complete the decision with it.
+        self, demand: Demand, *, may_be_recent: bool = False, needs_receipt: bool = False
+    ) -> Installed:
+        """Install the best release that fits.
 
-        Returns whether anything was fetched. With `needs_receipt`, an installed binary must be
-        shown to come from a download that the lock names.
+        With `needs_receipt`, an installed binary must be shown to come from a download that the
+        lock names.
         """
-        tool = decision.tool
+        tool = demand.tool
 
-        def attempt(version: Version) -> bool:
-            locked = versions.locked_hashes(self._context, tool, version, decision.directory)
+        def attempt(version: Version) -> Installed:
+            locked = versions.locked_hashes(self._context, tool, version, demand.directory)
             is_new = self._ensure(tool, version, locked, needs_receipt)
-            decision.version, decision.binary = version, self._context.store.binary(tool, version)
-            return is_new
+            binary = self._context.store.binary(tool, version)
+            return Installed(Choice(demand, version, binary), is_new)
 
-        candidates = self.releases.candidates(decision, may_be_recent=may_be_recent)
+        candidates = self.releases.candidates(demand, may_be_recent=may_be_recent)
         return first_available(candidates, attempt)
+
+    def install(self, choice: Choice) -> Installed:
+        """For a command that names the tool: where nothing asks for a version, the latest."""
+        if choice.demand.source in (ARGUMENT, NEWEST):
+            return self.satisfy(choice.demand)
+        return self.provide(choice)
+
+    def provide(self, choice: Choice, *, needs_receipt: bool = False) -> Installed:
+        """Install what a directory needs. What runs there today stays, though a newer one fits."""
+        demand = choice.demand
+        if choice.version and not (settings.force_remote(self._context.world) and choice.binary):
+            demand = demand.replace(request=Request(str(choice.version)))
+        done = self.satisfy(demand, needs_receipt=needs_receipt)
+        return Installed(done.choice.replace(demand=choice.demand), done.is_new)
 
     def _is_in_order(
         self, tool: Tool, version: Version, locked: dict[str, str], needs_receipt: bool

@@ -16,7 +16,7 @@ from tenv.remote.errors import NotFoundError
 from tenv.remote.formats import Listing
 from tenv.remote.source import Source
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Range
 from tenv.tools import Tool
 from tenv.version import Version, nearest
 
@@ -83,18 +83,18 @@ class Releases:
                 f"validation is '{self.validation}', which skips its {unchecked}"
             )
 
-    def candidates(self, decision: Decision, *, may_be_recent: bool = False) -> list[Version]:
+    def candidates(self, wanted: Range, *, may_be_recent: bool = False) -> list[Version]:
         """The releases that fit, best first. An exact version needs no list."""
-        tool = decision.tool
-        if decision.request.is_system:
-            raise TenvError(f"the system's {tool} is wanted ({decision.reason})", "name a version")
-        if decision.needed:
-            return [decision.needed]
+        tool = wanted.tool
+        if wanted.request.is_system:
+            raise TenvError(f"the system's {tool} is wanted ({wanted.reason})", "name a version")
+        if wanted.needed:
+            return [wanted.needed]
         known = may_be_recent and listing.recent(self.source(tool))
-        fitting = (known and ranked(decision, known)) or ranked(decision, self.listing(tool))
+        fitting = (known and ranked(wanted, known)) or ranked(wanted, self.listing(tool))
         if not fitting:
             raise TenvError(
-                f"no release of {tool} matches '{decision.wanted}' ({decision.reason})",
+                f"no release of {tool} matches '{wanted.wanted}' ({wanted.reason})",
                 f"run `tenv {tool.command} list-remote` to see those there are",
             )
         return fitting[: limits.RELEASES_TRIED]
@@ -108,9 +108,9 @@ class Releases:
         return None if version in known else nearest(version, list(known))
 
 
-def ranked(decision: Decision, known: Listing) -> list[Version]:
-    unwanted = frozenset() if decision.request.takes_prereleases else known.previews
-    return decision.ranked([v for v in known.versions if v.pre or v not in unwanted])
+def ranked(wanted: Range, known: Listing) -> list[Version]:
+    unwanted = frozenset() if wanted.request.takes_prereleases else known.previews
+    return wanted.ranked([v for v in known.versions if v.pre or v not in unwanted])
 
 
 def first_available(versions: list[Version], attempt: Callable[[Version], T]) -> T:

@@ -15,7 +15,9 @@ from tenv.world import World
 FILE_NAME = "tenv.toml"
 FORMAT = 1
 
-_KEYS = ("format", "engine", "ci_only", "requires_tenv")
+KEYS = ("format", "engine", "ci_only", "state_guard", "exclude", "requires_tenv")
+
+_MOST_NOTICES = 10
 
 
 class Config:
@@ -24,7 +26,10 @@ class Config:
     def __init__(self) -> None:
         self.engine: tuple[Tool, Origin] | None = None
         self.ci_only: tuple[list[str], Origin] | None = None
+        self.state_guard: tuple[bool, Origin] | None = None
+        self.exclude: tuple[list[str], Origin] | None = None
         self.requires_tenv: tuple[str, Origin] | None = None
+        self.unknown_keys: list[tuple[str, Origin]] = []
         self.notices: list[str] = []
 
 
@@ -36,29 +41,50 @@ def config_in(world: World, directory: str) -> Config:
         return config
     text = decode(data)
     table = parse_toml(text, path)
-    check_format(table.get("format", FORMAT), FORMAT, Origin(path, line_of(text, "format")))
+    if "format" in table:
+        check_format(table["format"], FORMAT, Origin(path, line_of(text, "format")))
     for key, value in table.items():
+        if key in KEYS:
+            _set(config, key, value, Origin(path, line_of(text, key)))
+    unknown = [key for key in table if key not in KEYS]
+    for key in unknown[:_MOST_NOTICES]:
         origin = Origin(path, line_of(text, key))
-        if key == "engine":
-            engine = find_engine(str(value))
-            if engine is None:
-                raise FileError(origin, f"'{value}' is no engine", 'write "tofu" or "terraform"')
-            config.engine = (engine, origin)
-        elif key == "ci_only":
-            if not isinstance(value, list) or not all(type(v) is str and v.strip() for v in value):
-                raise FileError(origin, "ci_only is not a list of commands", 'write ["apply"]')
-            names = [" ".join(command.lower().split()) for command in value]
-            config.ci_only = ([COMMAND_ALIASES.get(name, name) for name in names], origin)
-            for name in filter(_is_unknown_command, names):
-                config.notices.append(
-                    f"{origin}: ci_only's '{name}' is no subcommand, so it guards nothing"
-                )
-        elif key == "requires_tenv":
-            config.requires_tenv = (str(value), origin)
-        elif key not in _KEYS:
-            known = ", ".join(_KEYS)
-            config.notices.append(f"{origin}: the key '{key}' is ignored; tenv knows {known}")
+        config.unknown_keys.append((key, origin))
+        config.notices.append(f"{origin}: the key '{key}' is ignored; tenv knows {', '.join(KEYS)}")
+    if more := len(unknown[_MOST_NOTICES:]):
+        config.notices.append(f"{path}: {more} more keys are ignored")
     return config
+
+
+def _set(config: Config, key: str, value: object, origin: Origin) -> None:
+    if key == "engine":
+        engine = find_engine(str(value))
+        if engine is None:
+            raise FileError(origin, f"'{value}' is no engine", 'write "tofu" or "terraform"')
+        config.engine = (engine, origin)
+    elif key == "ci_only":
+        listed = _strings(value, origin, "ci_only is not a list of commands", '["apply"]')
+        names = [" ".join(command.lower().split()) for command in listed]
+        config.ci_only = ([COMMAND_ALIASES.get(name, name) for name in names], origin)
+        for name in filter(_is_unknown_command, names):
+            config.notices.append(
+                f"{origin}: ci_only's '{name}' is no subcommand, so it guards nothing"
+            )
+    elif key == "state_guard":
+        if not isinstance(value, bool):
+            raise FileError(origin, "state_guard is not a switch", "write true or false, unquoted")
+        config.state_guard = (value, origin)
+    elif key == "exclude":
+        globs = _strings(value, origin, "exclude is not a list of paths", '["examples/*"]')
+        config.exclude = (globs, origin)
+    elif key == "requires_tenv":
+        config.requires_tenv = (str(value), origin)
+
+
+def _strings(value: object, origin: Origin, problem: str, example: str) -> list[str]:
+    if not isinstance(value, list) or not all(type(each) is str and each.strip() for each in value):
+        raise FileError(origin, problem, f"write {example}")
+    return value
 
 
 def _is_unknown_command(name: str) -> bool:
@@ -73,6 +99,7 @@ def config_for(world: World, directory: str) -> Config:
         config = world.once(config_in, each)
         merged.engine = merged.engine or config.engine
         merged.ci_only = merged.ci_only or config.ci_only
+        merged.state_guard = merged.state_guard or config.state_guard
         merged.requires_tenv = merged.requires_tenv or config.requires_tenv
         merged.notices += config.notices
     if merged.requires_tenv:

@@ -85,7 +85,7 @@ def assets_for(tool: Tool, version: Version, target: Platform) -> list[Asset]:
     system, arch = (spelled.get(name, name) for name in target)
     exe = ".exe" if target.system == "windows" else ""
     stem = tool.asset.format(version=version, os=system, arch=arch, exe=exe)
-    kinds = tool.windows_kinds if exe else tool.kinds
+    kinds = tool.windows_kinds if exe and tool.windows_kinds else tool.kinds
     member = stem if RAW in kinds else tool.name + exe
     present = [kind for kind, since in kinds.items() if since <= version]
     return [Asset(stem + kind, kind, member, target) for kind in present]

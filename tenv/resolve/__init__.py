@@ -1,1 +1,1 @@
-"""From a tool, a directory and an environment to a Decision. No network, no writes."""
+"""From a Question to an Answer: what runs here, and why. No network, no writes."""

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from tenv.project import tree
-from tenv.tools import ATMOS, COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, TERRAGRUNT, Tool
+from tenv.tools import COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, OPENTOFU
 from tenv.world import World
 
 _WRITES_STATE = (
@@ -11,27 +10,24 @@ _WRITES_STATE = (
     "state mv", "state push", "state replace-provider", "state rm",
 )  # fmt: skip
 _HELP = ("-h", "-help", "--help")
+_TRUE = ("1", "t", "T", "true", "True", "TRUE")  # as Go reads a flag
 
 
 class Command:
     """A subcommand, such as `plan` or `state rm`, found after the global options."""
 
-    def __init__(self, world: World, start: int = 0) -> None:
+    def __init__(self, world: World, start: int = 0, *, is_given: bool = True) -> None:
+        """One that is not given stands for any ordinary command that only reads."""
         self._world = world
-        index = start
-        while world.argument_is_option(index):
-            index += 1
-        self.index = index
+        self.is_given = is_given
+        self.index = index = after_options(world, start, OPENTOFU.directory_flags)
         self.word = self._word(index, ENGINE_COMMANDS)
         if self.word is None:  # the engine takes this variable's words as further arguments
             added = world.private_variable("TF_CLI_ARGS").split()
             self.word = next((word for word in added if not word.startswith("-")), None)
         name = self.word or ""
         if name in COMMAND_GROUPS:
-            index += 1
-            while world.argument_is_option(index):
-                index += 1
-            second = self._word(index, COMMAND_GROUPS[name])
+            second = self._word(after_options(world, index + 1), COMMAND_GROUPS[name])
             name = f"{name} {second}" if second in COMMAND_GROUPS[name] else name
         self.name = COMMAND_ALIASES.get(name, name)
 
@@ -53,6 +49,8 @@ class Command:
     @property
     def is_harmless(self) -> bool:
         """Whether it only shows the version, formats, helps or completes."""
+        if not self.is_given:
+            return False
         if self.word in (None, "version", "fmt", "help") or self._world.is_set("COMP_LINE"):
             return True
         options = (self._world.position_of(flag) for flag in ("-v", "-version", "--version"))
@@ -61,6 +59,41 @@ class Command:
         end = self._world.position_of("--")
         found = (self._world.position_of(flag) for flag in _HELP)
         return any(index is not None and (end is None or index < end) for index in found)
+
+    def has_switch(self, name: str) -> bool:
+        """Whether a flag such as `-destroy` is on. Variables give flags too, and the last wins."""
+        world = self._world
+        words = []
+        for variable in ("TF_CLI_ARGS_" + self.name.replace(" ", "_"), "TF_CLI_ARGS"):
+            words += [word.strip("'\"") for word in world.private_variable(variable).split()]
+        found = sorted(world.arguments_with(f"-{name}") + world.arguments_with(f"--{name}"))
+        is_on = False
+        for word in words + [world.arguments[index] for index in found]:
+            flag, has_value, value = word.partition("=")
+            if flag in (f"-{name}", f"--{name}"):
+                is_on = not has_value or value.strip("'\"") in _TRUE
+        return is_on
+
+
+def after_options(world: World, index: int, with_values: tuple[str, ...] = ()) -> int:
+    """The index of the next argument that is neither an option nor the value of one of these."""
+    while world.argument_is_option(index):
+        takes_value = any(
+            index in world.arguments_with(flag) and world.arguments[index] == flag
+            for flag in with_values
+        )
+        index += 2 if takes_value else 1
+    return index
+
+
+def is_version_query(world: World) -> bool:
+    is_first = any(world.position_of(flag) == 0 for flag in ("-version", "--version"))
+    return is_first and world.argument(1) is None
+
+
+def is_probe(world: World) -> bool:
+    """Any Terragrunt starts by running `tofu -version` with its output thrown away."""
+    return is_version_query(world) and world.discards_output()
 
 
 def flag_value(world: World, *names: str, before: int | None = None) -> str | None:
@@ -84,36 +117,3 @@ def terragrunt_setting(world: World, name: str, old_name: str) -> str:
     variables = (f"TG_{name}", old_name)
     values = (world.variable(each.upper().replace("-", "_")) for each in variables)
     return flag_value(world, *flags) or next(filter(None, values), "")
-
-
-def stated_directory(world: World, tool: Tool) -> str:
-    """The directory that the tool is told to work in, as written; `.` where it is not told."""
-    if tool.is_engine:
-        found = [i for i in world.arguments_with("-chdir=") if i < Command(world).index]
-        stated = world.arguments[found[-1]].removeprefix("-chdir=") if found else ""
-    elif tool is TERRAGRUNT:
-        stated = terragrunt_setting(world, "working-dir", "terragrunt-working-dir")
-    elif tool is ATMOS:
-        stated = flag_value(world, "--chdir", "-C") or world.variable("ATMOS_CHDIR")
-    else:
-        stated = flag_value(world, "--chdir", "-C", before=_command_to_run(world)) or ""
-        stated = stated or world.variable("TM_ARG_CHDIR")
-    return stated or "."
-
-
-def _command_to_run(world: World) -> int | None:
-    """In `terramate run make -C x`, what follows `make` is not Terramate's."""
-    index = world.position_of("run")
-    if index is None:
-        return None
-    index += 1
-    while world.argument_is_option(index):
-        index += 2 if index in (world.position_of("-C"), world.position_of("--chdir")) else 1
-    return index
-
-
-def work_directory(world: World, tool: Tool) -> str:
-    stated = stated_directory(world, tool)
-    if tool is TERRAGRUNT:  # which takes `..` from the path as spelled, not from a link's target
-        return tree.place(world, tree.spelled(world, stated))
-    return tree.current(world, stated)

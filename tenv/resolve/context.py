@@ -16,10 +16,12 @@ class Context:
         self.shims = shims or Shims(self.store.root)
         self.personal = True  # whether the user's defaults and this machine count
 
-    def fresh(self) -> Context:
+    def fresh(self, arguments: list[str] | None = None) -> Context:
         """The same context, with nothing remembered of the files."""
-        world = World(self.world.environ, self.world.arguments)
-        return Context(world, self.store.root, self.shims)
+        world = World(self.world.environ, self.world.arguments if arguments is None else arguments)
+        context = Context(world, self.store.root, self.shims)
+        context.personal = self.personal
+        return context
 
     def project_only(self) -> Context:
         """What every user sees alike: no variables, defaults or installed versions."""

@@ -7,7 +7,7 @@ import os
 from tenv.errors import TenvError
 from tenv.project import config, lockfile, tree
 from tenv.project.pins import pins_in
-from tenv.project.text import FileError, Origin
+from tenv.project.text import Origin
 from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES, Tool, find_engine
@@ -120,24 +120,3 @@ def ruling_out(context: Context, tool: Tool, directory: str) -> EngineChoice | N
     """The declaration of the other engine, for which the guard refuses this one."""
     choice = declared(context, directory) if tool.is_engine else None
     return choice if choice and choice.rules_out(tool) else None
-
-
-def decide(context: Context, directory: str) -> EngineChoice:
-    """The declared engine, or else the inferred one."""
-    if choice := declared(context, directory, strict=True):
-        return choice
-    from tenv.resolve.inference import infer
-
-    return infer(context, directory)
-
-
-def default_engine(context: Context) -> tuple[Tool, Origin] | None:
-    from tenv.project.pins import read_plain_pin
-
-    pin = context.world.once(read_plain_pin, context.store.engine_file)
-    if pin is None:
-        return None
-    engine = None if pin.fault else find_engine(pin.text)
-    if engine is None:
-        raise FileError(pin.origin, "this names no engine", "run `tenv engine NAME`")
-    return engine, pin.origin

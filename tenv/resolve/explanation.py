@@ -1,91 +1,75 @@
-"""A decision together with all that it did not need to read: what lost, and what conflicts."""
+"""All that an answer did not need to read: what lost, and what conflicts."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 from tenv.errors import TenvError
+from tenv.frozen import Frozen
 from tenv.project import lockfile
 from tenv.project.pins import Pin
 from tenv.project.requirements import Requirement
 from tenv.project.text import Origin
-from tenv.resolve import decision as sources
+from tenv.resolve import demand as sources
 from tenv.resolve import versions
 from tenv.resolve.constraints import project_requirements
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision, can_hold
+from tenv.resolve.demand import Choice, can_hold
 from tenv.tools import Tool
 
 
-@dataclass(frozen=True)
-class Loser:
+class Loser(Frozen):
     request: str
     origin: Origin
     why: str
 
 
-@dataclass
-class Explanation:
-    tool: Tool
-    decision: Decision | None = None
-    errors: list[TenvError] = field(default_factory=list)
-    losers: list[Loser] = field(default_factory=list)
-    requirements: list[Requirement] = field(default_factory=list)
-    conflicts: list[Requirement] = field(default_factory=list)
-    notices: list[str] = field(default_factory=list)
-
-    def conflict_text(self, requirement: Requirement) -> str:
-        assert self.decision
-        chosen = f"{self.tool} {self.decision.version} ({self.decision.reason})"
-        return f"{chosen} conflicts with {requirement}"
+class Explanation(Frozen):
+    losers: tuple[Loser, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    conflicts: tuple[Requirement, ...] = ()
+    notices: tuple[str, ...] = ()
+    error: TenvError | None = None  # in a file that the answer did not need
 
 
-def explain(context: Context, tool: Tool, directory: str) -> Explanation:
-    found = Explanation(tool)
-    try:
-        decision = found.decision = versions.resolve(context, tool, directory)
-        found.notices += decision.notices
-    except TenvError as error:
-        found.errors.append(error)
+def explain(context: Context, tool: Tool, directory: str, choice: Choice | None) -> Explanation:
     try:
         stated = project_requirements(context, tool, directory)
-        found.requirements += stated.known
-        found.notices = list(dict.fromkeys(found.notices + stated.unknown + stated.unfollowed))
-        if found.decision:
-            found.requirements += [
-                r for r in decision.requirements if r.name == versions.DEFAULT_CONSTRAINT
-            ]
-            found.conflicts = [
-                r for r in stated.known if decision.version and r.rejects(decision.version)
-            ]
-            found.losers = _losers(context, decision, stated.known)
+        notices = (*stated.unknown, *stated.unfollowed)
+        if choice is None:
+            return Explanation(requirements=tuple(stated.known), notices=notices)
+        demand, version = choice.demand, choice.version
+        known = {str(each): each for each in (*stated.known, *demand.requirements)}
+        return Explanation(
+            _losers(context, choice, stated.known),
+            tuple(known.values()),
+            tuple(versions.conflicts(context, demand, version) if version else ()),
+            notices,
+        )
     except TenvError as error:
-        if str(error) not in map(str, found.errors):
-            found.errors.append(error)
-    return found
+        return Explanation(error=error)
 
 
-def _losers(context: Context, decision: Decision, stated: list[Requirement]) -> list[Loser]:
-    tool, directory = decision.tool, decision.directory
+def _losers(context: Context, choice: Choice, stated: list[Requirement]) -> tuple[Loser, ...]:
+    demand = choice.demand
+    tool, directory = demand.tool, demand.directory
     winner = {
         sources.VARIABLE: "the variable comes first",
         sources.PIN: "a nearer or stronger pin comes first",
         sources.LOCK: "the lock settles the version",
         sources.DEFAULT: "another default comes first",
         sources.SETUP: "the system's binary runs",
-    }.get(decision.source, "")
+    }.get(demand.source, "")
     losers = [
         Loser(pin.text, pin.origin, winner)
         for _, pin in versions.requests(context, tool, directory)
     ]
     for locked, origin in lockfile.entries_for(context.world, tool, directory).items():
-        if locked != decision.version:
+        if locked != choice.version:
             losers.append(Loser(str(locked), origin, "an exact request comes first"))
-    if decision.source == sources.PIN:
+    if demand.source == sources.PIN:
         winner = "your default counts only where nothing is pinned"
     for pin in versions.defaults(context, tool):
         losers.append(Loser(pin.text, pin.origin, _objection(context, tool, pin, stated) or winner))
-    return [loser for loser in losers if str(loser.origin) != str(decision.origin)]
+    return tuple(loser for loser in losers if str(loser.origin) != str(demand.origin))
 
 
 def _objection(context: Context, tool: Tool, default: Pin, stated: list[Requirement]) -> str:

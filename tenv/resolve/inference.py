@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import documents, modules
-from tenv.project.text import Origin
+from tenv.project.pins import read_plain_pin
+from tenv.project.text import FileError, Origin
 from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.resolve.engine import (
     EngineChoice,
     NoEvidenceError,
     UndecidedEngineError,
-    default_engine,
+    declared,
     nearest_declarations,
 )
-from tenv.resolve.system import find_on_path
-from tenv.tools import ENGINES, OPENTOFU, TERRAFORM
+from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool, find_engine
 from tenv.world import World
 
 PROVIDER_LOCK = ".terraform.lock.hcl"
@@ -25,7 +24,22 @@ _REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRA
 _SETTLE = "run `tenv engine tofu -w` or `tenv engine terraform -w` in the project to declare it"
 
 
-def infer(context: Context, directory: str) -> EngineChoice:
+def decide(context: Context, directory: str) -> EngineChoice:
+    """The declared engine, or else the inferred one."""
+    return declared(context, directory, strict=True) or _infer(context, directory)
+
+
+def _default_engine(context: Context) -> tuple[Tool, Origin] | None:
+    pin = context.world.once(read_plain_pin, context.store.engine_file)
+    if pin is None:
+        return None
+    engine = None if pin.fault else find_engine(pin.text)
+    if engine is None:
+        raise FileError(pin.origin, "this names no engine", "run `tenv engine NAME`")
+    return engine, pin.origin
+
+
+def _infer(context: Context, directory: str) -> EngineChoice:
     world = context.world
     evidence = _project_evidence(world, directory)
     if len({choice.engine for choice in evidence}) > 1:
@@ -40,8 +54,10 @@ def infer(context: Context, directory: str) -> EngineChoice:
     named = [engine for engine in ENGINES if world.variable(engine.variable).strip()]
     if len(named) == 1:
         return EngineChoice(named[0], Origin(named[0].variable), f"{named[0].variable} being set")
-    if default := default_engine(context):
+    if default := _default_engine(context):
         return EngineChoice(*default, f"your default, in {default[1].name}")
+    from tenv.resolve.system import find_on_path
+
     present = [
         engine
         for engine in ENGINES
@@ -57,6 +73,8 @@ def infer(context: Context, directory: str) -> EngineChoice:
 
 
 def _project_evidence(world: World, directory: str) -> list[EngineChoice]:
+    from tenv.project import documents, modules
+
     unit = units.unit_in(world, directory)
     places = unit.module_directories() if unit else (directory, "")
     found = []

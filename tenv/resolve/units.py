@@ -85,15 +85,3 @@ def cache_digest(directory: str) -> str | None:
         if _looks_like_digest(names[index]) and _looks_like_digest(names[index - 1]):
             return names[index - 1]
     return None
-
-
-def owner_of(world: World, directory: str) -> str:
-    """The directory to decide for: the unit where `directory` is in its cache, else itself."""
-    digest = cache_digest(directory)
-    if digest is None:
-        # Terragrunt starts the engine in the real directory, and does not say by which link.
-        launch = launch_directory(world)
-        return launch if launch and world.real_path(launch) == directory else directory
-    from tenv.resolve.unit_search import find_by_digest
-
-    return find_by_digest(world, digest, directory)

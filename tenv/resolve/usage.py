@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import atmos, lockfile, modules, terramate, tree
+from tenv.project import lockfile, modules, tree
 from tenv.project.pins import pins_in
-from tenv.resolve import engine, units, versions
+from tenv.resolve import engine, inference, units, versions
 from tenv.resolve.context import Context
-from tenv.tools import ATMOS, TERRAGRUNT, TERRAMATE, TOOLS, Tool
+from tenv.tools import ENGINES, ORCHESTRATORS, TERRAGRUNT, Tool
 from tenv.world import World
 
 
+def is_configured(world: World, tool: Tool, directory: str) -> bool:
+    """Whether this very directory has one of the tool's own files."""
+    suffixes = tuple(name[1:] for name in tool.config_files if name.startswith("*"))
+    if suffixes and any(not name.startswith(".") for name in world.names(directory, suffixes)):
+        return True
+    names = (name for name in tool.config_files if not name.startswith("*"))
+    return any(world.is_file(os.path.join(directory, name)) for name in names)
+
+
 def runs_terragrunt(world: World, directory: str) -> bool:
-    return bool(units.unit_file(world, directory)) or world.is_file(
-        os.path.join(directory, tree.STACK_FILE)
-    )
+    """A unit's file may also have the name that `--config` gave."""
+    return bool(units.unit_file(world, directory)) or is_configured(world, TERRAGRUNT, directory)
 
 
 def has_configuration(world: World, directory: str) -> bool:
@@ -30,7 +38,7 @@ def engines_of(context: Context, directory: str) -> list[Tool]:
     if both and not runs_terragrunt(context.world, directory):  # which has to pick one
         return [each.engine for each in both]
     try:
-        return [(choice or engine.decide(context, directory)).engine]
+        return [(choice or inference.decide(context, directory)).engine]
     except engine.UndecidedEngineError:
         if engine.unit_binary(context.world, directory, strict=True):
             return []
@@ -39,30 +47,27 @@ def engines_of(context: Context, directory: str) -> list[Tool]:
 
 def orchestrators_configured_in(world: World, directory: str) -> list[Tool]:
     """Those with a file or a pin in this very directory."""
-    configured = {
-        TERRAGRUNT: runs_terragrunt(world, directory),
-        TERRAMATE: bool(world.once(terramate.file_names, directory)),
-        ATMOS: bool(atmos.config_file(world, directory)),
-    }
-    return [tool for tool, has in configured.items() if has or world.once(pins_in, tool, directory)]
+    return [
+        tool
+        for tool in ORCHESTRATORS
+        if is_configured(world, tool, directory) or world.once(pins_in, tool, directory)
+    ]
 
 
 def orchestrators_of(context: Context, directory: str) -> list[Tool]:
     """Those that are configured, pinned or locked for this directory."""
+    return [tool for tool in ORCHESTRATORS if is_used(context, tool, directory)]
+
+
+def is_used(context: Context, tool: Tool, directory: str) -> bool:
     world = context.world
-    here = orchestrators_configured_in(world, directory)
-    above = tree.project_directories(world, directory)
-    return [
-        tool
-        for tool in TOOLS
-        if not tool.is_engine
-        and (
-            tool in here
-            or any(versions.requests(context, tool, directory))
-            or lockfile.entries_for(world, tool, directory)
-            or (tool is ATMOS and any(atmos.config_file(world, each) for each in above))
-        )
-    ]
+    above = tree.project_directories(world, directory) if tool.config_serves_below else []
+    return bool(
+        any(is_configured(world, tool, each) for each in [directory, *above])
+        or world.once(pins_in, tool, directory)
+        or any(versions.requests(context, tool, directory))
+        or lockfile.entries_for(world, tool, directory)
+    )
 
 
 def needs_engine(context: Context, directory: str) -> bool:
@@ -70,5 +75,5 @@ def needs_engine(context: Context, directory: str) -> bool:
         has_configuration(context.world, directory)
         or engine.declared(context, directory)
         or engine.nearest_declarations(context.world, directory)
-        or any(context.world.variable(tool.variable) for tool in TOOLS if tool.is_engine)
+        or any(context.world.variable(tool.variable) for tool in ENGINES)
     )

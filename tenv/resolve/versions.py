@@ -8,15 +8,15 @@ from tenv.project import config, lockfile, tree
 from tenv.project.pins import Pin, pins_in, read_plain_pin
 from tenv.project.text import FileError, Origin
 from tenv.request import Request
-from tenv.resolve import decision as sources
+from tenv.resolve import demand as sources
 from tenv.resolve.context import Context
-from tenv.resolve.decision import Decision, allowed, can_hold
+from tenv.resolve.demand import Choice, Demand, allowed, can_hold
 from tenv.tools import Tool
 from tenv.version import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from tenv.project.requirements import Requirement
 
@@ -26,6 +26,10 @@ DEFAULT_CONSTRAINT = "the default constraint"
 
 class StaleLockError(FileError):
     """The project no longer accepts the version that is locked."""
+
+
+class NoConstraintError(TenvError):
+    """`min-required` has no constraint to take the lowest version of."""
 
 
 class ConflictError(TenvError):
@@ -62,7 +66,9 @@ def defaults(context: Context, tool: Tool) -> Iterator[Pin]:
         yield pin
 
 
-def default_fits(context: Context, tool: Tool, request: Request, stated: list[Requirement]) -> bool:
+def default_fits(
+    context: Context, tool: Tool, request: Request, stated: Sequence[Requirement]
+) -> bool:
     """What a regular expression can match is known only by trying it."""
     matching = request.filter(context.store.versions(tool)) if request.pattern else []
     return bool(allowed(request, stated, matching)) if matching else can_hold(request, stated)
@@ -79,67 +85,76 @@ def default_constraint(context: Context, tool: Tool) -> list[Requirement]:
     return [Requirement(DEFAULT_CONSTRAINT, pin.text, pin.origin)] if pin and pin.text else []
 
 
-def _stated_requirements(context: Context, decision: Decision) -> list[Requirement]:
-    from tenv.resolve.constraints import project_requirements
+def choose(context: Context, tool: Tool, directory: str, request: str | None = None) -> Choice:
+    """For a request on the command line where there is one, and otherwise for the directory."""
+    if request is None:
+        return installed_for(context, demand_of(context, tool, directory))
+    return installed_for(context, typed_demand(context, tool, directory, request))
 
-    found = project_requirements(context, decision.tool, decision.directory)
-    decision.notices += found.unknown
-    return found.known
 
-
-def resolve(context: Context, tool: Tool, directory: str, *, use_lock: bool = True) -> Decision:
-    """Decide for a directory that `tree.place` or `tree.current` gave."""
+def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = True) -> Demand:
+    """`directory` is one that `tree.place` or `tree.current` gave."""
     world = context.world
-    decision = Decision(tool, directory)
-    decision.notices += config.config_for(world, directory).notices
+    notices = tuple(config.config_for(world, directory).notices)
+    demand = Demand(tool, Request("latest"), directory=directory, notices=notices)
     if tool.is_engine and tool.name not in world.once(context.shims.chosen):
-        decision.asked_by(sources.SETUP, Request("system"), None)
-        return settle(context, decision)
+        return demand.replace(source=sources.SETUP, request=Request("system"))
 
     entries = lockfile.entries_for(world, tool, directory) if use_lock else {}
-    for source, pin in requests(context, tool, directory):
-        decision.asked_by(source, pin.request(), pin.origin)
-        break
-    if decision.source == sources.VARIABLE:
+    if strongest := next(requests(context, tool, directory), None):
+        demand = _asked_by(demand, *strongest)
+    if demand.source == sources.VARIABLE:
         for locked, entry in entries.items():
-            _check_variable_against_lock(decision, locked, entry)
-    if decision.request.exact or decision.request.is_system:
-        return settle(context, decision)
+            _check_variable_against_lock(demand, locked, entry)
+    if demand.is_fixed:
+        return demand
 
-    stated = _stated_requirements(context, decision)
+    demand = _with_constraints(context, demand)
     if entries:
-        _follow_lock(decision, stated, entries)
-        return settle(context, decision)
-
-    if decision.source == sources.NEWEST:
+        return _follow_lock(demand, entries)
+    if demand.source == sources.NEWEST:
         for pin in defaults(context, tool):
-            if default_fits(context, tool, pin.request(), stated):
-                decision.asked_by(sources.DEFAULT, pin.request(), pin.origin)
+            if default_fits(context, tool, pin.request(), demand.requirements):
+                demand = _asked_by(demand, sources.DEFAULT, pin)
                 break
-    if not (decision.request.exact or decision.request.is_system):
-        _narrow(decision, stated + default_constraint(context, tool))
-    return settle(context, decision)
+    return _narrowed(context, demand)
 
 
-def resolve_typed(context: Context, tool: Tool, directory: str, text: str) -> Decision:
-    """Decide for a request on the command line, which is taken as typed."""
-    decision = Decision(tool, directory)
-    decision.asked_by(sources.ARGUMENT, Request(text), None)
-    if decision.request.reads_project:
-        stated = _stated_requirements(context, decision)
-        _narrow(decision, stated + default_constraint(context, tool))
-    return settle(context, decision)
+def typed_demand(context: Context, tool: Tool, directory: str, text: str) -> Demand:
+    """A request on the command line is taken as typed."""
+    demand = Demand(tool, Request(text), directory=directory, source=sources.ARGUMENT)
+    if demand.request.reads_project:
+        return _narrowed(context, _with_constraints(context, demand))
+    return demand
 
 
-def resolve_either(context: Context, tool: Tool, directory: str, text: str | None) -> Decision:
-    """For a request where one is given, and otherwise for the directory."""
-    if text is None:
-        return resolve(context, tool, directory)
-    return resolve_typed(context, tool, directory, text)
+def version_of_default(context: Context, tool: Tool, default: Pin) -> Version | None:
+    """The version that one of the user's defaults runs where a project says nothing."""
+    demand = _asked_by(Demand(tool, Request("latest")), sources.DEFAULT, default)
+    try:
+        demand = _narrowed(context, demand)
+    except (ConflictError, NoConstraintError):
+        return None
+    return installed_for(context, demand).version
 
 
-def _check_variable_against_lock(decision: Decision, locked: Version, origin: Origin) -> None:
-    request, tool = decision.request, decision.tool
+def _asked_by(demand: Demand, source: str, pin: Pin) -> Demand:
+    return demand.replace(source=source, request=pin.request(), origin=pin.origin)
+
+
+def _with_constraints(context: Context, demand: Demand) -> Demand:
+    from tenv.resolve.constraints import project_requirements
+
+    found = project_requirements(context, demand.tool, demand.directory)
+    return demand.replace(
+        requirements=tuple(found.known),
+        notices=(*demand.notices, *found.unknown),
+        unread=(*demand.unread, *found.unknown, *found.unfollowed),
+    )
+
+
+def _check_variable_against_lock(demand: Demand, locked: Version, origin: Origin) -> None:
+    request, tool = demand.request, demand.tool
     if request.is_system or not request.filter([locked]):
         raise TenvError(
             f"{tool.variable} asks for {request}, but {origin} locks {tool} {locked}",
@@ -148,70 +163,84 @@ def _check_variable_against_lock(decision: Decision, locked: Version, origin: Or
         )
 
 
-def _follow_lock(
-    decision: Decision, stated: list[Requirement], entries: dict[Version, lockfile.Entry]
-) -> None:
+def _follow_lock(demand: Demand, entries: dict[Version, lockfile.Entry]) -> Demand:
+    tool = demand.tool
     (locked, origin), *others = sorted(entries.items())
     if others:
-        tool, (newest, other) = decision.tool, others[-1]
+        newest, other = others[-1]
         raise TenvError(
             f"the roots below here lock {tool} {locked} ({origin}) and {newest} ({other})",
-            f"run it in one of them, agree on one with `tenv upgrade --to {tool.name}@{newest}`, "
-            f"or choose with `tenv {tool.command} exec VERSION -- ARGS`",
+            f"run it in one of them, or choose with `tenv {tool.command} exec VERSION -- ARGS`",
         )
-    decision.requirements = stated
-    if not decision.admits(locked):
-        objections = (str(each) for each in stated if not each.allows(locked))
-        objection = next(objections, f"'{decision.request}' at {decision.origin}")
-        problem = f"the locked {decision.tool} {locked} no longer fits {objection}"
-        mend = "run `tenv lock`"
-        if origin.directory != decision.directory:  # `lock` does not look at generated units
-            mend += (
+    if not demand.admits(locked):
+        objections = (str(each) for each in demand.requirements if not each.allows(locked))
+        objection = next(objections, f"'{demand.request}' at {demand.origin}")
+        problem = f"the locked {tool} {locked} no longer fits {objection}"
+        next_step = "run `tenv lock`"
+        if origin.directory != demand.directory:  # `lock` does not look at generated units
+            next_step += (
                 f", and if that keeps it, `tenv upgrade {shell_word(origin.directory)} "
-                f"--to {decision.tool.name}@VERSION`"
+                f"--to {tool.name}@VERSION`"
             )
-        raise StaleLockError(origin, problem, mend)
-    decision.asked_by(sources.LOCK, Request(str(locked)), origin)
+        raise StaleLockError(origin, problem, next_step)
+    return demand.replace(source=sources.LOCK, request=Request(str(locked)), origin=origin)
 
 
-def _narrow(decision: Decision, requirements: list[Requirement]) -> None:
-    request = decision.request
-    decision.requirements = requirements
-    if requirements and decision.source == sources.NEWEST:
-        decision.asked_by(sources.CONSTRAINTS, request, requirements[0].origin)
-    if request.text == "min-required" and not requirements:
-        raise TenvError(
-            f"min-required ({decision.reason}) needs a constraint, "
-            f"but {decision.directory} states none for {decision.tool}",
+def _narrowed(context: Context, demand: Demand) -> Demand:
+    """With the user's default constraint added, and known to be satisfiable."""
+    if demand.is_fixed:
+        return demand.replace(requirements=())
+    requirements = (*demand.requirements, *default_constraint(context, demand.tool))
+    demand = demand.replace(requirements=requirements)
+    if requirements and demand.source == sources.NEWEST:
+        demand = demand.replace(source=sources.CONSTRAINTS, origin=requirements[0].origin)
+    if demand.request.text == "min-required" and not requirements:
+        raise NoConstraintError(
+            f"min-required ({demand.reason}) needs a constraint, "
+            f"but {demand.directory} states none for {demand.tool}",
             "add one, or ask for a version",
         )
-    if not can_hold(request, requirements):
-        # Name no more of them than it takes to show the conflict.
-        for each in requirements:
-            others = [other for other in decision.requirements if other is not each]
-            if not can_hold(request, others):
-                decision.requirements = others
-        parts = [str(each) for each in decision.requirements]
-        if can_hold(Request("latest"), decision.requirements):
-            parts.insert(0, f"'{request}' ({decision.reason})")
-        problem = f"no version of {decision.tool} can satisfy {' and '.join(parts)}"
-        raise ConflictError(problem, decision.requirements[0].origin)
+    if not can_hold(demand.request, requirements):
+        raise _conflict(demand)
+    return demand
 
 
-def settle(context: Context, decision: Decision) -> Decision:
-    """Find what fits among the installed versions."""
-    tool, store = decision.tool, context.store
-    if decision.request.is_system:
+def _conflict(demand: Demand) -> ConflictError:
+    """Names no more of the constraints than it takes to show the conflict."""
+    culprits = list(demand.requirements)
+    for each in demand.requirements:
+        others = [other for other in culprits if other is not each]
+        if not can_hold(demand.request, others):
+            culprits = others
+    parts = [str(each) for each in culprits]
+    if can_hold(Request("latest"), culprits):
+        parts.insert(0, f"'{demand.request}' ({demand.reason})")
+    problem = f"no version of {demand.tool} can satisfy {' and '.join(parts)}"
+    return ConflictError(problem, culprits[0].origin)
+
+
+def conflicts(context: Context, demand: Demand, version: Version) -> list[Requirement]:
+    """The constraints for which the tool itself would refuse to run as that version."""
+    from tenv.resolve.constraints import project_requirements
+
+    stated = project_requirements(context, demand.tool, demand.directory).known
+    return [each for each in stated if each.rejects(version)]
+
+
+def installed_for(context: Context, demand: Demand) -> Choice:
+    """The best of the installed versions."""
+    tool, store = demand.tool, context.store
+    if demand.request.is_system:
         from tenv.resolve.system import find_on_path
 
-        decision.binary = find_on_path(context.world, tool.name)
-        return decision
-    needed = decision.needed
-    candidates = [needed] if needed else decision.ranked(store.entries(tool))
-    installed = next((version for version in candidates if store.has(tool, version)), None)
-    decision.version = installed or needed
-    decision.binary = store.binary(tool, installed) if installed else None
-    return decision
+        return Choice(demand, binary=find_on_path(context.world, tool.name))
+    needed = demand.needed
+    warnings: tuple[str, ...] = ()
+    for version in [needed] if needed else demand.ranked(store.entries(tool)):
+        if store.has(tool, version):
+            return Choice(demand, version, store.binary(tool, version), warnings)
+        warnings += store.unreadable(tool, version)
+    return Choice(demand, needed, None, warnings)
 
 
 def locked_hashes(context: Context, tool: Tool, version: Version, directory: str) -> dict[str, str]:

@@ -1,1 +1,1 @@
-"""From a Decision to a running tool, and the launchers that get there."""
+"""From an Answer to a running tool, and the launchers that get there."""

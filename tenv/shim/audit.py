@@ -19,27 +19,29 @@ _OTHER_COMMANDS = (
     "helmfile", "info", "list", "packer", "render", "run", "run-all", "scaffold", "script", "stack",
     "terraform", "vendor", "workflow",
 )  # fmt: skip
+_WRITE_SECONDS = 0.05
 
 
 def append(path: str, launch: Launch, now: float) -> None:
-    world, decision = launch.context.world, launch.decision
+    world, choice = launch.context.world, launch.answer.choice
     command = Command(world)
+    subcommand = command.word if command.word in _OTHER_COMMANDS else command.public_name
     entry = {
         "format": 1,
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)),
         "user": _user(),
-        "directory": decision.directory if decision else world.working_directory(),
-        "tool": decision.tool.name if decision else os.path.basename(launch.program),
-        "version": str(decision.version) if decision and decision.version else None,
+        "directory": launch.answer.directory,
+        "tool": choice.demand.tool.name if choice else os.path.basename(launch.program),
+        "version": str(choice.version) if choice and choice.version else None,
         "sha256": _binary_hash(world, launch.program),
-        "reason": decision.reason if decision else "named by terraform_binary",
-        "subcommand": command.public_name
-        or (command.word in _OTHER_COMMANDS and command.word)
-        or None,
+        "reason": choice.demand.reason if choice else "named by terraform_binary",
+        "subcommand": subcommand or None,
     }
     line = json.dumps(entry).encode() + b"\n"
     try:
         with open(_open_for_appending(path), "wb", buffering=0) as stream:
+            if _ends_in_a_fragment(path):
+                line = b"\n" + line
             if stream.write(line) != len(line):
                 raise OSError(0, "the disk is full")
     except OSError as error:
@@ -63,7 +65,25 @@ def _open_for_appending(path: str) -> int:
         if handle == -1:
             raise ctypes.WinError(ctypes.get_last_error())
         return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
-    return os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+    # A pipe with no reader is then an error, and not a wait without end.
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK, 0o666)
+    os.set_blocking(descriptor, True)
+    return descriptor
+
+
+def _ends_in_a_fragment(path: str) -> bool:
+    """As after a write to a full disk. A line that is still being written makes the file grow."""
+    if not os.path.isfile(path):
+        return False
+    try:
+        with open(path, "rb", buffering=0) as stream:
+            size = stream.seek(-1, os.SEEK_END) + 1
+            if stream.read(1) == b"\n":
+                return False
+        time.sleep(_WRITE_SECONDS)
+        return os.path.getsize(path) == size
+    except OSError:  # it is empty, or may only be written
+        return False
 
 
 def _user() -> str:

@@ -8,11 +8,11 @@ import time
 
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError, explained
-from tenv.resolve import units
+from tenv.resolve import arguments, units
 from tenv.resolve.context import Context
+from tenv.resolve.question import Question
 from tenv.shim import process
-from tenv.shim.launch import Launch
-from tenv.shim.planning import Planner
+from tenv.shim.launch import Launch, launch_for
 from tenv.shim.process import Start
 from tenv.store import last_use
 from tenv.store.layout import SHIM_NAMES, Shims
@@ -66,19 +66,22 @@ def _plan(start: Start, installer: Installer | None) -> Launch:
     name = os.path.basename(start.shim).lower().removesuffix(".exe")
     if name not in SHIM_NAMES:
         raise TenvError(f"{start.shim} is a shim under a wrong name", "link to the shim instead")
-    planner = Planner(Context(world, shims=Shims.around(start.shim)), installer)
+    context = Context(world, shims=Shims.around(start.shim))
     tool = None if name == "tf" else find_tool(name)
-    return planner.plan(tool, dispatching=units.is_dispatcher(start.shim))
+    is_dispatched = units.is_dispatcher(start.shim)
+    question = Question(context, tool, has_command=True, is_dispatched=is_dispatched)
+    return launch_for(question, installer)
 
 
 def _execute(start: Start, launch: Launch) -> NoReturn:
-    world = launch.context.world
+    world, choice = launch.context.world, launch.answer.choice
     now = time.time()
     used = None
-    is_stored = launch.is_a_use and launch.decision and launch.decision.version
+    is_a_use = not (choice and choice.demand.tool.is_engine and arguments.is_probe(world))
+    is_stored = is_a_use and choice and choice.version
     if is_stored and not settings.switch(world, "TENV_SKIP_LAST_USE"):
         used = (last_use.path_beside(launch.program), last_use.mark(launch.program, now))
-    if launch.is_a_use and world.is_set("TENV_AUDIT_LOG"):
+    if is_a_use and world.is_set("TENV_AUDIT_LOG"):
         from tenv.shim import audit
 
         world.repeatable = False

@@ -51,7 +51,8 @@ def contents(shims: Shims, names: list[str], kind: str, choice: str) -> dict[str
     else:
         launcher = _shebang(python) + script
     settings = {"format": 1, "python": python, "launcher": kind, "choice": choice}
-    settings["shims"] = " ".join(name for name in SHIM_NAMES if name in names)
+    if not set(names).issuperset(SHIM_NAMES):  # no list means all, also those of a later tenv
+        settings["shims"] = " ".join(name for name in SHIM_NAMES if name in names)
     manifest = "".join(f"{key}={value}\n" for key, value in settings.items())
     found = {shims.script: script, shims.manifest: os.fsencode(manifest)}
     return found | dict.fromkeys([shims.dispatcher, *map(shims.path, names)], launcher)

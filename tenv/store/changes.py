@@ -62,8 +62,8 @@ def publish(store: Store, tool: Tool, version: Version, draft: str, note: receip
     if not os.path.isdir(directory):
         files.move(os.path.dirname(draft), directory)
         return
-    # The old binary serves until the new one is there. The old receipt must never vouch for it.
-    files.remove(receipt.path_beside(binary))
+    # Until both files have moved, the receipt fits no lock and has the next install start again.
+    files.replace(receipt.path_beside(binary), receipt.UNFINISHED.to_bytes())
     files.move(draft, binary)
     files.move(receipt.path_beside(draft), receipt.path_beside(binary))
 

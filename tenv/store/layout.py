@@ -9,9 +9,10 @@ from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.tools import EXE, TOOLS, Tool
 from tenv.version import Version
-from tenv.world import PROGRAM, World
+from tenv.world import DIRECTORY, PROGRAM, World
 
 SHIM_NAMES = (*(tool.name for tool in TOOLS), "tf")
+_FIRST_RELEASE_S_NAMES = ["tofu", "terraform", "terragrunt", "terramate", "atmos", "tf"]
 
 
 class Store:
@@ -37,6 +38,14 @@ class Store:
 
     def has(self, tool: Tool, version: Version) -> bool:
         return self.world.kind(self.binary(tool, version)) == PROGRAM
+
+    def unreadable(self, tool: Tool, version: Version) -> tuple[str, ...]:
+        """A warning, where the version is passed over only for its permissions."""
+        directory = self.directory(tool, version)
+        if self.world.kind(directory) != DIRECTORY or os.access(directory, os.X_OK):
+            return ()
+        self.world.repeatable = False
+        return (f"{tool} {version} is passed over, since you may not read {directory}",)
 
     def entries(self, tool: Tool) -> list[Version]:
         """The versions that have a directory, with a binary in it or not. Ascending."""
@@ -72,7 +81,9 @@ class Shims:
         return {key: value for key, _, value in (line.partition("=") for line in lines) if value}
 
     def chosen(self, world: World) -> list[str]:
-        return self.settings(world).get("shims", "").split() or list(SHIM_NAMES)
+        """The first release wrote out its six names where the user meant all."""
+        names = self.settings(world).get("shims", "").split()
+        return list(SHIM_NAMES) if not names or names == _FIRST_RELEASE_S_NAMES else names
 
 
 def find_root(world: World, fallback: str = "") -> str:

@@ -49,6 +49,16 @@ class Receipt:
         return self.archive_sha256 in hashes.values()
 
 
+UNFINISHED = Receipt(
+    source="an install that did not finish",
+    platform="",
+    asset="",
+    archive_sha256="unknown",
+    binary_sha256="unknown",
+    verification="none",
+)
+
+
 class DamagedReceiptError(FileError):
     """The receipt is there, but says nothing that can be used."""
 

@@ -1,4 +1,4 @@
-"""Looking after the store: what has changed in it, and what can go."""
+"""Which installed versions can go."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import calendar
 import datetime
 import os
 import re
-from dataclasses import dataclass
 
 from tenv.errors import TenvError
 from tenv.fleet.survey import Project, Use, survey, use_of, uses_here
@@ -15,55 +14,14 @@ from tenv.request import Request
 from tenv.resolve import versions
 from tenv.resolve.context import Context
 from tenv.resolve.engine import UndecidedEngineError
-from tenv.store import last_use, receipt
+from tenv.store import last_use
 from tenv.store.layout import Store
 from tenv.tools import ENGINES, TOOLS, Tool
 from tenv.version import Version
 from tenv.world import World
 
+_NEEDS_NOTHING = (UndecidedEngineError, versions.NoConstraintError)
 _CHOOSERS = ("TENV_ENGINE", *(tool.variable for tool in TOOLS))
-
-
-@dataclass(frozen=True)
-class Condition:
-    tool: Tool
-    version: Version
-    status: str  # ok, changed, missing, no-receipt, damaged-receipt or unreadable-receipt
-    detail: str = ""
-
-    @property
-    def is_fault(self) -> bool:
-        return self.status not in ("ok", "no-receipt")
-
-
-def verify(store: Store) -> list[Condition]:
-    found = []
-    for tool in TOOLS:
-        for version in store.entries(tool):
-            if status := _status(store, tool, version):
-                found.append(Condition(tool, version, *status))
-    return found
-
-
-def _status(store: Store, tool: Tool, version: Version) -> tuple[str, str] | None:
-    binary = store.binary(tool, version)
-    try:
-        note = receipt.read(store.world, binary)
-    except receipt.DamagedReceiptError as error:
-        return "damaged-receipt", error.problem
-    except TenvError as error:
-        return "unreadable-receipt", str(error)
-    if not store.has(tool, version):
-        return ("missing", f"{binary} is gone or not executable") if note else None
-    if note is None:
-        return "no-receipt", "another program installed it, so there is nothing to compare"
-    digest = receipt.sha256_of(binary)
-    if digest != note.binary_sha256:
-        return (
-            "changed",
-            f"{binary} has SHA-256 {digest}, but its receipt says {note.binary_sha256}",
-        )
-    return "ok", "unchanged, but it was not fully verified" if note.is_weak(tool, version) else ""
 
 
 def day_before(age: str) -> str:
@@ -96,7 +54,7 @@ def select(store: Store, tool: Tool, selector: str) -> list[Version]:
             )
         except ValueError:
             raise TenvError(f"'{value}' is not a date", "write it as 2024-06-30") from None
-        return [v for v in installed if (last_use.read(store.binary(tool, v)) or "") < day]
+        return _unused_since(store, tool, day)
     request = Request(selector)
     if not (request.exact or request.prefix or request.constraint):
         raise TenvError(
@@ -109,22 +67,27 @@ def select(store: Store, tool: Tool, selector: str) -> list[Version]:
 def prunable(context: Context, directory: str, age: str) -> list[tuple[Tool, Version]]:
     """Those not used for `age`, less the defaults and what the project around needs."""
     store, day = context.store, day_before(age)
-    kept = {(use.tool, use.decision.version) for use in _needs(context, directory) if use.decision}
+    kept = {(use.tool, use.choice.version) for use in _needs(context, directory) if use.choice}
     lock = lockfile.lock_for(context.world, directory)
     found = []
     for tool in TOOLS:
-        installed = store.versions(tool)
         for default in versions.defaults(context, tool):
-            decision = versions.resolve_typed(context, tool, directory, str(default.request()))
-            kept.add((tool, decision.version))
-        for version in installed:
-            binary = store.binary(tool, version)
-            # One that has never run is as old as its installation.
-            installed_on = datetime.date.fromtimestamp(os.stat(binary).st_mtime)
+            kept.add((tool, versions.version_of_default(context, tool, default)))
+        for version in _unused_since(store, tool, day):
             is_locked = lock and (tool.name, version) in lock.hashes
-            is_old = (last_use.read(binary) or str(installed_on)) < day
-            if is_old and (tool, version) not in kept and not is_locked:
+            if (tool, version) not in kept and not is_locked:
                 found.append((tool, version))
+    return found
+
+
+def _unused_since(store: Store, tool: Tool, day: str) -> list[Version]:
+    """One that has never run is as old as its installation."""
+    found = []
+    for version in store.versions(tool):
+        binary = store.binary(tool, version)
+        installed_on = datetime.date.fromtimestamp(os.stat(binary).st_mtime)
+        if (last_use.read(binary) or str(installed_on)) < day:
+            found.append(version)
     return found
 
 
@@ -140,7 +103,7 @@ def _needs(context: Context, directory: str) -> list[Use]:
     plain = Context(World(unset), context.store.root, context.shims)
     uses += project.needs() + survey(plain, roots) + uses_here(plain, directory)
     undecided = [use for use in uses if isinstance(use.error, UndecidedEngineError)]
-    uses = [use for use in uses if use not in undecided]
     uses += [use_of(plain, use.directory, engine) for use in undecided for engine in ENGINES]
+    uses = [use for use in uses if not isinstance(use.error, _NEEDS_NOTHING)]
     project.refuse_unresolved(uses, "nothing was removed")
     return uses

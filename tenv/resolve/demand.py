@@ -1,10 +1,11 @@
-"""The version that runs, with its reasons."""
+"""What a directory asks of a tool, and the installed version that answers it."""
 
 from __future__ import annotations
 
 import os
 
-from tenv.errors import NotInstalledError, TenvError
+from tenv.errors import NotInstalledError
+from tenv.frozen import Frozen
 from tenv.messages import shell_word
 from tenv.project.text import Origin
 from tenv.request import Request
@@ -13,6 +14,8 @@ from tenv.version import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tenv.project.requirements import Requirement
 
 # What gave the request. These words appear in JSON output.
@@ -26,34 +29,20 @@ NEWEST = "newest-installed"
 SETUP = "setup"
 
 
-class Decision:
-    def __init__(self, tool: Tool, directory: str) -> None:
-        self.tool = tool
-        self.directory = directory
-        self.request = Request("latest")
-        self.source = NEWEST
-        self.origin: Origin | None = None
-        self.requirements: list[Requirement] = []  # those that narrowed the request
-        self.version: Version | None = None  # None for `system`, or where no one version fits
-        self.binary: str | None = None  # None where nothing that fits is installed
-        self.notices: list[str] = []
-        self.within: Decision | None = None  # one that must admit the version too
+class Range(Frozen):
+    """The versions of a tool that fit a request and some constraints."""
 
-    def asked_by(self, source: str, request: Request, origin: Origin | None) -> None:
-        self.source, self.request, self.origin = source, request, origin
+    tool: Tool
+    request: Request
+    requirements: tuple[Requirement, ...] = ()
+    near: Version | None = None  # with this, the best version is the smallest step from it
 
     def ranked(self, versions: list[Version]) -> list[Version]:
         """Those that fit, best first."""
         fitting = allowed(self.request, self.requirements, versions)
-        if self.within:
-            fitting = list(filter(self.within.admits, fitting))
+        if self.near:
+            return by_smallest_step(self.near, fitting)
         return sorted(fitting, reverse=not self.request.wants_lowest)
-
-    def admits(self, version: Version) -> bool:
-        """Whether a lock may hold it. Constraints alone choose no pre-release, but admit one."""
-        if self.source in (NEWEST, CONSTRAINTS):
-            return all(each.allows(version) for each in self.requirements)
-        return bool(self.ranked([version]))
 
     @property
     def needed(self) -> Version | None:
@@ -66,10 +55,41 @@ class Decision:
         """What fits, in a few words."""
         if self.needed:
             return str(self.needed)
-        parts = [str(each.constraint) for each in self.requirements]
-        if self.source != CONSTRAINTS:
-            parts.insert(0, str(self.request))
-        return ", ".join(dict.fromkeys(parts))
+        parts = [self._request_text, *(str(each.constraint) for each in self.requirements)]
+        return ", ".join(dict.fromkeys(filter(None, parts)))
+
+    @property
+    def _request_text(self) -> str:
+        return str(self.request)
+
+    @property
+    def reason(self) -> str:
+        return "asked for on the command line"
+
+
+class Demand(Range):
+    """The range that a directory asks for, and who asked."""
+
+    directory: str = ""
+    source: str = NEWEST
+    origin: Origin | None = None
+    notices: tuple[str, ...] = ()
+    unread: tuple[str, ...] = ()  # what could have decided the version, had tenv understood it
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether the request leaves nothing for constraints or a lock to choose."""
+        return bool(self.request.exact or self.request.is_system)
+
+    @property
+    def _request_text(self) -> str:
+        return "" if self.source == CONSTRAINTS else str(self.request)
+
+    def admits(self, version: Version) -> bool:
+        """Whether a lock may hold it. Constraints alone choose no pre-release, but admit one."""
+        if self.source in (NEWEST, CONSTRAINTS):
+            return all(each.allows(version) for each in self.requirements)
+        return bool(self.ranked([version]))
 
     @property
     def reason(self) -> str:
@@ -79,7 +99,7 @@ class Decision:
             more = len(self.requirements) - 1
             return f"{self.requirements[0]}" + (f", and {more} more" if more else "")
         return {
-            ARGUMENT: "asked for on the command line",
+            ARGUMENT: super().reason,
             VARIABLE: f"set by {self.origin}",
             PIN: f"pinned by {self.origin}",
             LOCK: f"locked by {self.origin}",
@@ -87,7 +107,7 @@ class Decision:
             SETUP: "`tenv setup --only` left its shim out",
         }[self.source]
 
-    def not_installed(self, working_directory: str) -> TenvError:
+    def not_installed(self, working_directory: str) -> NotInstalledError:
         tool = self.tool
         if self.request.is_system:
             return NotInstalledError(
@@ -112,8 +132,26 @@ class Decision:
         return NotInstalledError(f"{problem} ({self.reason})", f"run `{command}`")
 
 
+class Choice(Frozen):
+    """A demand, and the version that it comes to on this machine."""
+
+    demand: Demand
+    version: Version | None = None  # None for `system`, or where no one version fits
+    binary: str | None = None  # None where nothing that fits is installed
+    warnings: tuple[str, ...] = ()
+
+
+def by_smallest_step(start: Version, versions: list[Version]) -> list[Version]:
+    """The nearest minor first, upwards before downwards, and within each its newest patch."""
+    own = start.numbers[:2]
+    newest_first = sorted(versions, reverse=True)
+    upwards = [version for version in newest_first if version.numbers[:2] >= own]
+    downwards = [version for version in newest_first if version.numbers[:2] < own]
+    return sorted(upwards, key=lambda version: version.numbers[:2]) + downwards
+
+
 def allowed(
-    request: Request, requirements: list[Requirement], versions: list[Version]
+    request: Request, requirements: Sequence[Requirement], versions: list[Version]
 ) -> list[Version]:
     # Outside the engines, a constraint that names a pre-release is a way to ask for one.
     is_open = request.text in ("latest", "latest-allowed", "min-required")
@@ -122,7 +160,7 @@ def allowed(
     return [v for v in request.filter(versions) if all(each.allows(v) for each in requirements)]
 
 
-def can_hold(request: Request, requirements: list[Requirement]) -> bool:
+def can_hold(request: Request, requirements: Sequence[Requirement]) -> bool:
     """Whether any version, released or not, could satisfy them all.
 
     Every range that is not empty holds one of its bounds or a close neighbour of one.

@@ -28,7 +28,7 @@ class Finding:
     check: str
     status: str  # ok, note or fault
     message: str
-    mend: str = ""
+    next_step: str = ""
 
 
 def examine(context: Context) -> list[Finding]:
@@ -56,19 +56,20 @@ def _shims(context: Context) -> Iterator[Finding]:
     except TenvError:
         expected = {shims.manifest: b""}
     wrong = [path for path, data in expected.items() if not setup.is_current(path, data)]
-    for path in wrong[:1]:
+    if wrong:
+        path = wrong[0]
         state = "stale: another tenv wrote it" if os.path.exists(path) else "missing"
         more = f" (and {len(wrong) - 1} more)" if wrong[1:] else ""
         yield Finding("shims", "fault", f"{path}{more} is {state}", "run `tenv setup`")
-    if not wrong:
+    else:
         yield Finding("shims", "ok", f"{shims.directory} has {', '.join(names)}")
     if kind == setup.NATIVE:
         yield Finding("launcher", "ok", "the shims use the native launcher")
     else:
-        mend = "run `tenv setup --launcher native`"
+        next_step = "run `tenv setup --launcher native`"
         if setup.native_launcher() is None:
-            mend = "" if os.name == "nt" else "install a C compiler, then tenv again"
-        yield Finding("launcher", "note", "the shims use the slower Python launcher", mend)
+            next_step = "" if os.name == "nt" else "install a C compiler, then tenv again"
+        yield Finding("launcher", "note", "the shims use the slower Python launcher", next_step)
 
 
 def _path(context: Context) -> Iterator[Finding]:
@@ -87,11 +88,11 @@ def _path(context: Context) -> Iterator[Finding]:
             manager = "another tenv root" if is_ours else other_manager(path)
             what = f"{path}, a shim of {manager}," if manager else path
             if path == programs[0]:
-                mend = f"remove it, or {setup.path_advice(shims)}"
-                found.append(Finding("path", "fault", f"{what} shadows tenv's {name}", mend))
+                next_step = f"remove it, or {setup.path_advice(shims)}"
+                found.append(Finding("path", "fault", f"{what} shadows tenv's {name}", next_step))
             elif manager:
-                mend = "remove it once you no longer need it"
-                found.append(Finding("path", "note", f"{what} is on PATH after tenv's", mend))
+                next_step = "remove it once you no longer need it"
+                found.append(Finding("path", "note", f"{what} is on PATH after tenv's", next_step))
     yield from found
     if shims.settings(world) and not any(finding.status == "fault" for finding in found):
         yield Finding("path", "ok", "the shims come first on PATH")
@@ -102,11 +103,11 @@ def _terragrunt(context: Context) -> Iterator[Finding]:
     if own := units.own_tf_path(world):
         value, name = own
         found = [value] if os.path.dirname(value) else system.all_on_path(world, value)
-        mend = f"unset {name}, and tenv chooses for each unit"
+        next_step = f"unset {name}, and tenv chooses for each unit"
         if found and system.is_shim(world, found[0]):
-            yield Finding("terragrunt", "note", f"{name} gives every unit {value}", mend)
+            yield Finding("terragrunt", "note", f"{name} gives every unit {value}", next_step)
         else:
-            yield Finding("terragrunt", "fault", f"{name}={value} bypasses tenv's shims", mend)
+            yield Finding("terragrunt", "fault", f"{name}={value} bypasses tenv's shims", next_step)
 
 
 def _verifiers(context: Context) -> Iterator[Finding]:
@@ -133,8 +134,8 @@ def _program(path: str | None, name: str, argument: str, role: str) -> Finding:
         return broken
     match = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", output.stdout.decode("utf-8", "replace"))
     if match and Version(match[0]) < Version(_OLDEST[name]):
-        mend = f"upgrade it to {_OLDEST[name]} or later"
-        return Finding("verifier", "fault", f"{name} {match[0]} is too old", mend)
+        next_step = f"upgrade it to {_OLDEST[name]} or later"
+        return Finding("verifier", "fault", f"{name} {match[0]} is too old", next_step)
     return Finding("verifier", "ok", f"{role} {name} {match[0] if match else ''}".strip())
 
 
@@ -148,14 +149,16 @@ def _permissions(context: Context) -> Iterator[Finding]:
     paths = [path for path in paths if os.path.exists(path)]
     exposed = [path for path in paths if os.name != "nt" and os.stat(path).st_mode & stat.S_IWOTH]
     if exposed:
-        mend = f"run `chmod -R o-w {shell_word(store.root)}`"
-        yield Finding("store", "fault", f"any user can change {exposed[0]}", mend)
+        next_step = f"run `chmod -R o-w {shell_word(store.root)}`"
+        yield Finding("store", "fault", f"any user can change {exposed[0]}", next_step)
     elif paths and not os.access(store.root, os.W_OK):
-        mend = "set TENV_ROOT to a directory of your own to install more"
-        yield Finding("store", "note", f"{store.root} is read-only; what is installed runs", mend)
+        next_step = "set TENV_ROOT to a directory of your own to install more"
+        yield Finding(
+            "store", "note", f"{store.root} is read-only; what is installed runs", next_step
+        )
     elif closed := [path for path in paths if os.path.isdir(path) and not os.access(path, os.W_OK)]:
-        mend = f'run `sudo chown -R "$USER" {shell_word(store.root)}`'
-        yield Finding("store", "fault", f"you cannot write to {closed[0]}", mend)
+        next_step = f'run `sudo chown -R "$USER" {shell_word(store.root)}`'
+        yield Finding("store", "fault", f"you cannot write to {closed[0]}", next_step)
     else:
         yield Finding("store", "ok", f"{store.root} is writable, and not by everyone")
 
@@ -165,8 +168,8 @@ def _leftovers(context: Context) -> Iterator[Finding]:
     for tool in TOOLS:
         for version in store.entries(tool):
             if not store.has(tool, version) or _is_cut_short(store.binary(tool, version)):
-                mend = f"run `tenv {tool.command} uninstall {version}`, and install it again"
-                yield Finding("store", "fault", f"{tool} {version} is half-installed", mend)
+                next_step = f"run `tenv {tool.command} uninstall {version}`, and install it again"
+                yield Finding("store", "fault", f"{tool} {version} is half-installed", next_step)
 
 
 def _is_cut_short(binary: str) -> bool:
@@ -185,7 +188,8 @@ def _is_cut_short(binary: str) -> bool:
             at = 32
             for _ in range(struct.unpack_from("<I", head, 16)[0]):
                 command, size = struct.unpack_from("<II", head, at)
-                ends += [sum(struct.unpack_from("<QQ", head, at + 40))] if command == 0x19 else []
+                if command == 0x19:  # a segment
+                    ends.append(sum(struct.unpack_from("<QQ", head, at + 40)))
                 at += max(size, 8)
     except struct.error:
         return True

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 
 import click
@@ -22,15 +21,15 @@ def advise_on_shims(context: Context, tool: Tool) -> None:
     from tenv.shim import setup as shims
 
     world, path = context.world, context.shims.path(tool.name)
-    first = system.all_on_path(world, tool.name)[:1]
-    if tool.name not in context.shims.chosen(world) or (first and system.is_shim(world, first[0])):
+    first = next(iter(system.all_on_path(world, tool.name)), None)
+    if tool.name not in context.shims.chosen(world) or (first and system.is_shim(world, first)):
         return
     advice = shims.path_advice(context.shims)
     if not os.path.exists(path):
         rest = "" if shims.is_on_path(world, context.shims) else f", then {advice}"
         messages.info(f"there is no `{tool.name}` shim yet; run `tenv setup`{rest}")
     elif first:
-        messages.info(f"{first[0]} comes before tenv's shim on PATH; {advice}")
+        messages.info(f"{first} comes before tenv's shim on PATH; {advice}")
     else:
         messages.info(f"the shims are not on PATH; {advice}")
 
@@ -103,15 +102,21 @@ def update_path() -> None:
 @options.as_json
 def doctor(as_json: bool) -> None:
     """Check the shims, PATH, the verifier and the store."""
-    from tenv.fleet import health
+    from tenv.maintenance.doctor import examine
 
-    findings = health.examine(options.context())
+    findings = examine(options.context())
     if as_json:
-        output.json([dataclasses.asdict(finding) for finding in findings])
-    for finding in [] if as_json else findings:
-        style = {"ok": "green", "note": "yellow", "fault": "red"}[finding.status]
-        mend = f"; {finding.mend}" if finding.mend else ""
-        output.line(f"{finding.status:<5}  {finding.message}{mend}", style)
+        output.json(
+            [
+                {"check": f.check, "status": f.status, "message": f.message, "mend": f.next_step}
+                for f in findings
+            ]
+        )
+    else:
+        for finding in findings:
+            style = {"ok": "green", "note": "yellow", "fault": "red"}[finding.status]
+            next_step = f"; {finding.next_step}" if finding.next_step else ""
+            output.line(f"{finding.status:<5}  {finding.message}{next_step}", style)
     click.get_current_context().exit(int(any(each.status == "fault" for each in findings)))
 
 

@@ -21,7 +21,7 @@ from tenv.remote.config import Remote
 from tenv.remote.errors import RemoteError
 from tenv.remote.source import Source
 from tenv.resolve import versions
-from tenv.resolve.decision import Decision
+from tenv.resolve.demand import Demand
 from tenv.store import locks, receipt
 from tenv.tools import Tool
 from tenv.version import Version
@@ -39,19 +39,19 @@ class Mirror:
         self._platforms = platforms
         self._progress = progress
 
-    def add(self, decisions: list[Decision]) -> list[tuple[Tool, Version]]:
+    def add(self, demands: list[Demand]) -> list[tuple[Tool, Version]]:
         added = []
         with locks.held(str(self.top / ".lock"), str(self.top)):
-            for decision in {(d.tool, d.wanted): d for d in decisions}.values():
-                candidates = self._releases.candidates(decision)
-                version = first_available(candidates, partial(self._add, decision))
-                added.append((decision.tool, version))
+            for demand in {(d.tool, d.wanted): d for d in demands}.values():
+                candidates = self._releases.candidates(demand)
+                version = first_available(candidates, partial(self._add, demand))
+                added.append((demand.tool, version))
         return list(dict.fromkeys(added))
 
-    def _add(self, decision: Decision, version: Version) -> Version:
-        tool = decision.tool
+    def _add(self, demand: Demand, version: Version) -> Version:
+        tool = demand.tool
         checksums, proof = self._verified(tool, version)
-        locked = versions.locked_hashes(self._releases.context, tool, version, decision.directory)
+        locked = versions.locked_hashes(self._releases.context, tool, version, demand.directory)
         wanted = [_asset(tool, version, target, checksums) for target in self._platforms]
         directory = self.top / assets.release_path(tool, version)
         for choices in wanted:

@@ -1,0 +1,1 @@
+"""Looking after this machine's store and shims: `doctor`, `verify` and `prune`."""

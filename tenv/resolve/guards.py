@@ -1,0 +1,106 @@
+"""The guards. Each allows a call, returns warnings about it, or raises to refuse it."""
+
+from __future__ import annotations
+
+from tenv import settings
+from tenv.errors import TenvError
+from tenv.project import config
+from tenv.resolve import demand as sources
+from tenv.resolve import engine, versions
+from tenv.resolve.arguments import Command
+from tenv.resolve.demand import Choice
+from tenv.resolve.question import Call
+from tenv.world import World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    Warnings = Sequence[str] | None
+
+# Set by Atlantis, Jenkins and Azure Pipelines, which do not always set CI.
+_CI_VARIABLES = ("ATLANTIS_TERRAFORM_VERSION", "JENKINS_URL", "JENKINS_HOME", "TF_BUILD")
+
+
+class ReplacedBinaryError(TenvError):
+    """The installed binary is not from a download that the lock names."""
+
+
+def declared_engine(call: Call) -> None:
+    other = engine.ruling_out(call.context, call.tool, call.directory)
+    if other and call.command and not call.command.is_harmless:
+        from tenv.resolve.wrong_engine import refusal
+
+        raise refusal(call.context.world, call.tool, call.command, other)
+
+
+def ci_only(call: Call) -> None:
+    if call.command:
+        check_ci_only(call.context.world, call.directory, call.command)
+
+
+def check_ci_only(world: World, directory: str, command: Command) -> None:
+    setting = config.config_for(world, directory).ci_only
+    if not setting or command.is_harmless:
+        return
+    listed, origin = setting
+    names = [command.name, command.word]
+    if command.word == "apply" and command.has_switch("destroy"):
+        names.append("destroy")
+    name = next((name for name in names if name in listed), None)
+    if name and not _is_ci(world) and not settings.switch(world, "TENV_IGNORE_CI_ONLY"):
+        raise TenvError(
+            f"`{name}` is refused outside CI by ci_only at {origin}",
+            "run it in your pipeline, or set TENV_IGNORE_CI_ONLY=true to run it here on purpose",
+        )
+
+
+def _is_ci(world: World) -> bool:
+    return not settings.is_false(world.variable("CI")) or any(map(world.is_set, _CI_VARIABLES))
+
+
+def installed(call: Call, choice: Choice) -> None:
+    if not choice.binary:
+        raise choice.demand.not_installed(call.context.world.working_directory())
+
+
+def locked_hash(call: Call, choice: Choice) -> None:
+    tool, version = call.tool, choice.version
+    hashes = version and versions.locked_hashes(call.context, tool, version, call.directory)
+    if not hashes or not choice.binary:
+        return
+    from tenv.store import receipt
+
+    note = receipt.read(call.context.world, choice.binary)
+    if note and note.archive_sha256 and not note.fits(hashes):
+        raise ReplacedBinaryError(
+            f"the installed {tool} {version} came from a download that tenv.lock does not name",
+            "run `tenv sync --locked` to replace it",
+        )
+
+
+def unasked_version(call: Call, choice: Choice) -> Warnings:
+    tool = call.tool
+    is_unasked = choice.demand.source == sources.NEWEST
+    if is_unasked and call.writes_state and len(call.context.store.versions(tool)) > 1:
+        return [
+            f"nothing asks for a version of {tool}, so the newest installed, {choice.version}, "
+            f"may write this state; pin one with `tenv {tool.command} use -w VERSION`"
+        ]
+    return None
+
+
+def unread_constraints(call: Call, choice: Choice) -> Warnings:
+    demand = choice.demand
+    is_open = demand.source != sources.LOCK
+    return demand.unread if demand.unread and is_open and call.writes_state else None
+
+
+# The first refusal counts. Auto-install runs only where those before `installed` allow the call.
+OF_COMMANDS: Sequence[Callable[[Call], Warnings]] = (declared_engine, ci_only)
+OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
+    installed,
+    locked_hash,
+    unasked_version,
+    unread_constraints,
+)

@@ -1,0 +1,58 @@
+"""The question "what runs here?", and its answer."""
+
+from __future__ import annotations
+
+from tenv.errors import NotInstalledError, TenvError
+from tenv.frozen import Frozen
+from tenv.resolve.arguments import Command
+from tenv.resolve.context import Context
+from tenv.resolve.demand import Choice
+from tenv.resolve.engine import EngineChoice
+from tenv.tools import Tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.resolve.explanation import Explanation
+
+
+class Question(Frozen):
+    context: Context  # the environment, the arguments and the store
+    tool: Tool | None  # None for `tf`, and for the dispatcher that Terragrunt is pointed at
+    directory: str = ""  # by default, where the tool would work
+    request: str | None = None  # that of `tenv TOOL exec`
+    has_command: bool = False  # whether the arguments are a whole command line, even if empty
+    is_dispatched: bool = False
+    wants_explanation: bool = False  # the shim does not pay for reading what lost
+
+
+class Call(Frozen):
+    """A question whose tool and directory are settled. This is what a guard judges."""
+
+    context: Context
+    tool: Tool
+    directory: str
+    command: Command | None  # None for a tool that is no engine
+    request: str | None = None
+
+    @property
+    def writes_state(self) -> bool:
+        return bool(self.command and self.command.writes_state)
+
+
+class Answer(Frozen):
+    """A refused call still has its choice and program, where those could be worked out."""
+
+    tool: Tool | None = None
+    directory: str = ""
+    engine: EngineChoice | None = None  # where the question left the engine open
+    choice: Choice | None = None  # None too for a wrapper that a Terragrunt unit names
+    program: str | None = None
+    notices: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    refusal: TenvError | None = None
+    may_install: bool = False  # whether auto-install may fetch what the choice demands
+    explanation: Explanation | None = None
+
+    @property
+    def is_only_missing(self) -> bool:
+        return isinstance(self.refusal, NotInstalledError)

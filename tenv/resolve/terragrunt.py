@@ -1,0 +1,100 @@
+"""The answer for `terragrunt` itself, with what its command line says about the engine."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.errors import TenvError
+from tenv.messages import shell_word
+from tenv.project import lockfile, tree
+from tenv.resolve import arguments, directories, engine, guards, units, versions
+from tenv.resolve.context import Context
+from tenv.resolve.judge import judge
+from tenv.resolve.question import Answer, Question
+from tenv.tools import ENGINE_COMMANDS, ENGINES, TERRAGRUNT
+from tenv.world import World
+
+_MANY_UNITS = ("-a", "-all", "--all", "-graph", "--graph")
+_MANY_UNITS_VARIABLES = ("TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED")
+
+
+def answer(question: Question, directory: str) -> Answer:
+    context = question.context
+    found = judge(question, directories.owner_of(context.world, directory))
+    try:
+        if named := config_file(context.world):
+            _refuse_two_answers(context, directory, named)
+        else:
+            _refuse_early(context, directory)
+    except TenvError as refusal:
+        return found.replace(refusal=refusal, may_install=False)
+    return found
+
+
+def spelled_directory(world: World) -> str:
+    """Where Terragrunt is told to work, as it spells that itself."""
+    return tree.spelled(world, directories.stated_directory(world, TERRAGRUNT))
+
+
+def tf_path_flag(world: World) -> str:
+    flags = ("--tf-path", "-tf-path", "--terragrunt-tfpath", "-terragrunt-tfpath")
+    return arguments.flag_value(world, *flags) or ""
+
+
+def config_file(world: World) -> str:
+    """The file that `--config` or its variable names, if any."""
+    name = arguments.terragrunt_setting(world, "config", "terragrunt-config")
+    if not name:
+        return ""
+    beside = os.path.join(spelled_directory(world), name)
+    is_beside = world.is_file(beside) or not os.path.dirname(name)
+    return tree.current(world, beside if is_beside else name)
+
+
+def _refuse_two_answers(context: Context, directory: str, config_file: str) -> None:
+    """With --config elsewhere, either directory could be the one whose pins are meant."""
+    world, other = context.world, os.path.dirname(config_file)
+
+    def asked(place: str) -> list[object]:
+        pins = [next(versions.requests(context, tool, place), None) for tool in ENGINES]
+        locked = [list(lockfile.entries_for(world, tool, place)) for tool in ENGINES]
+        declared = [each.engine for each in engine.nearest_declarations(world, place)]
+        return [[pin and pin[1].text for pin in pins], locked, declared]
+
+    if other != directory and asked(other) != asked(directory):
+        raise TenvError(
+            f"{other}, which holds the --config file, asks for another engine or version than "
+            f"the working directory {directory}",
+            f"pass --working-dir {shell_word(other)}",
+        )
+
+
+def _refuse_early(context: Context, directory: str) -> None:
+    """Where one unit is run, say plainly what the dispatcher would say through Terragrunt."""
+    world = context.world
+    start = 0
+    if world.position_of("run") == 0:
+        start = (world.position_of("--") or 0) + 1
+    if world.argument_is_option(start) or not units.unit_file(world, directory):
+        return
+    if not any(world.position_of(word) == start for word in ENGINE_COMMANDS):
+        return
+    if (
+        any(world.position_of(flag) is not None for flag in _MANY_UNITS)
+        or world.arguments_with("--filter")
+        or any(map(world.is_set, _MANY_UNITS_VARIABLES))
+    ):
+        return
+    command = arguments.Command(world, start)
+    guards.check_ci_only(world, directory, command)
+    if (
+        tf_path_flag(world)
+        or units.own_tf_path(world)
+        or command.is_harmless
+        or command.word == "graph"
+    ):
+        return
+    if not engine.unit_binary(world, directory, strict=True):
+        from tenv.resolve.inference import decide
+
+        decide(context, directory)
