@@ -87,7 +87,7 @@ def _quoted(text: str) -> str:
     return f'"{text}"'
 
 
-def _governing(world: World, directory: str) -> tuple[Lock | None, str]:
+def governing(world: World, directory: str) -> tuple[Lock | None, str]:
     """The directory's lock, and the spelling by which that knows it.
 
     A link that is a root of its own has its own entries. Any other takes its target's.
@@ -107,11 +107,11 @@ def _governing(world: World, directory: str) -> tuple[Lock | None, str]:
 
 
 def lock_for(world: World, directory: str) -> Lock | None:
-    return _governing(world, directory)[0]
+    return governing(world, directory)[0]
 
 
 def entries_for(world: World, tool: Tool, directory: str) -> dict[Version, Entry]:
-    lock, spelling = _governing(world, directory)
+    lock, spelling = governing(world, directory)
     return lock.entries(world, tool, spelling) if lock else {}
 
 
