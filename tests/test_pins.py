@@ -20,6 +20,7 @@ PINS = {
     "mise.toml": '[tools] # é\n"aqua:terraform-linters/tflint" = "0.50"\n'
     '"aqua:hashicorp/terraform" = { version = "1.9.8" }\n',
     ".mise.toml": '[tools]\nterraform = ["1.9.8", "1.5.7"]\n',
+    ".config/mise/conf.d/a.toml": '[vars] # é\nv = "1.9.8"\n[tools]\nterraform = "{{vars.v}}"\n',
     "v.tf": "# é\n" + requires("1.9.8"),
     "v.tf.json": '{"//": "é",\n"terraform": {"required_version": "1.9.8"}}\n',
     "terragrunt.hcl": 'locals {\n  v = "1.9.8" # é\n}\nterraform_version_constraint = "= ${local.v}"\n',
@@ -125,9 +126,11 @@ def test_the_whole_order(box):
         (box.project / "a/.terraform-version", "{}"),
         (box.project / "a/.tfswitchrc", "{}"),
         (box.project / "a/.tfswitch.toml", 'version = "{}"'),
-        (box.project / "a/.tool-versions", "terraform {}"),
-        (box.project / "a/mise.toml", 'tools.terraform = "{}"'),
+        (box.project / "a/mise.local.toml", 'tools.terraform = "{}"'),
         (box.project / "a/.mise.toml", 'tools.terraform = "{}"'),
+        (box.project / "a/mise.toml", 'tools.terraform = "{}"'),
+        (box.project / "a/.config/mise.toml", 'tools.terraform = "{}"'),
+        (box.project / "a/.tool-versions", "terraform {}"),
         (box.project / ".terraform-version", "{}"),
         (box.home / ".terraform-version", "{}"),
     ]

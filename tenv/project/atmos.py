@@ -1,15 +1,19 @@
-"""Atmos's `version.constraint`, from the configuration that Atmos would load."""
+"""Atmos's `version.use` and `version.constraint`, from the configuration that Atmos would load."""
 
 from __future__ import annotations
 
 import os
 
-from tenv.errors import require_libraries
+from tenv.errors import TenvError, require_libraries
 from tenv.project import tree
-from tenv.project.requirements import Requirement, Requirements
+from tenv.project.pin import Pin
 from tenv.project.text import FileError, Origin, decode
 from tenv.version import Version
 from tenv.world import World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.project.requirements import Requirements
 
 CONFIG_FILES = ("atmos.yaml", ".atmos.yaml")
 
@@ -22,15 +26,32 @@ def config_file(world: World, directory: str) -> str | None:
     return next((path for path in paths if world.is_file(path)), None)
 
 
+def directory_of(path: str) -> str | None:
+    """The directory that a file configures, going by its absolute path alone."""
+    folder, name = os.path.split(path)
+    if os.path.basename(folder) in _FRAGMENT_DIRECTORIES:
+        return os.path.dirname(folder)
+    return folder if name in CONFIG_FILES else None
+
+
+def named_places(world: World, directory: str, named: list[str]) -> list[str]:
+    """Those that outrank the project's, strongest first. `named` is from `--config-path`."""
+    places = [*named, world.variable("ATMOS_CLI_CONFIG_PATH")]
+    return [world.real_path(os.path.join(directory, place)) for place in places if place]
+
+
+def personal_places(world: World) -> list[str]:
+    homes = world.once(tree.home_directories)[:1]
+    return [*(os.path.join(home, ".atmos") for home in homes), _SYSTEM_DIRECTORY]
+
+
 def _places(world: World, directory: str, named: list[str], personal: bool) -> list[str]:
     """The directories that Atmos reads, strongest first."""
-    places = [*named, world.variable("ATMOS_CLI_CONFIG_PATH")]
-    places = [world.real_path(os.path.join(directory, place)) for place in places if place]
+    places = named_places(world, directory, named)
     places += [directory, tree.repository_root(world, directory) or directory]
     places += tree.project_directories(world, directory)
     if personal:
-        places += [os.path.join(home, ".atmos") for home in world.once(tree.home_directories)[:1]]
-        places.append(_SYSTEM_DIRECTORY)
+        places += personal_places(world)
     return list(dict.fromkeys(places))
 
 
@@ -44,8 +65,47 @@ def _files(world: World, place: str) -> list[str]:
     return [path for path in found if path and world.is_file(path)]
 
 
+def pins_at(world: World, place: str) -> list[Pin]:
+    """The `version.use` that wins among the files of one place, if any has one."""
+    for path in _files(world, place):
+        try:
+            pin = parse_pin(path, decode(world.read_existing(path)))
+        except TenvError as fault:
+            pin = Pin.failed(fault, path)
+        if pin:
+            return [pin]
+    return []
+
+
+def parse_pin(path: str, text: str) -> Pin | None:
+    if not any(f"use{after}" in text for after in ":\"' \t") or "version" not in text:
+        return None
+    require_libraries()
+    from tenv.project import yaml_nodes
+
+    node = yaml_nodes.at(yaml_nodes.parse(text, path), "version", "use")
+    if not (node and (value := yaml_nodes.text_of(node))):
+        return None
+    origin = yaml_nodes.origin_of(node, path)
+    if node.tag.startswith("!"):
+        problem = f"version.use could not be evaluated (it uses {node.tag})"
+        raise FileError(origin, problem, "write the version itself, or set ATMOS_VERSION")
+    return requested(value, origin)
+
+
+def requested(text: str, origin: Origin) -> Pin:
+    """What Atmos would switch to. It takes a bare number for that of a pull request."""
+    if text.startswith(("pr:", "sha:", "ref:")) or text.isdigit():
+        problem = f"'{text[:80]}' is an unreleased build of Atmos, which tenv cannot verify"
+        next_step = "ask for a release, or run a copy of Atmos that is not tenv's"
+        return Pin(text, origin, FileError(origin, problem, next_step))
+    return Pin(text, origin)
+
+
 def requirements(world: World, directory: str, named: list[str], personal: bool) -> Requirements:
     """`named` holds the directories given by `--config-path`."""
+    from tenv.project.requirements import Requirement, Requirements
+
     settings: dict[str, tuple[str, Origin]] = {}
     for place in _places(world, directory, named, personal):
         for path in _files(world, place):

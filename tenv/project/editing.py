@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tenv import files
 from tenv.errors import TenvError
-from tenv.project import config, pins
+from tenv.project import config, mise, pins
 from tenv.project.text import FileError, decode, encoding_of
 from tenv.tools import Tool
 from tenv.world import World
@@ -30,6 +30,12 @@ def _load(path: str) -> tuple[str, str, str]:
 def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = None) -> bytes:
     """The pin's file with another version in the pin's place."""
     path = pin.origin.name
+    if path.endswith(".lock"):  # it also holds mise's own URLs and hashes for the version
+        raise FileError(
+            pin.origin,
+            f"mise has locked {tool} {pin.text} here, and only mise can change that",
+            f"run `mise use {tool.title.lower()}@{version}` in {pins.directory_of(path)}",
+        )
     text, encoding, errors = _load(path)
     if data is not None:  # an edit that is not yet written
         text = data.decode(encoding, errors)
@@ -41,10 +47,20 @@ def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = N
     for match in re.finditer(re.escape(pin.text), line):
         lines[pin.origin.line - 1] = line[: match.start()] + version + line[match.end() :]
         edited = "".join(lines).encode(encoding, errors)
-        reread = pins.parse_pin(tool, path, decode(edited))
-        if reread and reread.text == version and not reread.fault:
+        if _reads_as(tool, pin, decode(edited)) == version:
             return edited
     raise FileError(pin.origin, "tenv cannot rewrite this pin safely", f"set it to {version}")
+
+
+def _reads_as(tool: Tool, pin: pins.Pin, text: str) -> object:
+    """What stands in the pin's place in another text of its file."""
+    try:
+        if pin.variable:
+            return mise.variable_in(mise.File(pin.origin.name, text), pin.variable)
+        reread = pins.parse_pin(tool, pin.origin.name, text)
+    except TenvError:
+        return None
+    return reread.text if reread and not reread.fault else None
 
 
 def write_pin(tool: Tool, path: str, version: str) -> None:

@@ -1,4 +1,4 @@
-"""Files that name a version: each tool's own, `.tool-versions` and mise's."""
+"""The files of a directory that name a version: each tool's own, mise's and `.tool-versions`."""
 
 from __future__ import annotations
 
@@ -6,98 +6,106 @@ import os
 
 from tenv import limits
 from tenv.errors import TenvError
+from tenv.project import tree
+from tenv.project.pin import Pin, parse_plain, toml_string
 from tenv.project.text import FileError, Origin, decode, line_of, parse_toml
-from tenv.request import Request
-from tenv.tools import TERRAFORM, Tool, find_engine
-from tenv.world import World
+from tenv.tools import ATMOS, TERRAFORM, TOOLS, Tool, find_engine
+from tenv.world import DIRECTORY, World
 
-_MISE_FILES = ("mise.toml", ".mise.toml")
-PIN_FILES_OF_ALL_TOOLS = (".tool-versions", *_MISE_FILES)
+__all__ = [
+    "PIN_FILES_OF_ALL_TOOLS",
+    "Pin",
+    "directory_of",
+    "parse_pin",
+    "pins_in",
+    "pins_seen_from",
+    "read_plain_pin",
+]
 
-_BLANK = " \t\f\v\xa0\u200b\ufeff"
-_QUOTES = ('""', "''", "\u201c\u201d", "\u2018\u2019")
+_TOOL_VERSIONS = ".tool-versions"
 
+# mise's files, each as its folder and the start of its name, strongest first.
+_MISE_FILES = (
+    ("", ".mise"), ("", "mise"), ("", ".rtx"), ("mise", "config"), (".mise", "config"),
+    (".mise/conf.d", "*"), (".config", "mise"), (".config/mise", "mise"),
+    (".config/mise", "config"), (".config/mise/conf.d", "*"),
+)  # fmt: skip
+_MISE_FILES_OF_AN_ENVIRONMENT = (
+    ("", ".mise"), (".mise", "config"), ("", "mise"), ("mise", "config"), (".config", "mise"),
+    (".config/mise", "config"),
+)  # fmt: skip
+_MISE_FOLDERS = (".config", ".config/mise", ".config/mise/conf.d", ".mise", ".mise/conf.d", "mise")
+_MISE_ENVIRONMENT_VARIABLES = ("MISE_ENV", "MISE_PROFILE", "MISE_ENVIRONMENT")
 
-class Pin:
-    """A request as written. A faulty one fails only when it is the one that counts."""
-
-    __slots__ = ("fault", "is_malformed", "origin", "text")
-
-    def __init__(
-        self,
-        text: str,
-        origin: Origin,
-        fault: TenvError | None = None,
-        *,
-        is_malformed: bool = False,
-    ) -> None:
-        self.text = text
-        self.origin = origin
-        self.fault = fault
-        self.is_malformed = is_malformed  # a line that asdf and mise take for no pin of this tool
-
-    @property
-    def is_local(self) -> bool:
-        """Whether it is in one of the files that mise's users keep out of version control."""
-        return self.origin.name.endswith((".local.toml", ".local.lock"))
-
-    def request(self) -> Request:
-        if self.fault:
-            raise self.fault
-        try:
-            return Request(self.text)
-        except TenvError as error:
-            raise FileError(self.origin, error.problem, error.next_step) from None
+# Those whose names are fixed, relative to the directory.
+PIN_FILES_OF_ALL_TOOLS = (
+    _TOOL_VERSIONS,
+    "mise.local.toml",
+    "mise.lock",
+    *(f"{folder}/{stem}.toml".lstrip("/") for folder, stem in _MISE_FILES if stem != "*"),
+)
+_PLAIN_NAMES = frozenset([_TOOL_VERSIONS, *(name for tool in TOOLS for name in tool.pin_files)])
 
 
 def pins_in(world: World, tool: Tool, directory: str) -> list[Pin]:
     """The tool's pins in one directory, strongest first."""
-    found = []
-    for name in tool.pin_files + PIN_FILES_OF_ALL_TOOLS:
-        path = os.path.join(directory, name)
-        try:
-            text = world.once(_read, path)
-            found += [] if text is None else parse_pins(tool, path, text)
-        except TenvError as fault:
-            origin = fault.origin if isinstance(fault, FileError) else Origin(path, 1)
-            found.append(Pin("", origin, fault))
-    return found
+    return _gather(world, tool, directory, directory)
+
+
+def pins_seen_from(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
+    """The same for a command run in `start`, below, where mise may have other `vars` or `env`."""
+    found = world.once(pins_in, tool, directory)
+    is_alike = world.once(_environments, start) == world.once(_environments, directory)
+    if is_alike and not any(pin.depends_on_start for pin in found):
+        return found
+    return world.once(_gather, tool, directory, start)
+
+
+def directory_of(path: str) -> str | None:
+    """The directory for which a file may hold a pin, going by its absolute path alone."""
+    folder, _, name = path.rpartition(os.sep)
+    if name in _PLAIN_NAMES:
+        return folder or os.sep
+    if name.endswith((".yaml", ".yml")):
+        from tenv.project import atmos
+
+        return atmos.directory_of(path)
+    if not name.endswith((".toml", ".lock")):
+        return None
+    stems = ["*", name[0] + name[1:].partition(".")[0]]
+    if name.startswith("mise.") and name.endswith(".lock"):
+        stems.append("config")  # it stands beside config.toml too
+    for inner, stem in (*reversed(_MISE_FILES), ("", ".miserc"), (".config", "miserc")):
+        ending = f"/{inner}".rstrip("/").replace("/", os.sep)
+        if stem in stems and folder.endswith(ending):
+            return folder.removesuffix(ending) or os.sep
+    return None
 
 
 def read_plain_pin(world: World, path: str) -> Pin | None:
     """A file that holds one request and nothing else, as the user's defaults do."""
     text = _read(world, path)
-    return None if text is None else _plain(path, text)
-
-
-def parse_pins(tool: Tool, path: str, text: str) -> list[Pin]:
-    pin = parse_pin(tool, path, text)
-    if pin is None and os.path.basename(path) == ".tool-versions":
-        return _malformed(tool, path, text)
-    return [pin] if pin else []
-
-
-def _malformed(tool: Tool, path: str, text: str) -> list[Pin]:
-    found = []
-    for origin, line in _lines(path, text):
-        for separator in "@=:":
-            name, _, version = line.partition(separator)
-            if _names_tool(name, tool):
-                problem = f"'{line}' pins nothing, since a space must follow the tool's name"
-                fault = FileError(origin, problem, f"write `{name} {version.strip()}`")
-                found.append(Pin(version.strip(), origin, fault, is_malformed=True))
-    return found
+    return None if text is None else parse_plain(path, text)
 
 
 def parse_pin(tool: Tool, path: str, text: str) -> Pin | None:
+    """What one file says by itself."""
     name = os.path.basename(path)
-    if name == ".tool-versions":
-        return _tool_versions(tool, path, text)
-    if name in _MISE_FILES:
-        return _mise(tool, path, text)
-    if name.endswith(".toml"):
-        return _switch_toml(tool, path, text)
-    return _plain(path, text)
+    if name == _TOOL_VERSIONS:
+        from tenv.project import asdf
+
+        return asdf.parse(tool, path, text)
+    if name.endswith((".yaml", ".yml")):
+        from tenv.project import atmos
+
+        return atmos.parse_pin(path, text)
+    if not name.endswith(".toml"):
+        return parse_plain(path, text)
+    if name in tool.pin_files:
+        return _parse_switch_toml(tool, path, text)
+    from tenv.project import mise
+
+    return mise.parse(tool, mise.File(path, text))
 
 
 def _read(world: World, path: str) -> str | None:
@@ -105,73 +113,134 @@ def _read(world: World, path: str) -> str | None:
     return None if data is None else decode(data)
 
 
-def _lines(path: str, text: str) -> list[tuple[Origin, str]]:
-    """The lines that say something, without their comments."""
-    stripped = (line.partition("#")[0].strip(_BLANK) for line in text.split("\n"))
-    return [(Origin(path, number), line) for number, line in enumerate(stripped, 1) if line]
+def _gather(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
+    own = [pin for name in tool.pin_files for pin in _in_file(world, tool, directory, name)]
+    paths = world.once(_mise_paths, directory, world.once(_environments, start))
+    of_mise = [pin for path in paths for pin in _in_mise_file(world, tool, path, start)]
+    found = own + of_mise + _in_tool_versions(world, tool, directory, start)
+    if tool is ATMOS:
+        from tenv.project import atmos
+
+        found += atmos.pins_at(world, directory)
+    return _exact_first(found, of_mise) if found[1:] else found
 
 
-def _unquoted(text: str) -> str:
-    return text[1:-1].strip() if len(text) > 1 and text[0] + text[-1] in _QUOTES else text
+def _exact_first(found: list[Pin], of_mise: list[Pin]) -> list[Pin]:
+    """A range yields to an exact pin that fits it. But one file of mise's overrides another."""
+    first = next((pin for pin in found if not (pin.is_local or pin.is_malformed)), None)
+    if first is None:
+        return found
+    at = found.index(first)
+    rivals = [pin for pin in found[at + 1 :] if first not in of_mise or pin not in of_mise]
+    exact = [pin for pin in rivals if pin.narrows(first)]
+    return found[:at] + exact + [pin for pin in found[at:] if pin not in exact]
 
 
-def _only(pins: list[Pin]) -> Pin:
-    for pin in pins[1:]:
-        if pin.text != pins[0].text:
-            problem = f"a second version follows '{pins[0].text[:40]}'"
-            return Pin(pin.text, pin.origin, FileError(pin.origin, problem, "keep one of them"))
-    return pins[0]
+def _in_file(world: World, tool: Tool, directory: str, name: str) -> list[Pin]:
+    path = os.path.join(directory, name)
+    try:
+        text = world.once(_read, path)
+        pin = None if text is None else parse_pin(tool, path, text)
+    except TenvError as fault:
+        pin = Pin.failed(fault, path)
+    return [pin] if pin else []
 
 
-def _plain(path: str, text: str) -> Pin:
-    pins = [Pin(_unquoted(line), origin) for origin, line in _lines(path, text)]
-    if pins:
-        return _only(pins)
-    origin = Origin(path, 1)
-    return Pin(
-        "", origin, FileError(origin, "the file names no version", "write one, or delete it")
-    )
+def _in_tool_versions(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
+    found = _in_file(world, tool, directory, _TOOL_VERSIONS)
+    if not (found and found[0].is_range):
+        return found
+    from tenv.project import mise
+
+    found[0].depends_on_start = True
+    paths, environments = _mise_paths_above(world, start), world.once(_environments, start)
+    return mise.locked_anywhere(world, tool, found[0], paths, environments) + found
 
 
-def _names_tool(name: str, tool: Tool) -> bool:
-    """Whether a name of asdf's or mise's, such as `aqua:hashicorp/terraform`, is this tool."""
-    bare = name.partition("[")[0].rpartition(":")[2].lower()
-    return bare in (tool.name, tool.title.lower(), tool.repository)
+def _in_mise_file(world: World, tool: Tool, path: str, start: str) -> list[Pin]:
+    from tenv.project import mise
+
+    try:
+        written = mise.parse(tool, world.once(mise.load, path))
+        found = [written] if written else []
+        if written and mise.is_template(written):
+            found = mise.evaluated(world, written, _mise_paths_above(world, start))
+        return [each for pin in found for each in (*mise.locked(world, tool, pin, path), pin)]
+    except TenvError as fault:
+        return [Pin.failed(fault, path)]
 
 
-def _asdf_pin(text: str, origin: Origin) -> Pin:
-    """There, `latest:1.9` and `prefix:1.9` mean the newest 1.9.x."""
-    scope, _, prefix = text.partition(":")
-    is_prefix = scope in ("latest", "prefix") and prefix.replace(".", "").isdigit()
-    return Pin(prefix.rstrip(".") if is_prefix else text, origin)
+def _mise_paths_above(world: World, start: str) -> list[str]:
+    environments = world.once(_environments, start)
+    above = tree.project_directories(world, start) or tree.upwards(start)
+    return [path for each in above for path in world.once(_mise_paths, each, environments)]
 
 
-def _tool_versions(tool: Tool, path: str, text: str) -> Pin | None:
-    pins = []
-    for origin, line in _lines(path, text):
-        name, *versions = line.split() or [""]
-        if _names_tool(name, tool):
-            if not versions:
-                raise FileError(origin, f"no version follows '{name}'", "write one after it")
-            pins.append(_asdf_pin(_unquoted(versions[0]), origin))
-    return _only(pins) if pins else None
+def _folders(world: World, directory: str) -> tuple[str, ...]:
+    """Those of mise's that exist. Most directories have none, and cost three looks."""
+    found = [""]
+    for folder in _MISE_FOLDERS:
+        if folder.rpartition("/")[0] not in found:
+            continue
+        if world.kind(os.path.join(directory, *folder.split("/"))) == DIRECTORY:
+            found.append(folder)
+    if ".config/mise" in found and directory in world.once(tree.home_directories):
+        # There it holds mise's own defaults, which are not tenv's.
+        found = [folder for folder in found if not folder.startswith(".config/")]
+    return tuple(found)
 
 
-def _mise(tool: Tool, path: str, text: str) -> Pin | None:
-    if tool.name not in text.lower():
-        return None
-    tools = parse_toml(text, path).get("tools")
-    pins = []
-    for name, value in tools.items() if isinstance(tools, dict) else ():
-        if _names_tool(name, tool):
-            first = value[0] if isinstance(value, list) and value else value
-            version = first.get("version") if isinstance(first, dict) else first
-            origin = Origin(path, line_of(text, "tools", name, str(version)))
-            pins.append(_asdf_pin(_toml_string(version, origin), origin))
-    return _only(pins) if pins else None
+def _mise_names(world: World, folders: tuple[str, ...], environments: tuple[str, ...]) -> list[str]:
+    """The files to look for where there are those folders, strongest first."""
+    groups = [(f".{name}", _MISE_FILES_OF_AN_ENVIRONMENT) for name in reversed(environments)]
+    return [
+        os.path.join(*folder.split("/"), f"{stem}{variant}{local}.toml")
+        for variant, files in [*groups, ("", _MISE_FILES)]
+        for local in (".local", "")
+        for folder, stem in files
+        if folder in folders and not (local and stem == "*")
+    ]
 
 
-def _switch_toml(tool: Tool, path: str, text: str) -> Pin | None:
+def _mise_paths(world: World, directory: str, environments: tuple[str, ...]) -> list[str]:
+    found = []
+    prefix = os.path.join(directory, "")
+    for name in world.once(_mise_names, world.once(_folders, directory), environments):
+        if name.endswith("*.toml"):
+            folder = prefix + os.path.dirname(name)
+            names = reversed(world.names(folder, (".toml",)))
+            found += [os.path.join(folder, each) for each in names if not each.startswith(".")]
+        elif _exists(world, prefix + name):
+            found.append(prefix + name)
+    return found
+
+
+def _exists(world: World, path: str) -> bool:
+    """Anything of that name, so that a broken link is reported and not passed over."""
+    try:
+        return world.read(path, limits.PIN_FILE_BYTES) is not None
+    except TenvError:
+        return True
+
+
+def _environments(world: World, directory: str) -> tuple[str, ...]:
+    """mise's `env`: from a variable, or else from the nearest file that sets it."""
+    for variable in _MISE_ENVIRONMENT_VARIABLES:
+        if value := world.variable(variable):
+            return tuple(filter(None, value.split(",")))
+    if directory in world.once(tree.home_directories)[1:]:
+        return ()
+    for name in (".miserc.toml", os.path.join(".config", "miserc.toml")):
+        if world.is_file(path := os.path.join(directory, name)):
+            from tenv.project import mise
+
+            if (names := mise.environments(world, path)) is not None:
+                return tuple(names)
+    parent = os.path.dirname(directory)
+    return () if parent == directory else world.once(_environments, parent)
+
+
+def _parse_switch_toml(tool: Tool, path: str, text: str) -> Pin | None:
     table = parse_toml(text, path)
     if "version" not in table:
         return None
@@ -183,10 +252,4 @@ def _switch_toml(tool: Tool, path: str, text: str) -> Pin | None:
         if product is not tool:
             return None
     origin = Origin(path, line_of(text, "version"))
-    return Pin(_toml_string(table["version"], origin), origin)
-
-
-def _toml_string(value: object, origin: Origin) -> str:
-    if not isinstance(value, str):  # as a number, 1.10 would be 1.1
-        raise FileError(origin, "the version is not a string", 'write it in quotes, as "1.9.8"')
-    return value
+    return Pin(toml_string(table["version"], origin), origin)
