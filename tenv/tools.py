@@ -52,7 +52,8 @@ class Tool(Frozen):
     runs_programs_with: str = ""  # the subcommand whose arguments are another program's
     config_files: tuple[str, ...] = ()  # a directory with one uses the tool; `*` is any start
     config_serves_below: bool = False  # and so do the directories below that one
-    own_version_variables: tuple[str, ...] = ()  # it would download the version that these name
+    # It would download the version that these name. The first outranks all of its settings.
+    own_version_variables: tuple[str, ...] = ()
 
     @property
     def command(self) -> str:
@@ -191,7 +192,7 @@ ATMOS = Tool(
     directory_variables=("ATMOS_CHDIR",),
     config_files=("atmos.yaml", ".atmos.yaml"),
     config_serves_below=True,
-    own_version_variables=("ATMOS_VERSION",),
+    own_version_variables=("ATMOS_VERSION_USE", "ATMOS_USE_VERSION", "ATMOS_VERSION"),
 )
 
 ENGINES = (OPENTOFU, TERRAFORM)

@@ -117,7 +117,9 @@ def _gather(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
     own = [pin for name in tool.pin_files for pin in _in_file(world, tool, directory, name)]
     paths = world.once(_mise_paths, directory, world.once(_environments, start))
     of_mise = [pin for path in paths for pin in _in_mise_file(world, tool, path, start)]
-    found = own + of_mise + _in_tool_versions(world, tool, directory, start)
+    of_asdf = _in_file(world, tool, directory, _TOOL_VERSIONS)
+    of_mise += [each for pin in of_asdf for each in _locked_anywhere(world, tool, pin, start)]
+    found = own + of_mise + of_asdf
     if tool is ATMOS:
         from tenv.project import atmos
 
@@ -146,15 +148,14 @@ def _in_file(world: World, tool: Tool, directory: str, name: str) -> list[Pin]:
     return [pin] if pin else []
 
 
-def _in_tool_versions(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
-    found = _in_file(world, tool, directory, _TOOL_VERSIONS)
-    if not (found and found[0].is_range):
-        return found
+def _locked_anywhere(world: World, tool: Tool, pin: Pin, start: str) -> list[Pin]:
+    if not pin.is_range:
+        return []
     from tenv.project import mise
 
-    found[0].depends_on_start = True
+    pin.depends_on_start = True
     paths, environments = _mise_paths_above(world, start), world.once(_environments, start)
-    return mise.locked_anywhere(world, tool, found[0], paths, environments) + found
+    return mise.locked_anywhere(world, tool, pin, paths, environments)
 
 
 def _in_mise_file(world: World, tool: Tool, path: str, start: str) -> list[Pin]:
