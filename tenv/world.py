@@ -61,6 +61,7 @@ class World:
         self.arguments = arguments
         self.record: dict[tuple[str, str], str] = {}
         self.repeatable = True  # whether an unchanged record proves an unchanged answer
+        self.personal = True  # whether the user's own files and this machine count
         self._started_ns = time.time_ns()
         self._memo: dict[Hashable, Any] = {}
 

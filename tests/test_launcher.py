@@ -323,7 +323,7 @@ def test_the_c_has_no_warnings_and_survives_fuzzed_decisions_under_sanitizers(pi
     for _ in range(int(os.environ.get("TENV_TEST_ROUNDS", "1")) * 600):
         entries = [list(entry) for entry in good]
         for _ in range(chance.randint(1, 3)):
-            entry = [chance.choice("HTVSAOPIWRNKFCLDem?"), *chance.choices(odd + fields, k=2)]
+            entry = [chance.choice("HTVSUAOPIWRNKFCLDem?"), *chance.choices(odd + fields, k=2)]
             at, part = chance.randrange(len(entries) - 1), chance.randrange(3)
             if chance.random() < 0.5:
                 entries.insert(at + 1, entry)

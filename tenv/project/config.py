@@ -1,4 +1,4 @@
-"""`tenv.toml`. For each key the nearest file wins."""
+"""`tenv.toml`. For each key the nearest file wins, but every file's `[allow]` counts."""
 
 from __future__ import annotations
 
@@ -8,16 +8,31 @@ from tenv import __version__, limits
 from tenv.errors import require_libraries
 from tenv.project import tree
 from tenv.project.text import FileError, Origin, check_format, decode, line_of, parse_toml
-from tenv.tools import COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, Tool, find_engine
+from tenv.tools import (
+    COMMAND_ALIASES,
+    COMMAND_GROUPS,
+    ENGINE_COMMANDS,
+    Tool,
+    find_engine,
+    find_tool,
+)
 from tenv.version import Constraint, Version
 from tenv.world import World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.project.requirements import Requirement
 
 FILE_NAME = "tenv.toml"
 FORMAT = 1
 
-KEYS = ("format", "engine", "ci_only", "state_guard", "exclude", "requires_tenv")
+KEYS = (
+    "format", "engine", "ci_only", "state_guard", "allow", "min_release_age", "exclude",
+    "requires_tenv",
+)  # fmt: skip
 
 _MOST_NOTICES = 10
+_SECONDS = {"h": 3600, "d": 86400, "w": 604800}
 
 
 class Config:
@@ -27,10 +42,15 @@ class Config:
         self.engine: tuple[Tool, Origin] | None = None
         self.ci_only: tuple[list[str], Origin] | None = None
         self.state_guard: tuple[bool, Origin] | None = None
+        self.allow: list[tuple[Tool, Requirement]] = []
+        self.min_release_age: tuple[int, Origin] | None = None  # in seconds
         self.exclude: tuple[list[str], Origin] | None = None
         self.requires_tenv: tuple[str, Origin] | None = None
         self.unknown_keys: list[tuple[str, Origin]] = []
         self.notices: list[str] = []
+
+    def policy(self, tool: Tool) -> tuple[Requirement, ...]:
+        return tuple(rule for its_tool, rule in self.allow if its_tool is tool)
 
 
 def config_in(world: World, directory: str) -> Config:
@@ -44,7 +64,9 @@ def config_in(world: World, directory: str) -> Config:
     if "format" in table:
         check_format(table["format"], FORMAT, Origin(path, line_of(text, "format")))
     for key, value in table.items():
-        if key in KEYS:
+        if key == "allow":
+            config.allow = _allow(value, path, text)
+        elif key in KEYS:
             _set(config, key, value, Origin(path, line_of(text, key)))
     unknown = [key for key in table if key not in KEYS]
     for key in unknown[:_MOST_NOTICES]:
@@ -74,11 +96,37 @@ def _set(config: Config, key: str, value: object, origin: Origin) -> None:
         if not isinstance(value, bool):
             raise FileError(origin, "state_guard is not a switch", "write true or false, unquoted")
         config.state_guard = (value, origin)
+    elif key == "min_release_age":
+        number, unit = str(value)[:-1], str(value)[-1:]
+        if not (number.isascii() and number.isdigit() and len(number) < 6 and unit in _SECONDS):
+            example = 'write hours, days or weeks, as in "36h", "7d" or "2w"'
+            raise FileError(origin, "min_release_age is not an age", example)
+        config.min_release_age = (int(number) * _SECONDS[unit], origin)
     elif key == "exclude":
         globs = _strings(value, origin, "exclude is not a list of paths", '["examples/*"]')
         config.exclude = (globs, origin)
     elif key == "requires_tenv":
         config.requires_tenv = (str(value), origin)
+
+
+def _allow(table: object, path: str, text: str) -> list[tuple[Tool, Requirement]]:
+    from tenv.project.requirements import Requirement
+
+    example = 'write `[allow]`, and below it a line such as terraform = ">= 1.5.7"'
+    if not isinstance(table, dict):
+        raise FileError(Origin(path, line_of(text, "allow")), "allow is not a table", example)
+    found = []
+    for name, value in table.items():
+        origin, tool = Origin(path, line_of(text, "allow", name)), find_tool(name)
+        if tool is None:
+            next_step = "move it above [allow]" if name in KEYS else example
+            raise FileError(origin, f"'{name}' in [allow] is no tool", next_step)
+        if not isinstance(value, str):
+            raise FileError(origin, f"{name} in [allow] is not a constraint in quotes", example)
+        rule = Requirement("[allow]", value, origin)
+        rule.any_prerelease = True
+        found.append((tool, rule))
+    return found
 
 
 def _strings(value: object, origin: Origin, problem: str, example: str) -> list[str]:
@@ -100,6 +148,8 @@ def config_for(world: World, directory: str) -> Config:
         merged.engine = merged.engine or config.engine
         merged.ci_only = merged.ci_only or config.ci_only
         merged.state_guard = merged.state_guard or config.state_guard
+        merged.allow += config.allow
+        merged.min_release_age = merged.min_release_age or config.min_release_age
         merged.requires_tenv = merged.requires_tenv or config.requires_tenv
         merged.notices += config.notices
     if merged.requires_tenv:

@@ -14,19 +14,20 @@ class Context:
         self.world = world
         self.store = Store(world, root or find_root(world, shims.root if shims else ""))
         self.shims = shims or Shims(self.store.root)
-        self.personal = True  # whether the user's defaults and this machine count
+
+    @property
+    def personal(self) -> bool:
+        return self.world.personal
 
     def fresh(self, arguments: list[str] | None = None) -> Context:
         """The same context, with nothing remembered of the files."""
         world = World(self.world.environ, self.world.arguments if arguments is None else arguments)
-        context = Context(world, self.store.root, self.shims)
-        context.personal = self.personal
-        return context
+        world.personal = self.personal
+        return Context(world, self.store.root, self.shims)
 
     def project_only(self) -> Context:
         """What every user sees alike: no variables, defaults or installed versions."""
         homes = ("HOME", "USERPROFILE")
         world = World({name: self.world.variable(name) for name in homes})
-        context = Context(world, os.path.join(os.path.abspath(os.devnull), "store"))
-        context.personal = False
-        return context
+        world.personal = False
+        return Context(world, os.path.join(os.path.abspath(os.devnull), "store"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tenv.errors import NotInstalledError
+from tenv.errors import NotInstalledError, TenvError
 from tenv.frozen import Frozen
 from tenv.messages import shell_word
 from tenv.project.text import Origin
@@ -35,11 +35,13 @@ class Range(Frozen):
     tool: Tool
     request: Request
     requirements: tuple[Requirement, ...] = ()
+    policy: tuple[Requirement, ...] = ()  # from [allow]: a range skips what these rule out
     near: Version | None = None  # with this, the best version is the smallest step from it
 
     def ranked(self, versions: list[Version]) -> list[Version]:
         """Those that fit, best first."""
         fitting = allowed(self.request, self.requirements, versions)
+        fitting = [v for v in fitting if all(rule.allows(v) for rule in self.policy)]
         if self.near:
             return by_smallest_step(self.near, fitting)
         return sorted(fitting, reverse=not self.request.wants_lowest)
@@ -47,8 +49,10 @@ class Range(Frozen):
     @property
     def needed(self) -> Version | None:
         """The only version that can fit, where there is such a one."""
-        named = (each.constraint.exact for each in self.requirements)
-        return self.request.exact or next((v for v in named if v and self.ranked([v])), None)
+        if self.request.exact:
+            return self.request.exact
+        named = [version for each in self.requirements if (version := each.constraint.exact)]
+        return next(iter(allowed(self.request, self.requirements, named)), None)
 
     @property
     def wanted(self) -> str:
@@ -75,6 +79,10 @@ class Demand(Range):
     origin: Origin | None = None
     notices: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()  # what could have decided the version, had tenv understood it
+    skipped_pins: tuple[TenvError, ...] = ()  # the faults of lines that were meant as pins
+    # For a directory that is under a lock, but has no entry in it.
+    borrowed_as: str = ""  # why another root's version serves
+    doubt: str = ""  # why that is not certain enough to write state with
 
     @property
     def is_fixed(self) -> bool:
@@ -89,12 +97,14 @@ class Demand(Range):
         """Whether a lock may hold it. Constraints alone choose no pre-release, but admit one."""
         if self.source in (NEWEST, CONSTRAINTS):
             return all(each.allows(version) for each in self.requirements)
-        return bool(self.ranked([version]))
+        return bool(allowed(self.request, self.requirements, [version]))
 
     @property
     def reason(self) -> str:
         if self.source == NEWEST:
             return "nothing asks for a version, so the newest installed one runs"
+        if self.borrowed_as:
+            return f"this directory has no entry in the lock, and {self.origin} {self.borrowed_as}"
         if self.source == CONSTRAINTS:
             more = len(self.requirements) - 1
             return f"{self.requirements[0]}" + (f", and {more} more" if more else "")
@@ -120,7 +130,7 @@ class Demand(Range):
                 f"run `tenv {tool.command} install latest`, or pin one in {tool.pin_files[0]}",
             )
         command = f"tenv {tool.command} install"
-        if self.needed or not self.requirements:
+        if self.needed or not (self.requirements or self.policy or self.near):
             command += f" {shell_word(self.wanted)}"
         elif os.path.realpath(self.directory) != working_directory:
             command = f"cd {shell_word(self.directory)} && {command}"

@@ -1,8 +1,8 @@
-"""Which directory a call is decided for."""
+"""Which directory a call is decided for, and which directories have a say in it."""
 
 from __future__ import annotations
 
-from tenv.project import tree
+from tenv.project import lockfile, tree
 from tenv.resolve import arguments, units
 from tenv.tools import Tool
 from tenv.world import World
@@ -38,3 +38,21 @@ def owner_of(world: World, directory: str) -> str:
     from tenv.resolve.unit_search import find_by_digest
 
     return find_by_digest(world, digest, directory)
+
+
+def of_project(world: World, directory: str) -> list[str]:
+    """Those whose pins are the project's word, nearest first."""
+    outside = outside_the_lock(world, directory)
+    return [each for each in tree.project_directories(world, directory) if each not in outside]
+
+
+def outside_the_lock(world: World, directory: str) -> list[str]:
+    """Those above a locked working tree. Not everyone has them, so their pins are only defaults."""
+    lock = world.once(lockfile.lock_for, directory)
+    return world.once(_above_working_tree, lock.directory) if lock else []
+
+
+def _above_working_tree(world: World, directory: str) -> list[str]:
+    above = tree.project_directories(world, directory)
+    top = tree.repository_root(world, directory)
+    return above[above.index(top) + 1 :] if top and top in above else above[1:]

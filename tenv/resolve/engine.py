@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from tenv.errors import TenvError
-from tenv.project import config, lockfile, tree
+from tenv.project import config, lockfile
 from tenv.project.pins import pins_in
 from tenv.project.text import Origin
-from tenv.resolve import units
+from tenv.resolve import directories, units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES, Tool, find_engine
 from tenv.world import World
@@ -82,7 +82,7 @@ def _under_terragrunt(world: World, directory: str, strict: bool) -> EngineChoic
 
 def nearest_declarations(world: World, directory: str) -> list[EngineChoice]:
     """Those of the nearest project directory that has any: one engine, or both."""
-    for each in tree.project_directories(world, directory):
+    for each in directories.of_project(world, directory):
         if setting := world.once(config.config_in, each).engine:
             return [EngineChoice(*setting)]
         pins = ((engine, world.once(pins_in, engine, each)) for engine in ENGINES)
@@ -113,7 +113,25 @@ def declared(
         return None
     entries = ((engine, lockfile.entries_for(world, engine, directory)) for engine in ENGINES)
     locked = [EngineChoice(engine, origin) for engine, its in entries for origin in its.values()]
+    if not locked and not found and context.personal:
+        return only_locked_engine(world, directory)
     return locked[0] if len(locked) == 1 else None
+
+
+def only_locked_engine(world: World, directory: str) -> EngineChoice | None:
+    """The engine of all the roots in the directory's lock, if they have but one."""
+    lock = world.once(lockfile.lock_for, directory)
+    found = world.once(_locked_engines, lock) if lock else []
+    return found[0] if len(found) == 1 else None
+
+
+def _locked_engines(_: World, lock: lockfile.Lock) -> list[EngineChoice]:
+    found = []
+    for engine in ENGINES:
+        root = next((root for root, tools in lock.roots.items() if engine.name in tools), None)
+        if root is not None:
+            found.append(EngineChoice(engine, lock.origin(root)))
+    return found
 
 
 def ruling_out(context: Context, tool: Tool, directory: str) -> EngineChoice | None:

@@ -37,7 +37,7 @@ def explain(context: Context, tool: Tool, directory: str, choice: Choice | None)
         if choice is None:
             return Explanation(requirements=tuple(stated.known), notices=notices)
         demand, version = choice.demand, choice.version
-        known = {str(each): each for each in (*stated.known, *demand.requirements)}
+        known = {str(each): each for each in (*stated.known, *demand.requirements, *demand.policy)}
         return Explanation(
             _losers(context, choice, stated.known),
             tuple(known.values()),
@@ -67,8 +67,9 @@ def _losers(context: Context, choice: Choice, stated: list[Requirement]) -> tupl
             losers.append(Loser(str(locked), origin, "an exact request comes first"))
     if demand.source == sources.PIN:
         winner = "your default counts only where nothing is pinned"
-    for pin in versions.defaults(context, tool):
-        losers.append(Loser(pin.text, pin.origin, _objection(context, tool, pin, stated) or winner))
+    for pin in versions.defaults(context, tool, directory):
+        objection = _objection(context, tool, pin, [*stated, *demand.policy])
+        losers.append(Loser(pin.text, pin.origin, objection or winner))
     return tuple(loser for loser in losers if str(loser.origin) != str(demand.origin))
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from tenv import settings
 from tenv.errors import TenvError
-from tenv.project import config
+from tenv.messages import shell_word
+from tenv.project import config, lockfile
 from tenv.resolve import demand as sources
 from tenv.resolve import engine, versions
 from tenv.resolve.arguments import Command
@@ -59,6 +60,46 @@ def _is_ci(world: World) -> bool:
     return not settings.is_false(world.variable("CI")) or any(map(world.is_set, _CI_VARIABLES))
 
 
+def skipped_pins(call: Call, choice: Choice) -> Warnings:
+    faults = choice.demand.skipped_pins
+    if faults and (call.writes_state if call.command else _passes_on_a_write(call.context.world)):
+        raise faults[0]
+    return [str(fault) for fault in faults]
+
+
+def _passes_on_a_write(world: World) -> bool:
+    """As in `terragrunt run --all apply`."""
+    return any(world.position_of(word) is not None for word in ("apply", "destroy", "import"))
+
+
+def allowed_version(call: Call, choice: Choice) -> None:
+    demand, tool, version = choice.demand, call.tool, choice.version
+    rule = next((rule for rule in demand.policy if version and not rule.allows(version)), None)
+    if rule is None:
+        return
+    # The root to move may be another directory: one that lends its entry, or one below this.
+    origin = demand.origin
+    root = origin.directory if isinstance(origin, lockfile.Entry) else call.directory
+    fix = f"tenv upgrade {shell_word(root)} --fix"
+    next_step = {
+        sources.VARIABLE: f"unset {tool.variable}",
+        sources.CONSTRAINTS: f"run `{fix} --constraints`",
+    }.get(demand.source, f"run `{fix}`")
+    raise TenvError(
+        f"{tool} {version} ({demand.reason}) is ruled out by {rule}",
+        f"{next_step}, or use `tenv {tool.command} exec {version} -- ARGS` to run it on purpose",
+    )
+
+
+def certain_version(call: Call, choice: Choice) -> None:
+    if call.command and choice.demand.doubt and call.writes_state:
+        raise TenvError(
+            f"`{call.command.name}` is refused, since {call.directory} has no entry in tenv.lock "
+            f"and {choice.demand.doubt}",
+            f"run `tenv lock`, or pin a version with `tenv {call.tool.command} use -w VERSION`",
+        )
+
+
 def installed(call: Call, choice: Choice) -> None:
     if not choice.binary:
         raise choice.demand.not_installed(call.context.world.working_directory())
@@ -92,13 +133,25 @@ def unasked_version(call: Call, choice: Choice) -> Warnings:
 
 def unread_constraints(call: Call, choice: Choice) -> Warnings:
     demand = choice.demand
-    is_open = demand.source != sources.LOCK
-    return demand.unread if demand.unread and is_open and call.writes_state else None
+    return demand.unread if demand.unread and call.writes_state else None
+
+
+def unread_engine(call: Call) -> Warnings:
+    """A `terraform_binary` that cannot be evaluated may declare the other engine."""
+    try:
+        if call.writes_state:
+            engine.unit_binary(call.context.world, call.directory, strict=True)
+    except engine.UndecidedEngineError as error:
+        return [error.problem]
+    return None
 
 
 # The first refusal counts. Auto-install runs only where those before `installed` allow the call.
-OF_COMMANDS: Sequence[Callable[[Call], Warnings]] = (declared_engine, ci_only)
+OF_COMMANDS: Sequence[Callable[[Call], Warnings]] = (declared_engine, ci_only, unread_engine)
 OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
+    skipped_pins,
+    allowed_version,
+    certain_version,
     installed,
     locked_hash,
     unasked_version,

@@ -9,6 +9,7 @@ from tenv.project.pins import Pin, pins_in, read_plain_pin
 from tenv.project.text import FileError, Origin
 from tenv.request import Request
 from tenv.resolve import demand as sources
+from tenv.resolve import directories
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand, allowed, can_hold
 from tenv.tools import Tool
@@ -47,19 +48,26 @@ def _variable(context: Context, name: str) -> Pin | None:
 
 def requests(context: Context, tool: Tool, directory: str) -> Iterator[tuple[str, Pin]]:
     """The version variable and the project's pins, strongest first."""
+    found = _written_requests(context, tool, directory)
+    return ((source, pin) for source, pin in found if not pin.is_malformed)
+
+
+def _written_requests(context: Context, tool: Tool, directory: str) -> Iterator[tuple[str, Pin]]:
     if pin := _variable(context, tool.variable):
         yield sources.VARIABLE, pin
-    for each in tree.project_directories(context.world, directory):
+    for each in directories.of_project(context.world, directory):
         for pin in context.world.once(pins_in, tool, each):
             yield sources.PIN, pin
 
 
-def defaults(context: Context, tool: Tool) -> Iterator[Pin]:
-    """The user's defaults, strongest first."""
+def defaults(context: Context, tool: Tool, directory: str = "") -> Iterator[Pin]:
+    """The user's defaults, strongest first. Under a lock, the pins outside it are among them."""
     if not context.personal:
         return
-    for each in context.world.once(tree.home_directories):
-        yield from context.world.once(pins_in, tool, each)
+    world = context.world
+    outside = directories.outside_the_lock(world, directory) if directory else []
+    for each in outside + world.once(tree.home_directories):
+        yield from (pin for pin in world.once(pins_in, tool, each) if not pin.is_malformed)
     if pin := _variable(context, tool.default_version_variable):
         yield pin
     if pin := context.world.once(read_plain_pin, context.store.default_file(tool)):
@@ -95,14 +103,23 @@ def choose(context: Context, tool: Tool, directory: str, request: str | None = N
 def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = True) -> Demand:
     """`directory` is one that `tree.place` or `tree.current` gave."""
     world = context.world
-    notices = tuple(config.config_for(world, directory).notices)
-    demand = Demand(tool, Request("latest"), directory=directory, notices=notices)
+    settings = config.config_for(world, directory)
+    demand = Demand(
+        tool,
+        Request("latest"),
+        policy=settings.policy(tool),
+        directory=directory,
+        notices=tuple(settings.notices),
+    )
     if tool.is_engine and tool.name not in world.once(context.shims.chosen):
         return demand.replace(source=sources.SETUP, request=Request("system"))
 
     entries = lockfile.entries_for(world, tool, directory) if use_lock else {}
-    if strongest := next(requests(context, tool, directory), None):
-        demand = _asked_by(demand, *strongest)
+    for source, pin in _written_requests(context, tool, directory):
+        if not pin.is_malformed:
+            demand = _asked_by(demand, source, pin)
+            break
+        demand = demand.replace(skipped_pins=(*demand.skipped_pins, pin.fault))
     if demand.source == sources.VARIABLE:
         for locked, entry in entries.items():
             _check_variable_against_lock(demand, locked, entry)
@@ -112,17 +129,26 @@ def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = 
     demand = _with_constraints(context, demand)
     if entries:
         return _follow_lock(demand, entries)
+    if use_lock and not demand.needed and world.once(lockfile.lock_for, directory):
+        from tenv.resolve import unlisted
+
+        demand = unlisted.within_lock(context, demand)
+        if demand.source == sources.LOCK:
+            return demand
     if demand.source == sources.NEWEST:
-        for pin in defaults(context, tool):
-            if default_fits(context, tool, pin.request(), demand.requirements):
+        bounds = (*demand.requirements, *demand.policy)
+        for pin in defaults(context, tool, directory):
+            if default_fits(context, tool, pin.request(), bounds):
                 demand = _asked_by(demand, sources.DEFAULT, pin)
                 break
     return _narrowed(context, demand)
 
 
 def typed_demand(context: Context, tool: Tool, directory: str, text: str) -> Demand:
-    """A request on the command line is taken as typed."""
+    """A request on the command line is taken as typed, but a range skips what is banned."""
     demand = Demand(tool, Request(text), directory=directory, source=sources.ARGUMENT)
+    if not demand.is_fixed:
+        demand = demand.replace(policy=config.config_for(context.world, directory).policy(tool))
     if demand.request.reads_project:
         return _narrowed(context, _with_constraints(context, demand))
     return demand
@@ -202,6 +228,9 @@ def _narrowed(context: Context, demand: Demand) -> Demand:
         )
     if not can_hold(demand.request, requirements):
         raise _conflict(demand)
+    bounds = (*requirements, *demand.policy)
+    if demand.policy and not demand.needed and not can_hold(demand.request, bounds):
+        raise _conflict(demand.replace(requirements=bounds))
     return demand
 
 

@@ -8,6 +8,7 @@ import time
 
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError, explained
+from tenv.project import tree
 from tenv.resolve import arguments, units
 from tenv.resolve.context import Context
 from tenv.resolve.question import Question
@@ -16,7 +17,7 @@ from tenv.shim.launch import Launch, launch_for
 from tenv.shim.process import Start
 from tenv.store import last_use
 from tenv.store.layout import SHIM_NAMES, Shims
-from tenv.tools import find_tool
+from tenv.tools import ENGINES, TERRAGRUNT, find_tool
 from tenv.world import World
 
 TYPE_CHECKING = False
@@ -68,9 +69,20 @@ def _plan(start: Start, installer: Installer | None) -> Launch:
         raise TenvError(f"{start.shim} is a shim under a wrong name", "link to the shim instead")
     context = Context(world, shims=Shims.around(start.shim))
     tool = None if name == "tf" else find_tool(name)
+    if tool in (None, *ENGINES, TERRAGRUNT) and world.argument_is_option(0):
+        _serve_autocomplete(world, start.shim)
     is_dispatched = units.is_dispatcher(start.shim)
     question = Question(context, tool, has_command=True, is_dispatched=is_dispatched)
     return launch_for(question, installer)
+
+
+def _serve_autocomplete(world: World, shim: str) -> None:
+    for verb in ("install", "uninstall"):
+        if any(world.position_of(f"{dashes}{verb}-autocomplete") == 0 for dashes in ("-", "--")):
+            from tenv.shim import autocomplete
+
+            autocomplete.change(tree.home(world), shim, install=verb == "install")
+            sys.exit(0)
 
 
 def _execute(start: Start, launch: Launch) -> NoReturn:
