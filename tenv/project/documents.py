@@ -13,12 +13,19 @@ def read(world: World, path: str, words: tuple[bytes, ...] = ()) -> hcl.Body | N
         data = as_utf8(world.read_existing(path))
     except NotAFileError:
         return None
-    if path.endswith(".json"):
+    return parse(path, data, words, is_json=path.endswith(".json"))
+
+
+def parse(
+    path: str, data: bytes, words: tuple[bytes, ...], *, is_json: bool, first_line: int = 1
+) -> hcl.Body | None:
+    """`first_line` is for text that stands within the file at `path`."""
+    if is_json:
         # JSON can spell any word with escapes.
         if words and not any(word in data for word in (*words, b"\\u", b"\\/")):
             return None
         from tenv.project import hcl_json
 
-        return hcl_json.parse(path, data)
+        return hcl_json.parse(path, b"\n" * (first_line - 1) + data)
     last = max(map(data.rfind, words)) if words else len(data)
-    return None if last < 0 else hcl.parse(path, data, last)
+    return None if last < 0 else hcl.parse(path, data, last, first_line)

@@ -1,266 +1,300 @@
-"""A small, safe subset of HCL's expressions. Nothing is run.
+"""Evaluating HCL's expressions. Nothing is run, and a value is Terragrunt's or there is none.
 
-An expression is parsed into thunks, so a part that is not needed can be beyond the subset.
+Only what is asked for is worked out, so the rest of a file can be beyond us. That may pass over an
+error, but then Terragrunt stops before any engine runs. Within `try` and `can` an error changes the
+value instead, so there evaluation is strict.
 """
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from typing import NoReturn
-
-from tenv import limits
+from tenv.project import hcl_syntax as syntax
 from tenv.project.hcl import Attribute, UnknownValueError
+from tenv.project.hcl_values import (
+    HOLE,
+    Budget,
+    EvaluationError,
+    Incomplete,
+    Table,
+    as_bool,
+    as_list,
+    as_number,
+    as_table,
+    as_text,
+    as_whole_number,
+    check_length,
+    constant,
+    equal,
+    known,
+    loosened,
+    mismatch,
+    number,
+    string,
+    table_of,
+)
 
-Thunk = Callable[[], object]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
 
-_BLANKS = re.compile(r"(?:\s+|#[^\n]*|//[^\n]*|/\*.*?\*/)*+", re.DOTALL)
-_NAME = re.compile(r"[^\W\d][\w-]*")
-_NUMBER = re.compile(r"[0-9]+(?:\.[0-9]+)?")
-_HEREDOC = re.compile(r"<<-?([\w-]++)\r?\n(.*?)^[ \t]*+\1[ \t\r]*+$", re.DOTALL | re.MULTILINE)
-_ESCAPE = re.compile(r'\\(?:[nrt"\\]|u[0-9a-fA-F]{4})')
-_ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
-_KEYWORDS = {"true": True, "false": False, "null": None}
-
-
-class Number(str):
-    """A number as it was written. It equals no string."""
-
-    __slots__ = ()
-
-
-class Table:
-    """An object whose members are worked out when they are asked for."""
-
-    def __init__(self, members: dict[str, Thunk]) -> None:
-        self._members = members
-        self._values: dict[str, object] = {}
-        self._open: set[str] = set()
-
-    def get(self, name: str) -> object:
-        if name not in self._values:
-            if name not in self._members:
-                raise UnknownValueError(f"it uses '{name}', which tenv cannot see")
-            if name in self._open:
-                raise UnknownValueError(f"'{name}' refers to itself")
-            self._open.add(name)
-            try:
-                self._values[name] = self._members[name]()
-            finally:
-                self._open.discard(name)
-        return self._values[name]
+    from tenv.project.hcl_values import Thunk
 
 
 class Scope:
     """The names and functions that expressions can use: here, none."""
 
+    def __init__(self, budget: Budget | None = None, *, is_strict: bool = False) -> None:
+        self.budget = budget or Budget()
+        self.is_strict = is_strict
+
     def name(self, name: str) -> object:
         raise UnknownValueError(f"it uses '{name}', which tenv cannot see")
 
-    def call(self, function: str, arguments: list[Thunk]) -> object:
+    def call(self, function: str, arguments: list[object], *, is_strict: bool) -> object:
         raise UnknownValueError(f"it calls {function}(), which tenv does not run")
 
     def value(self, attribute: Attribute) -> object:
-        try:
-            if isinstance(attribute.source, bytes):
-                return _Parser(attribute.source.decode("utf-8", "replace"), self).whole()()
-            return self._from_json(attribute.source)
-        except RecursionError:
-            raise UnknownValueError("it is nested too deeply") from None
-        except ValueError:
-            raise UnknownValueError("it holds a character that no name or path can") from None
+        evaluator = Evaluator(self, {}, is_strict=self.is_strict)
+        return evaluator.later(attribute.source)()
 
     def text(self, attribute: Attribute) -> str | None:
         value = self.value(attribute)
         return None if value is None else as_text(value)
 
-    def _from_json(self, value: object) -> object:
-        if isinstance(value, str):
-            return _Parser(value, self).template(quoted=False)()
-        if type(value) is list:
-            return [self._from_json(each) for each in value]
-        if isinstance(value, list):
-            return Table({key: self._later(each) for key, each, _ in value})
-        return Number(value) if type(value) is int else value
-
-    def _later(self, value: object) -> Thunk:
-        return lambda: self._from_json(value)
+    def table(self, attributes: list[Attribute], *, has_more: bool = False) -> Table:
+        evaluator = Evaluator(self, {}, is_strict=self.is_strict)
+        members = {each.name: evaluator.later(each.source) for each in attributes}
+        return Table(members, has_more=has_more)
 
 
-def as_text(value: object) -> str:
-    if isinstance(value, bool):
-        return str(value).lower()
-    if not isinstance(value, str):
-        raise UnknownValueError("it is not a string")
-    return str(value)
-
-
-def _constant(value: object) -> Thunk:
-    return lambda: value
-
-
-def _member(container: Thunk, key: Thunk) -> Thunk:
-    def evaluate() -> object:
-        value, name = container(), as_text(key())
-        if isinstance(value, Table):
-            return value.get(name)
-        if isinstance(value, list) and name in map(str, range(len(value))):
-            return value[int(name)]
-        raise UnknownValueError(f"it has no member '{name}'")
-
-    return evaluate
-
-
-def bounded(text: str) -> str:
-    if len(text) > limits.EXPRESSION_CHARACTERS:
-        raise UnknownValueError("its value is too long")
-    return text
-
-
-def _joined(parts: list[Thunk]) -> str:
-    text = ""
-    for part in parts:
-        text = bounded(text + as_text(part()))
-    return text
-
-
-def _equal(left: object, right: object) -> bool:
-    if any(isinstance(side, Table | list | Number) for side in (left, right)):
-        raise UnknownValueError("it compares more than strings")
-    return left == right
-
-
-def _chosen(condition: object, then: Thunk, otherwise: Thunk) -> object:
-    if not isinstance(condition, bool):
-        raise UnknownValueError("its condition is not true or false")
-    return then() if condition else otherwise()
-
-
-class _Parser:
-    def __init__(self, text: str, scope: Scope) -> None:
-        if len(text) > limits.EXPRESSION_CHARACTERS:
-            raise UnknownValueError("it is too long")
-        self._text = text
+class Evaluator:
+    def __init__(self, scope: Scope, names: Mapping[str, Thunk], *, is_strict: bool) -> None:
+        """`names` are those of the loops around the expression, or a template's variables."""
         self._scope = scope
-        self._at = 0
-        self._depth = 0
+        self._budget = scope.budget
+        self._names = names
+        self._is_strict = is_strict
 
-    def whole(self) -> Thunk:
-        thunk = self._expression()
-        self._match(_BLANKS)
-        return thunk if self._at == len(self._text) else self._give_up()
+    def later(self, source: object) -> Thunk:
+        """`source` is a parsed expression, or that of an Attribute."""
 
-    def template(self, *, quoted: bool) -> Thunk:
-        parts: list[Thunk] = []
-        while not (self._take_here('"') if quoted else self._at == len(self._text)):
-            if self._take_here("$${") or self._take_here("%%{"):
-                parts.append(_constant(self._text[self._at - 2 : self._at]))
-            elif self._take_here("${"):
-                parts.append(self._expression())
-                self._expect("}")
-            elif quoted and (escape := self._match(_ESCAPE)):
-                code = escape[0][1:]
-                parts.append(_constant(_ESCAPED.get(code) or chr(int(code[1:], 16))))
-            elif self._at == len(self._text) or self._text.startswith("%{", self._at):
-                self._give_up()
-            else:
-                parts.append(_constant(self._text[self._at]))
-                self._at += 1
-        return parts[0] if len(parts) == 1 else lambda: _joined(parts)
+        def evaluate() -> object:
+            try:
+                return self._value(self._parsed(source))
+            except RecursionError:
+                raise UnknownValueError("it is nested too deeply") from None
 
-    def _give_up(self) -> NoReturn:
-        raise UnknownValueError("it uses syntax that tenv does not evaluate")
+        return evaluate
 
-    def _match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        found = pattern.match(self._text, self._at)
-        self._at = found.end() if found else self._at
-        return found
+    def _parsed(self, source: object) -> syntax.Node:
+        if isinstance(source, syntax.Node):
+            return source
+        if isinstance(source, bytes | str):
+            self._budget.spend(len(source) // 4)
+        if isinstance(source, bytes):
+            return syntax.parse_expression(source.decode("utf-8", "replace"))
+        if isinstance(source, str):
+            return syntax.parse_template(source)
+        if type(source) is list:
+            return syntax.Tuple([self._parsed(each) for each in source])
+        if isinstance(source, list):
+            return syntax.Object([(self._parsed(k), self._parsed(v)) for k, v, _ in source])
+        return syntax.Literal(number(str(source)) if type(source) in (int, float) else source)
 
-    def _take_here(self, token: str) -> bool:
-        found = self._text.startswith(token, self._at)
-        self._at += len(token) * found
-        return found
+    def _value(self, node: syntax.Node) -> object:
+        self._budget.spend()
+        match node:
+            case syntax.Literal():
+                return node.value
+            case syntax.Name():
+                thunk = self._names.get(node.name)
+                return thunk() if thunk else self._scope.name(node.name)
+            case syntax.Index():
+                return self._index(node)
+            case syntax.Template():
+                return self._template(node)
+            case syntax.Call():
+                return self._try(node) if node.name in ("try", "can") else self._call(node)
+            case syntax.Operation():
+                return self._logic(node) if node.operator in ("&&", "||") else self._operation(node)
+            case syntax.Conditional():
+                return self._conditional(node)
+            case syntax.Tuple():
+                return [self._value(item) for item in node.items]
+            case syntax.Object():
+                return self._object(node)
+        assert isinstance(node, syntax.For)
+        return self._for(node)
 
-    def _take(self, token: str) -> bool:
-        self._match(_BLANKS)
-        return self._take_here(token)
+    def _index(self, node: syntax.Index) -> object:
+        collection, key = self._value(node.collection), self._value(node.key)
+        if isinstance(collection, Table):
+            if collection.has(name := as_text(key)):
+                return collection.get(name)
+        elif not isinstance(collection, list):
+            raise mismatch(collection, "a list or an object")
+        elif 0 <= (index := as_whole_number(key)) < len(collection):
+            return collection[index]
+        # A key that was worked out may hold a secret.
+        shown = f"member '{key}'" if isinstance(node.key, syntax.Literal) else "such member"
+        raise EvaluationError(f"it has no {shown}")
 
-    def _expect(self, token: str) -> None:
-        if not self._take(token):
-            self._give_up()
+    def _template(self, node: syntax.Template) -> object:
+        texts, reasons = [], []
+        length = 0
+        for part in node.parts:
+            try:
+                value = self._value(part)
+            except UnknownValueError as unknown:
+                if self._is_strict or isinstance(unknown, EvaluationError):
+                    raise
+                value = Incomplete(HOLE, str(unknown))
+            if isinstance(value, Incomplete) and not self._is_strict:
+                reasons.append(value.reason)
+                value = value.text
+            texts.append(as_text(value))
+            length += len(texts[-1])
+            check_length(length)
+        text = string("".join(texts))
+        self._budget.spend_on(text)
+        return Incomplete(text, reasons[0]) if reasons else text
 
-    def _expression(self) -> Thunk:
-        self._depth += 1
-        if self._depth > limits.EXPRESSION_DEPTH:
-            raise UnknownValueError("it is nested too deeply")
+    def _object(self, node: syntax.Object) -> Table:
+        members = [(as_text(self._value(key)), value) for key, value in node.members]
+        if self._is_strict:
+            return table_of({name: self._value(value) for name, value in members})
+        return Table({name: self.later(value) for name, value in members})
+
+    def _call(self, node: syntax.Call) -> object:
+        arguments = [self._value(argument) for argument in node.arguments]
+        if node.expands_last:
+            arguments += as_list(arguments.pop())
+        for argument in arguments:
+            self._budget.spend_on(argument)
+        result = self._scope.call(node.name, arguments, is_strict=self._is_strict)
+        self._budget.spend_on(result)
+        return string(result) if isinstance(result, str) else result
+
+    def _try(self, node: syntax.Call) -> object:
+        is_can = node.name == "can"
+        if node.expands_last or (is_can and len(node.arguments) != 1):
+            raise UnknownValueError(f"it gives {node.name}() the wrong number of arguments")
+        strict = Evaluator(self._scope, self._names, is_strict=True)
+        for argument in node.arguments:
+            result = strict._value_or_error(argument)
+            if is_can:
+                return not isinstance(result, EvaluationError)
+            if not isinstance(result, EvaluationError):
+                return result
+        raise EvaluationError("every argument of try() fails")
+
+    def _value_or_error(self, node: syntax.Node) -> object:
         try:
-            condition = self._comparison()
-            if not self._take("?"):
-                return condition
-            then = self._expression()
-            self._expect(":")
-            otherwise = self._expression()
-            return lambda: _chosen(condition(), then, otherwise)
-        finally:
-            self._depth -= 1
+            return self._value(node)
+        except EvaluationError as error:
+            return error
 
-    def _comparison(self) -> Thunk:
-        left = self._traversal()
-        same = self._take("==")
-        if not same and not self._take("!="):
-            return left
-        right = self._traversal()
-        return lambda: _equal(left(), right()) == same
+    def _logic(self, node: syntax.Operation) -> bool:
+        deciding = node.operator == "||"
+        if not self._is_strict:
+            decided = any(as_bool(self._value(each)) is deciding for each in node.operands)
+            return decided is deciding
+        try:
+            found = [as_bool(self._value(each)) for each in node.operands]
+        except EvaluationError:
+            # Newer versions of HCL forgive an error on one side, and older ones do not.
+            raise UnknownValueError(f"one side of its {node.operator} fails") from None
+        return any(found) if deciding else all(found)
 
-    def _traversal(self) -> Thunk:
-        thunk = self._term()
-        while True:
-            if self._take_here("."):
-                thunk = _member(thunk, _constant((self._match(_NAME) or self._give_up())[0]))
-            elif self._take_here("["):
-                thunk = _member(thunk, self._expression())
-                self._expect("]")
-            else:
-                return thunk
+    def _operation(self, node: syntax.Operation) -> object:
+        values = [self._value(operand) for operand in node.operands]
+        for value in values:
+            self._budget.spend_on(value)
+        match node.operator:
+            case "==" | "!=":
+                return equal(*values) is (node.operator == "==")
+            case "!":
+                return not as_bool(values[0])
+            case "negate":
+                return number(str(-as_number(values[0]) or "-0"))
+            case "<" | ">=":
+                return (as_number(values[0]) < as_number(values[1])) is (node.operator == "<")
+            case ">" | "<=":
+                return (as_number(values[0]) > as_number(values[1])) is (node.operator == ">")
+            case syntax.SPLAT:
+                if known(values[0]) is None:  # an error or not, by the type of the null
+                    raise UnknownValueError("it takes every item of null")
+                return values[0] if isinstance(values[0], list) else values
+        return _calculated(node.operator, *map(as_whole_number, values))
 
-    def _term(self) -> Thunk:
-        if self._take('"'):
-            return self.template(quoted=True)
-        if self._take("("):
-            inner = self._expression()
-            self._expect(")")
-            return inner
-        if self._take("["):
-            items = self._list("]")
-            return lambda: [item() for item in items]
-        if self._take("{"):
-            return _constant(self._object())
-        if heredoc := self._match(_HEREDOC):
-            return _Parser(heredoc[2], self._scope).template(quoted=False)
-        if number := self._match(_NUMBER):
-            return _constant(Number(number[0]))
-        name = (self._match(_NAME) or self._give_up())[0]
-        if self._take_here("("):
-            arguments = self._list(")")
-            return lambda: self._scope.call(name, arguments)
-        return _constant(_KEYWORDS[name]) if name in _KEYWORDS else lambda: self._scope.name(name)
+    def _conditional(self, node: syntax.Conditional) -> object:
+        """HCL converts the chosen value to a type that the other would fit too."""
+        chosen, other = node.then, node.otherwise
+        if not as_bool(self._value(node.condition)):
+            chosen, other = other, chosen
+        value = self._value(chosen)
+        if _is_null(chosen) or _is_null(other):
+            return value
+        if isinstance(value, str | Incomplete) and not self._is_strict:
+            return value
+        try:
+            rival = self._value_or_error(other)
+        except UnknownValueError:
+            if self._is_strict:
+                raise
+            return loosened(self._budget, value)
+        if isinstance(rival, EvaluationError) and isinstance(other, syntax.Call | syntax.Index):
+            return value  # these have no type when they fail
+        kinds = {type(value), type(rival)}
+        if kinds in ({str}, {bool}) or kinds <= {int, float}:
+            return value
+        if str in kinds and kinds <= {str, bool, int, float}:
+            return as_text(value)
+        if self._is_strict:
+            raise UnknownValueError("its two results may differ in type")
+        return loosened(self._budget, value)
 
-    def _list(self, closer: str) -> list[Thunk]:
-        items = []
-        while not self._take(closer):
-            items.append(self._expression())
-            if not self._take(","):
-                self._expect(closer)
-                break
-        return items
+    def _for(self, node: syntax.For) -> object:
+        collection = self._value(node.collection)
+        self._budget.spend_on(collection)
+        pairs: list[tuple[object, Thunk]]
+        if isinstance(collection, list):
+            pairs = list(enumerate(map(constant, collection)))
+        else:
+            table = as_table(collection)
+            pairs = [(name, table.later(name)) for name in table.names()]
+        items: list[object] = []
+        groups: dict[str, list[object]] = {}
+        for key, value in pairs:
+            names = {**self._names, node.key_name: constant(key), node.value_name: value}
+            inner = Evaluator(self._scope, names, is_strict=self._is_strict)
+            if node.condition and not as_bool(inner._value(node.condition)):
+                continue
+            group = groups.setdefault(as_text(inner._value(node.key)), []) if node.key else items
+            group.append(inner._value(node.value))
+        if node.condition and not pairs and self._is_strict:
+            raise UnknownValueError("its loop is empty, and HCL checks the condition all the same")
+        if node.key is None:
+            return items
+        if node.groups:
+            return table_of(groups)
+        if any(len(group) > 1 for group in groups.values()):
+            raise EvaluationError("its loop gives one key twice")
+        return table_of({key: group[0] for key, group in groups.items()})
 
-    def _object(self) -> Table:
-        members = {}
-        while not self._take("}"):
-            name = self._match(_NAME)
-            key = name[0] if name else as_text(self._term()())
-            if not self._take("="):
-                self._expect(":")
-            members[key] = self._expression()
-            self._take(",")
-        return Table(members)
+
+def _is_null(node: syntax.Node) -> bool:
+    return isinstance(node, syntax.Literal) and node.value is None
+
+
+def _calculated(operator: str, left: int, right: int) -> int | float:
+    if operator in "+-":
+        result = left + right if operator == "+" else left - right
+    elif left < 0 or right < 0:  # HCL has a negative zero, and its own rule for a remainder
+        raise UnknownValueError("it multiplies or divides a negative number")
+    elif operator == "*":
+        result = left * right
+    elif right == 0 or (operator == "/" and left % right):
+        raise UnknownValueError("its division has no whole result")
+    else:
+        result = left // right if operator == "/" else left % right
+    return number(str(result))

@@ -64,14 +64,18 @@ class Body:
     def attributes(self, name: str | None = None) -> list[Attribute]:
         raise NotImplementedError
 
+    def names(self) -> list[str]:
+        """Those of its blocks and attributes."""
+        raise NotImplementedError
+
     def attribute(self, name: str) -> Attribute | None:
         return next(iter(self.attributes(name)), None)
 
 
-def parse(path: str, data: bytes, until: int | None = None) -> Body:
+def parse(path: str, data: bytes, until: int | None = None, first_line: int = 1) -> Body:
     """Scan UTF-8 text. No top-level item that starts after `until` is looked at."""
     end = len(data) if until is None else min(until + 1, len(data))
-    return _NativeBody(_Scanner(data), Origin(path, 1), 0, end)
+    return _NativeBody(_Scanner(data), Origin(path, first_line), 0, end)
 
 
 class _NativeBody(Body):
@@ -86,6 +90,9 @@ class _NativeBody(Body):
             self._items = self._scanner.items(*self._span, self.origin.line)
         wanted = name and name.encode()
         return [item for item in self._items if wanted in (None, item[0])]
+
+    def names(self) -> list[str]:
+        return [item[0].decode("utf-8", "replace") for item in self._named(None)]
 
     def blocks(self, name: str, *, labelled: bool = False) -> list[Body]:
         found: list[Body] = []

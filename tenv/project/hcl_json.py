@@ -1,14 +1,16 @@
-"""HCL's JSON syntax, behind the same Body as the native one."""
+"""HCL's JSON syntax, behind the same Body as the native one; `jsondecode` and `jsonencode`."""
 
 from __future__ import annotations
 
 import json
 import re
 
-from tenv.project.hcl import Attribute, Body
+from tenv.project.hcl import Attribute, Body, UnknownValueError
+from tenv.project.hcl_values import EvaluationError, number_or_unknown, string, table_of
 from tenv.project.text import Origin
 
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"(\s*+:)?')
+_GO_S_ESCAPES = {ord(char): f"\\u{ord(char):04x}" for char in "<>&\u2028\u2029"}
 
 
 class JsonObject(list[tuple[str, object, int]]):
@@ -71,9 +73,50 @@ class _JsonBody(Body):
             for each in _objects(value)
         ]
 
+    def names(self) -> list[str]:
+        return [key for key, _, _ in self._members]
+
     def attributes(self, name: str | None = None) -> list[Attribute]:
         return [
             Attribute(key, Origin(self.origin.name, line), value)
             for key, value, line in self._members
             if name in (None, key)
         ]
+
+
+def decode(text: str) -> object:
+    try:
+        return _decoded(
+            json.loads(
+                text,
+                object_pairs_hook=_json_object,
+                parse_int=number_or_unknown,
+                parse_float=number_or_unknown,
+                parse_constant=_refuse_constant,
+            )
+        )
+    except json.JSONDecodeError as error:
+        is_certain = error.msg != "Extra data"  # Go overlooks some of it
+        raise (EvaluationError if is_certain else UnknownValueError)("it is not JSON") from None
+
+
+def _refuse_constant(_: str) -> None:
+    raise EvaluationError("it is not JSON")
+
+
+def _decoded(value: object) -> object:
+    if isinstance(value, JsonObject):
+        members = {string(key): _decoded(each) for key, each, _ in value}
+        if len(members) < len(value):
+            raise UnknownValueError("its JSON has one key twice")
+        return table_of(members)
+    if isinstance(value, list):
+        return [_decoded(each) for each in value]
+    return string(value) if isinstance(value, str) else value
+
+
+def encode(value: object) -> str:
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"), sort_keys=True)
+    if "\\b" in text or "\\f" in text:  # versions of Go differ on these
+        raise UnknownValueError("it encodes an unusual character")
+    return text.translate(_GO_S_ESCAPES)

@@ -7,17 +7,20 @@ import os
 from tenv import limits
 from tenv.errors import TenvError
 from tenv.project import documents
-from tenv.project.hcl import Attribute, Body
-from tenv.project.requirements import Requirement, Requirements, UnknownValueError, constant
+from tenv.project.hcl import Attribute, Body, UnknownValueError
+from tenv.project.requirements import Requirement, Requirements, constant
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 from tenv.world import World
 
+Generated = dict[str, Body | None]  # by file name; None for one that states no constraint
+
 SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
+CONSTRAINT_WORDS = (b"required_version", b"language")
 
 _TOFU_SUFFIXES = (".tofu", ".tofu.json")
 _LOCAL_SOURCES = ("./", "../", ".\\", "..\\")
-_WORDS = (b"required_version", b"language", b"./", b".\\")
+_WORDS = (*CONSTRAINT_WORDS, b"./", b".\\")
 
 _LANGUAGE_RELEASE = Version(1, 12)
 _PRERELEASE_CONSTRAINTS_REFUSED = {OPENTOFU: Version(0), TERRAFORM: Version(1, 3)}
@@ -42,9 +45,16 @@ def _is_override(name: str) -> bool:
 
 
 class Module:
-    """What one directory says. `overlay` holds files that Terragrunt copies over it."""
+    """What one directory says. Terragrunt copies `overlay` over it, then adds `generated`."""
 
-    def __init__(self, world: World, engine: Tool, directory: str, overlay: str = "") -> None:
+    def __init__(
+        self,
+        world: World,
+        engine: Tool,
+        directory: str,
+        overlay: str = "",
+        generated: Generated | None = None,
+    ) -> None:
         self.requirements = Requirements()
         self.language: Body | None = None
         self._engine = engine
@@ -54,21 +64,23 @@ class Module:
         for place in filter(None, (directory, overlay)):
             prefix = os.path.join(place, "")
             paths.update({name: prefix + name for name in world.once(file_names, place)})
+        generated = generated or {}
+        paths |= dict.fromkeys(generated, "")
         for name in [name for name in paths if name.endswith(_TOFU_SUFFIXES)]:
             paths.pop(str(tf_twin(name)) if engine is OPENTOFU else name, None)
 
         overrides = [name for name in sorted(paths) if "override" in name and _is_override(name)]
-        for name in sorted(paths.keys() - overrides):
-            if body := documents.read(world, paths[name], _WORDS):
-                self._add(body, False)
-        for name in overrides:  # whole, since one may turn a local source into a remote one
-            if body := documents.read(world, paths[name]):
-                self._add(body, True)
+        for name in sorted(paths.keys() - overrides) + overrides:
+            # An override is read whole, since it may turn a local source into a remote one.
+            words = () if name in overrides else _WORDS
+            body = documents.read(world, paths[name], words) if paths[name] else generated[name]
+            if body:
+                self._add(name, body, name in overrides)
         if self.language:
             self._apply_language()
         self.children = self._local_children(world, directory)
 
-    def _add(self, body: Body, is_override: bool) -> None:
+    def _add(self, name: str, body: Body, is_override: bool) -> None:
         if body.is_unreadable:
             self.requirements.unknown.append(f"{body.origin} is not valid JSON, so it was not read")
         stated = [
@@ -77,7 +89,7 @@ class Module:
             for attribute in block.attributes("required_version")
             if (requirement := self._requirement("required_version", attribute))
         ]
-        if self._engine is OPENTOFU and not body.origin.name.endswith(_TOFU_SUFFIXES):
+        if self._engine is OPENTOFU and not name.endswith(_TOFU_SUFFIXES):
             for requirement in stated:
                 requirement.ignored_from = _LANGUAGE_RELEASE
         if is_override and stated:
@@ -133,10 +145,19 @@ class Module:
         ]
 
 
-def load_tree(world: World, engine: Tool, directory: str, overlay: str = "") -> dict[str, Module]:
+def load_tree(
+    world: World,
+    engine: Tool,
+    directory: str,
+    overlay: str = "",
+    generated: Generated | None = None,
+) -> dict[str, Module]:
     """A module and every local module that it reaches, by directory."""
     directory = world.real_path(directory)
-    found = {directory: world.once(Module, engine, directory, overlay)}
+    if generated:
+        found = {directory: Module(world, engine, directory, overlay, generated)}
+    else:
+        found = {directory: world.once(Module, engine, directory, overlay)}
     level = list(found.values())
     for _ in range(limits.MODULE_DEPTH + 1):
         children = dict.fromkeys(c for module in level for c in module.children if c not in found)
@@ -150,9 +171,15 @@ def load_tree(world: World, engine: Tool, directory: str, overlay: str = "") -> 
     )
 
 
-def requirements(world: World, engine: Tool, directory: str, overlay: str = "") -> Requirements:
+def requirements(
+    world: World,
+    engine: Tool,
+    directory: str,
+    overlay: str = "",
+    generated: Generated | None = None,
+) -> Requirements:
     found = Requirements()
-    for module in load_tree(world, engine, directory, overlay).values():
+    for module in load_tree(world, engine, directory, overlay, generated).values():
         found.add(module.requirements)
     return found
 

@@ -4,88 +4,196 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import documents, modules
-from tenv.project.hcl import Attribute, Body
-from tenv.project.requirements import Requirement, Requirements, UnknownValueError
-from tenv.project.terragrunt_scope import TerragruntScope
-from tenv.project.text import Origin
+from tenv.errors import TenvError
+from tenv.project import documents, modules, pins
+from tenv.project.hcl import UnknownValueError
+from tenv.project.pin import Pin
+from tenv.project.requirements import Requirement, Requirements
+from tenv.project.terragrunt_scope import Evaluation, TerragruntScope
+from tenv.project.text import FileError, Origin, decode
 from tenv.tools import Tool
 from tenv.world import DIRECTORY, World
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.project.terragrunt_blocks import GeneratedFile, RemoteState
+
+AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
+
 
 class Unit:
-    def __init__(self, world: World, path: str) -> None:
+    def __init__(self, world: World, path: str, has_autoinclude: bool = False) -> None:
+        """`has_autoinclude`: that file is beside it, and the Terragrunt that runs reads it."""
         self.path = path
         self.directory = os.path.dirname(path)
         self.unread_includes: list[str] = []
         self._world = world
+        self._evaluation = Evaluation(world, self.directory)
         self._scopes: list[TerragruntScope] = []  # strongest first
-        self._unmerged: list[TerragruntScope] = []
+        self._seen: set[str] = set()
+        self._certain = 0  # how many of the scopes are stronger than every unread include
         if body := world.once(documents.read, path):
-            self._scopes.append(TerragruntScope(world, self.directory, body))
-            for scope in self._scopes:  # grows as includes are found
-                self._include_into(scope)
+            own = TerragruntScope(self._evaluation, body, self.directory)
+            own.load()
+            if has_autoinclude:
+                self._merge(own.open(AUTOINCLUDE_FILE, self.directory))
+            self._merge(own)
 
-    def _include_into(self, scope: TerragruntScope) -> None:
-        merged: list[TerragruntScope] = []
-        for block in _includes(scope.body):
-            attribute = block.attribute("path")
-            assert attribute
-            strategy = block.attribute("merge_strategy")
-            try:
-                included = scope.includes[block.label] = scope.open(scope.text(attribute) or "")
-                is_merged = not strategy or scope.text(strategy) != "no_merge"
-            except UnknownValueError as unknown:
-                self.unread_includes.append(f"the include's {unknown.about(attribute)}")
-                continue
-            if included.body.origin.name not in (self.path, *self.included_files):
-                (merged if is_merged else self._unmerged).insert(0, included)  # the last one wins
-        self._scopes += merged
+    def _merge(self, scope: TerragruntScope) -> None:
+        self._seen.add(scope.path)
+        self._scopes.append(scope)
+        if not self.unread_includes:
+            self._certain += 1
+        self.unread_includes += scope.unread_includes
+        if scope.body.is_unreadable:
+            self.unread_includes.append(f"{scope.body.origin} is not valid JSON")
+        for include in reversed(scope.includes):  # the last one wins
+            if include.is_merged and include.scope.path not in self._seen:
+                self._merge(include.scope)
+            self._seen.add(include.scope.path)
 
     @property
     def included_files(self) -> list[str]:
-        return [scope.body.origin.name for scope in self._scopes[1:] + self._unmerged]
+        return sorted(self._seen - {self.path})
 
-    def _setting(self, name: str, block: str = "") -> tuple[str, Origin] | None:
+    def shown(self, value: str) -> str:
+        """One of its values for a message, unless that may hold a secret."""
+        return self._evaluation.shown(value)
+
+    def setting(self, name: str, block: str = "") -> tuple[str, Origin] | None:
         """The strongest value of an attribute. Raises UnknownValueError with a whole sentence."""
         for scope in self._scopes:
             for body in scope.body.blocks(block) if block else [scope.body]:
-                if (attribute := body.attribute(name)) and (text := _text(scope, attribute)):
-                    return text, attribute.origin
+                for attribute in body.attributes(name):
+                    try:
+                        text = scope.text(attribute)
+                    except UnknownValueError as unknown:
+                        raise UnknownValueError(unknown.about(attribute)) from None
+                    if text:
+                        return text, attribute.origin
         return None
 
+    def _check_includes(self, name: str, origin: Origin | None) -> None:
+        """Raise where an include that could not be read may have the last word."""
+        certain = [scope.path for scope in self._scopes[: self._certain]]
+        if self.unread_includes and not (origin and origin.name in certain):
+            raise UnknownValueError(f"{self.unread_includes[0]}, and it may set {name}")
+
     def terraform_binary(self) -> tuple[str, Origin] | None:
-        found = self._setting("terraform_binary")
-        if self.unread_includes and not (found and found[1].name == self.path):
-            raise UnknownValueError(f"{self.unread_includes[0]}, and it may set terraform_binary")
+        found = self.setting("terraform_binary")
+        self._check_includes("terraform_binary", found and found[1])
+        return found
+
+    def remote_state(self) -> RemoteState | None:
+        """Raises UnknownValueError with a whole sentence."""
+        from tenv.project.terragrunt_blocks import remote_state_in
+
+        found = next(filter(None, map(remote_state_in, self._scopes)), None)
+        self._check_includes("remote_state", found.origin if found else None)
         return found
 
     def module_directories(self, problems: list[str] | None = None) -> tuple[str, str]:
         """The module that runs, and the directory whose files are copied over it, if any."""
         try:
-            source, _ = self._setting("source", "terraform") or ("", None)
+            local = self._local_source()
         except UnknownValueError as unknown:
-            source = ""
+            local = None
             if problems is not None:
                 problems.append(str(unknown))
-        if source and "::" not in source and "://" not in source:
-            path = os.path.normpath(os.path.join(self.directory, source.partition("?")[0]))
-            if self._world.kind(path) == DIRECTORY and path != self.directory:
-                return self._world.real_path(path), self.directory
+        if local and local != self.directory:
+            return self._world.real_path(local), self.directory
         return self.directory, ""
 
-    def requirements(self, tool: Tool) -> Requirements:
+    def _local_source(self) -> str | None:
+        """The unit itself where it has no source, and None where that is remote."""
+        source, _ = self.setting("source", "terraform") or (".", None)
+        if "::" in source or "://" in source:
+            return None
+        path = os.path.normpath(os.path.join(self.directory, source.partition("?")[0]))
+        return path if self._world.kind(path) == DIRECTORY else None
+
+    def _generate_blocks(self, problems: list[str]) -> list[tuple[str, GeneratedFile]]:
+        """Each with its path. One replaces a weaker one of the same label."""
+        scopes = [scope for scope in self._scopes if "generate" in scope.body.names()]
+        if not scopes:
+            return []
+        from tenv.project.terragrunt_blocks import generated_files_in
+
+        by_label: dict[str, GeneratedFile] = {}
+        for scope in reversed(scopes):
+            try:
+                by_label |= generated_files_in(scope)
+            except UnknownValueError as unknown:
+                problems.append(str(unknown))
+        found = []
+        for file in by_label.values():
+            try:
+                found.append((os.path.normpath(file.path()), file))
+            except UnknownValueError as unknown:
+                problems.append(str(unknown))
+        return found
+
+    def _is_written(self, path: str, file: GeneratedFile) -> bool:
+        """Where tenv cannot tell, the file has a doubt, which counts only if its contents do."""
+        try:
+            if file.is_disabled():
+                return False
+            if not file.yields_to_a_file():
+                return True
+            source = self._local_source()
+            places = (source or self.directory, self.directory)
+            if any(self._world.is_file(os.path.join(place, path)) for place in places):
+                return False
+            if source is None:
+                file.doubt = f"the file generated at {file.origin} yields to any in the source"
+        except UnknownValueError as unknown:
+            file.doubt = str(unknown)
+        return True
+
+    def generated_files(self, problems: list[str] | None = None) -> dict[str, GeneratedFile]:
+        """What the `generate` blocks write, by the path from where the engine runs."""
+        blocks = self._generate_blocks([] if problems is None else problems)
+        return {path: file for path, file in blocks if self._is_written(path, file)}
+
+    def generated_pins(self, tool: Tool, problems: list[str] | None = None) -> list[Pin]:
+        """The tool's pins among the generated files, strongest first."""
+        problems = [] if problems is None else problems
+        blocks = dict(self._generate_blocks([]))
+        found = []
+        for name in (*tool.pin_files, *pins.PIN_FILES_OF_ALL_TOOLS):
+            if (file := blocks.get(name)) and self._is_written(name, file):
+                try:
+                    found += _generated_pin(tool, name, file)
+                except UnknownValueError as unknown:
+                    problems.append(str(unknown))
+        return found
+
+    def own_constraint(self, tool: Tool) -> Requirements:
+        """What Terragrunt checks, of itself or of the engine."""
         found = Requirements()
         found.unknown += self.unread_includes
         name = "terraform_version_constraint" if tool.is_engine else "terragrunt_version_constraint"
         try:
-            if setting := self._setting(name):
+            if setting := self.setting(name):
                 found.known.append(Requirement(name, *setting, by_core=True))
         except UnknownValueError as unknown:
             found.unknown.append(str(unknown))
-        if tool.is_engine:
-            directories = self.module_directories(found.unfollowed)
-            found.add(modules.requirements(self._world, tool, *directories))
+        return found
+
+    def requirements(self, tool: Tool) -> Requirements:
+        found = self.own_constraint(tool)
+        self.generated_pins(tool, found.unknown)
+        if not tool.is_engine:
+            return found
+        generated = {}
+        for path, file in self.generated_files(found.unfollowed).items():
+            if modules.is_configuration(path) and not os.path.dirname(path):
+                try:
+                    generated[path] = file.body(modules.CONSTRAINT_WORDS)
+                except UnknownValueError as unknown:
+                    found.unfollowed.append(str(unknown))
+        directory, overlay = self.module_directories(found.unfollowed)
+        found.add(modules.requirements(self._world, tool, directory, overlay, generated))
         return found
 
     def dependencies(self) -> list[str]:
@@ -104,14 +212,13 @@ class Unit:
         return [os.path.normpath(os.path.join(self.directory, path)) for path in paths]
 
 
-def _includes(body: Body) -> list[Body]:
-    """In JSON a bare include and a labelled one differ only in depth."""
-    bare = [block for block in body.blocks("include") if block.attribute("path")]
-    return bare or [b for b in body.blocks("include", labelled=True) if b.attribute("path")]
-
-
-def _text(scope: TerragruntScope, attribute: Attribute) -> str | None:
+def _generated_pin(tool: Tool, name: str, file: GeneratedFile) -> list[Pin]:
+    """With the block as its origin. A faulty text is not shown, since it may hold a secret."""
     try:
-        return scope.text(attribute)
-    except UnknownValueError as unknown:
-        raise UnknownValueError(unknown.about(attribute)) from None
+        pin = pins.parse_pin(tool, name, decode(file.text().encode()))
+        if pin:
+            pin.request()
+    except TenvError:
+        problem = f"the {name} that is generated here names no version of {tool}"
+        return [Pin("", file.origin, FileError(file.origin, problem, "correct its contents"))]
+    return [Pin(pin.text, file.origin)] if pin else []
