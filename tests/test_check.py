@@ -63,7 +63,7 @@ def test_a_part_with_its_own_lock_is_checked_on_its_own(locked):
         ({"tofu/.terraform-version": "1.5.7"}, "pins-disagree", "tofu/.terraform-version:1: this pins Terraform, but tofu/tenv.toml:1 declares OpenTofu"),
         ({"docs/.atmos-version": "\n?"}, "invalid", "docs/.atmos-version:2: '?' is not a version"),
         ({"new/main.tf": ""}, "stale-lock", "tenv.lock:1: new uses Terraform, but has no entry for it; run `tenv lock`"),
-        ({"tofu/main.tf": requires("~> 1.11")}, "stale-lock", "tenv.lock:8: tofu is locked to OpenTofu 1.9.1, but asks for '~> 1.11'"),
+        ({"tofu/main.tf": requires("~> 1.11")}, "stale-lock", "tenv.lock:15: tofu is locked to OpenTofu 1.9.1, but asks for '~> 1.11'"),
         ({"tenv.toml": "", "new/main.tf": ""}, "undecided-engine", "new/main.tf:1: nothing says whether new uses OpenTofu or Terraform"),
         ({"atlantis.yaml": ATLANTIS.format("1.10", "opentofu")}, "atlantis", "atlantis.yaml:8: terraform_version is 1.10, but plain needs Terraform 1.9.8 (locked by"),
         ({"atlantis.yaml": ATLANTIS.format("1.9.8", "terraform")}, "atlantis", "atlantis.yaml:10: terraform_distribution is terraform, but tofu uses OpenTofu"),

@@ -1,6 +1,7 @@
 """`lock`, `sync`, and how the shims obey the lock."""
 
 import hashlib
+import re
 import shutil
 import tomllib
 
@@ -39,14 +40,18 @@ def test_the_format_with_every_platform_s_hash_and_no_download(box, site):
 format = 1
 
 [roots]
+# a
 "a" = {{ tofu = "1.9.1" }}
+
+# b c
 "b c" = {{ tofu = "1.9.1" }}
 
+# The hashes of the downloads. The numbered lines help git to merge them.
 [sha256.tofu."1.9.1"]
 "tofu_1.9.1_darwin_arm64.zip" = "{darwin}"
 "tofu_1.9.1_windows_amd64.zip" = "{windows}"
 """
-    assert box.read("tenv.lock") == expected
+    assert re.sub(r"# \d+\n", "", box.read("tenv.lock")) == expected
     assert not any(path.endswith(".zip") for path in site.paths)
 
 
@@ -111,7 +116,7 @@ def test_an_undecided_engine_needs_a_word_and_the_lock_then_declares_it(box, sit
     box.write({"main.tf": requires(">= 1.5")})
     box.tenv("lock").fails("nothing was locked", "tenv engine tofu -w")
     box.tenv("lock", "--to", "terraform@1.5.7").ok()
-    box.run("tofu", "apply").refused("Terraform is declared by <project>/tenv.lock:5")
+    box.run("tofu", "apply").refused("Terraform is declared by <project>/tenv.lock:6")
     box.run("tf", "apply").refused("Terraform 1.5.7 is not installed (locked by")
 
 
@@ -168,7 +173,7 @@ def test_the_shims_obey_it(locked):
     assert box.tenv("tf", "exec", "1.9.9", cwd="plain").ok().out == "Terraform v1.9.9\n"
     box.write({"plain/v.tf": requires("< 1.9")})
     box.run("terraform", cwd="plain").refused(
-        "tenv.lock:7: the locked Terraform 1.9.8 no longer fits", "run `tenv lock`"
+        "tenv.lock:12: the locked Terraform 1.9.8 no longer fits", "run `tenv lock`"
     )
     box.write({"plain/.terraform-version": "1.5.7"})
     assert box.version_of("terraform", cwd="plain") == "Terraform v1.5.7"
@@ -203,7 +208,7 @@ def test_a_generated_unit_has_its_stack_s_entry(box, generated):
     ("text", "phrase"),
     [
         ("format = 2", "format 2 is newer than this tenv reads; upgrade tenv"),
-        ("format = 1\n<<<<<<< HEAD\n", "tenv.lock:2: not valid TOML"),
+        ("format = 1\n[roots\n", "tenv.lock:2: not valid TOML"),
         (
             'format = 1\n[roots]\n"." = { tofu = "../../x" }',
             "tenv.lock:3: '../../x' is not an exact version",
@@ -313,3 +318,38 @@ def test_with_real_binaries_a_second_home_gets_the_same_bytes(box, site):
         "Terraform v1.5.7"
         in second.run("terragrunt", "run", "--", "version", cwd="live/a").ok().out
     )
+
+
+def test_install_locked_needs_only_this_directory_s_entry(locked):
+    locked.write({"tofu/main.tf": requires("~> 1.11"), "new/main.tf": ""})
+    locked.tenv("install", "--locked", cwd="live/a", env={"TG_VERSION": "0.85.1"}).ok()
+    installed = [locked.installed(tool) for tool in ("terraform", "terragrunt", "tofu")]
+    assert installed == [["1.9.8"], ["1.0.6"], []]
+    locked.tenv("install", "--locked", cwd="tofu").fails("tofu is locked to OpenTofu 1.9.1, but")
+    locked.tenv("install", "--locked", cwd="new").fails("new uses Terraform, but has no entry")
+    assert "`tenv sync` installs for every root" in locked.tenv("install").err
+    (locked.project / "tenv.lock").unlink()
+    locked.tenv("install", "--locked", cwd="plain").fails("there is no tenv.lock")
+
+
+def test_sync_frozen_reads_only_the_lock_and_enforces_its_hashes(locked, site):
+    locked.write({"layer/tenv.lock": locked.read("tenv.lock"), "layer/tenv.toml": "?"}, locked.top)
+    site.publish("tofu", "1.9.1", b"replaced")
+    locked.tenv("sync", "--frozen", cwd="../layer").fails(
+        "is not the one that tenv.lock names",
+        "in place: Terraform 1.5.7, Terraform 1.9.8, Terragrunt 1.0.6\n",
+    )
+    locked.write({"tenv.lock": 'format = 1\n[roots]\n"a" = { tofu = "1.9.1" }'})
+    locked.tenv("sync", "--frozen").fails("tenv.lock:3: OpenTofu 1.9.1 has no hashes")
+
+
+def test_scan_names_the_command_that_a_pipeline_runs(repository):
+    repository.write({"stacks/atmos.yaml": ""})
+    rows = repository.tenv("scan", "--json").ok().json()
+    assert {(row["path"], row["command"]) for row in rows} == {
+        ("live/a", "terragrunt"),
+        ("pinned", "terraform"),
+        ("plain", "terraform"),
+        ("stacks", None),
+        ("tofu", "tofu"),
+    }

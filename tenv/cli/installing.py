@@ -7,7 +7,9 @@ import click
 from tenv import messages
 from tenv.cli import options, output, reports, repository, setup
 from tenv.errors import TenvError
+from tenv.project import lockfile, tree
 from tenv.resolve import versions
+from tenv.resolve.context import Context
 
 
 @click.command(params=list(options.DOWNLOAD))
@@ -38,19 +40,39 @@ def install(request: str | None, as_json: bool) -> None:
 
 
 @click.command("install", params=list(options.INSTALLING_ANY_TOOL))
+@click.option(
+    "--locked", is_flag=True, help="Need a current entry in tenv.lock, and enforce its hashes."
+)
 @options.as_json
-def install_here(as_json: bool) -> None:
+def install_here(locked: bool, as_json: bool) -> None:
     """Install the tools that this directory uses."""
     from tenv.fleet.survey import uses_here
+    from tenv.fleet.sync import locked_uses_here
 
     context = options.context()
     directory = reports.here(context)
-    uses = uses_here(context, directory)
-    if not uses:
-        raise TenvError(
-            f"nothing in {directory} asks for a tool", "run `tenv TOOL install VERSION`"
-        )
-    repository.install_all(context, uses, as_json)
+    if locked:
+        uses = locked_uses_here(context.project_only(), directory)
+    else:
+        uses = uses_here(context, directory)
+        has_roots = _mention_sync(context, directory)
+        if not uses:
+            next_step = "run `tenv sync`" if has_roots else "run `tenv TOOL install VERSION`"
+            raise TenvError(f"nothing in {directory} asks for a tool", next_step)
+    repository.install_all(context, uses, as_json, locked=locked)
+
+
+def _mention_sync(context: Context, directory: str) -> bool:
+    """Whether locked roots lie below the directory, which `install` does not serve."""
+    lock, spelling = lockfile.governing(context.world, directory)
+    if lock is None:
+        return False
+    here = tree.relative(spelling, lock.directory)
+    start = "" if here == "." else f"{here}/"
+    has_roots = any(root != here and root.startswith(start) for root in lock.roots)
+    if has_roots:
+        messages.info("this serves only this directory; `tenv sync` installs for every root")
+    return has_roots
 
 
 @click.command("list-remote", params=list(options.LISTING))

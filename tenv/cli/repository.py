@@ -16,7 +16,7 @@ from tenv.world import World
 
 if TYPE_CHECKING:
     from tenv.fleet.check import Finding
-    from tenv.fleet.locking import Move
+    from tenv.fleet.moves import Move
     from tenv.fleet.survey import Project, Use
 
 BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
@@ -40,7 +40,7 @@ def project_at(context: Context, path: str = ".") -> Project:
 
 def show_moves(moves: list[Move]) -> None:
     for move in moves:
-        output.line(f"{move.root}: {move.tool} {move.old or '(none)'} -> {move.new}")
+        output.line(str(move))
     if any(move.is_large for move in moves):
         messages.warn(f"this is a minor or major step: {BACK_UP}")
 
@@ -52,7 +52,7 @@ def show_moves(moves: list[Move]) -> None:
 def scan(path: str, changed: str | None, as_json: bool) -> None:
     """Show each root below PATH, with its tools and versions."""
     from tenv.fleet.roots import Tree
-    from tenv.fleet.survey import survey
+    from tenv.fleet.survey import commands, survey
 
     context = options.context()
     scanned = Tree(context.world, context.world.real_path(path))
@@ -67,8 +67,8 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
             [
                 {"path": tree.relative(use.directory, scanned.top)}
                 | reports.choice_fields(use.tool, use.choice)
-                | {"error": use.error and str(use.error)}
-                for use in uses
+                | {"error": use.error and str(use.error), "command": command and command.name}
+                for use, command in zip(uses, commands(context.world, uses), strict=True)
             ]
         )
     elif uses:
@@ -166,17 +166,24 @@ def lock(path: str, targets: tuple[str, ...]) -> None:
 @click.command(params=list(options.INSTALLING_ANY_TOOL))
 @path_argument
 @click.option("--locked", is_flag=True, help="Need a current tenv.lock, and enforce its hashes.")
+@click.option(
+    "--frozen", is_flag=True, help="Install all that tenv.lock names, and read no other file."
+)
 @options.as_json
-def sync(path: str, locked: bool, as_json: bool) -> None:
+def sync(path: str, locked: bool, frozen: bool, as_json: bool) -> None:
     """Install all that the repository around PATH needs."""
-    from tenv.fleet.sync import locked_uses
+    from tenv.fleet.sync import frozen_uses, locked_uses
 
+    if locked and frozen:
+        raise click.UsageError("give --locked or --frozen, not both")
     context = options.context()
-    if locked:
+    if frozen:
+        uses = frozen_uses(context.project_only(), typed_directory(path))
+    elif locked:
         uses = locked_uses(project_at(context.project_only(), path))
     else:
         uses = project_at(context, path).needs()
-    install_all(context, uses, as_json, locked=locked)
+    install_all(context, uses, as_json, locked=locked or frozen)
 
 
 def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: bool = False) -> None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tenv.errors import TenvError
-from tenv.fleet import atlantis, locking
+from tenv.fleet import atlantis, locking, staleness
 from tenv.fleet.roots import DECLARING_FILES
 from tenv.fleet.survey import Project, Use
 from tenv.project import config, lockfile, modules, pins, tree
@@ -46,7 +46,7 @@ def check(project: Project) -> list[Finding]:
         if not (names.isdisjoint(DECLARING_FILES) or project.leaves_out(directory)):
             found += _of_pin_files(world, directory)
     if lock:
-        for origin, problem in locking.staleness(project, lock, uses):
+        for origin, problem in staleness.of_lock(project, lock, uses):
             found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
     try:
         found += [_finding("atlantis", *each) for each in atlantis.disagreements(project)]

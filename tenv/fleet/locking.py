@@ -7,65 +7,16 @@ from dataclasses import dataclass, field
 
 from tenv import files, messages
 from tenv.errors import TenvError
-from tenv.fleet import goals
+from tenv.fleet import goals, lock_text
+from tenv.fleet.hashes import Hashes as Hashes
+from tenv.fleet.moves import Move as Move
 from tenv.fleet.survey import Project, Use
-from tenv.install.releases import Releases, first_available
+from tenv.install.releases import Releases
 from tenv.project import lockfile, tree
-from tenv.project.lockfile import Entry, Lock
-from tenv.remote import assets
+from tenv.project.lockfile import Lock
 from tenv.request import Request
-from tenv.resolve.demand import Range
-from tenv.tools import Tool, find_tool
+from tenv.tools import Tool
 from tenv.version import Version
-
-
-class Hashes:
-    """Verified hashes of releases. Those that a lock already has are never replaced."""
-
-    def __init__(self, releases: Releases, old: Lock | None) -> None:
-        self._releases = releases
-        self._known = dict(old.hashes) if old else {}
-
-    def choose(self, wanted: Range) -> Version:
-        """The best release that fits and can be verified."""
-        return first_available(
-            self._releases.candidates(wanted), lambda version: self.fetch(wanted.tool, version)
-        )
-
-    def fetch(self, tool: Tool, version: Version) -> Version:
-        if not self._known.get((tool.name, version)):
-            checksums = self._releases.checksums(tool, version)
-            checksums.verify()
-            self._releases.say_if_weakened(tool, version)
-            names = {asset.name for asset in assets.all_assets(tool, version)}
-            found = {name: checksums.hashes[name] for name in names & checksums.hashes.keys()}
-            if not found:  # another version's file, however validly signed
-                problem = f"{checksums.place} names no download of {tool} {version}"
-                raise TenvError(problem, "tell whoever runs the remote")
-            self._known[tool.name, version] = found
-        return version
-
-    def complete(self, lock: Lock) -> None:
-        """Give the lock the hashes of its versions, and of no others."""
-        wanted = {pair for tools in lock.roots.values() for pair in tools.items()}
-        for name, version in sorted(wanted):
-            if tool := find_tool(name):
-                self.fetch(tool, version)
-        lock.hashes = {pair: self._known[pair] for pair in wanted if pair in self._known}
-
-
-@dataclass(frozen=True)
-class Move:
-    root: str
-    tool: Tool
-    old: Version | None
-    new: Version
-
-    @property
-    def is_large(self) -> bool:
-        """Whether state that one of the two writes may be unreadable to the other."""
-        is_same_series = self.old and self.old.numbers[:2] == self.new.numbers[:2]
-        return self.tool.is_engine and not is_same_series
 
 
 @dataclass
@@ -146,31 +97,5 @@ def write(new: Lock, old: Lock | None) -> bool:
     if old and (old.roots, old.hashes) == (new.roots, new.hashes):
         return False
     new.line_end = old.line_end if old else new.line_end
-    files.rewrite(new.path, new.text().encode())
+    files.rewrite(new.path, lock_text.render(new))
     return True
-
-
-def staleness(project: Project, current: Lock, uses: list[Use]) -> list[tuple[Entry, str]]:
-    """Each way in which `tenv lock` would change the lock. `uses` come from `lockable`."""
-    found = []
-    unneeded = {(root, name) for root, tools in current.roots.items() for name in tools}
-    for use in uses:
-        root = project.name_of(use.directory)
-        if not (use.tool and use.demand):  # reported on its own account
-            unneeded = {pair for pair in unneeded if pair[0] != root}
-            continue
-        unneeded.discard((root, use.tool.name))
-        version = current.roots.get(root, {}).get(use.tool.name)
-        if version is None:
-            problem = f"{root} uses {use.tool}, but has no entry for it"
-        elif not use.demand.admits(version):
-            wanted = f"'{use.demand.wanted}' ({use.demand.reason})"
-            problem = f"{root} is locked to {use.tool} {version}, but asks for {wanted}"
-        elif not current.hashes.get((use.tool.name, version)):
-            problem = f"{use.tool} {version} has no hashes"
-        else:
-            continue
-        found.append((current.origin(root), problem))
-    for root, name in sorted(unneeded):
-        found.append((current.origin(root), f"{root} is locked for {name}, which it does not use"))
-    return found

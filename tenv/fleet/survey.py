@@ -13,7 +13,8 @@ from tenv.resolve import usage, versions
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
-from tenv.tools import ENGINES, TOOLS, Tool
+from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool
+from tenv.world import World
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,18 @@ def survey(
             else:
                 found.append(Use(directory, None, error=error))
         found += [use_of(context, directory, tool, use_lock=use_lock) for tool in tools]
+    return found
+
+
+def commands(world: World, uses: list[Use]) -> list[Tool | None]:
+    """For each use, what a pipeline runs in its directory to plan or apply."""
+    engines = {use.directory: use.tool for use in reversed(uses) if use.tool in ENGINES}
+    found: list[Tool | None] = []
+    for use in uses:
+        if usage.runs_terragrunt(world, use.directory):
+            found.append(TERRAGRUNT)
+        else:
+            found.append(use.tool if use.tool in ENGINES else engines.get(use.directory))
     return found
 
 

@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 FILE_NAME = tree.LOCK_FILE
 FORMAT = 1
 
-_MEND = "restore it from version control, or delete it and run `tenv lock`"
+CONFLICT_START = "<<<<<<<"
+
+_SEARCHES_BEFORE_INDEX = 8
+_MEND = "correct it, or restore it from version control"
+
+
+class MergeConflictError(FileError):
+    """The lock holds git's conflict markers."""
 
 
 class Entry(Origin):
@@ -35,16 +42,32 @@ class Entry(Origin):
 
 
 class Lock:
-    def __init__(self, directory: str) -> None:
+    def __init__(self, directory: str, text: str = "") -> None:
         self.directory = directory
         self.path = os.path.join(directory, FILE_NAME)
         self.roots: dict[str, dict[str, Version]] = {}  # by relative path, then tool name
         self.hashes: dict[tuple[str, Version], dict[str, str]] = {}  # then by asset name
         self.line_end = "\n"
+        self._text = text
+        self._searches = 0
         self._lines: dict[str, int] = {}
 
     def origin(self, root: str) -> Entry:
-        return Entry(self.path, self._lines.get(_quoted(root), 1), root)
+        return Entry(self.path, self._line_of(f'"{escaped(root)}"'), root)
+
+    def _line_of(self, key: str) -> int:
+        """A shim asks for a few lines, and searches. `check` asks for all, and needs an index."""
+        self._searches += 1
+        if self._searches <= _SEARCHES_BEFORE_INDEX:
+            position = self._text.find(f"\n{key} = {{")
+            return self._text.count("\n", 0, position + 1) + 1
+        if not self._lines:
+            for number, line in enumerate(self._text.split("\n"), 1):
+                self._lines[line.rpartition(" = {")[0]] = number
+        return self._lines.get(key, 1)
+
+    def version_of(self, root: str, tool: Tool) -> Version | None:
+        return self.roots.get(root, {}).get(tool.name)
 
     def entries(self, world: World, tool: Tool, directory: str) -> dict[Version, Entry]:
         """The locked version. Above several roots there may be more than one."""
@@ -57,8 +80,8 @@ class Lock:
             stacks = [each for each in above if world.is_file(os.path.join(each, tree.STACK_FILE))]
             roots = [tree.relative(each, self.directory) for each in stacks]
             roots = [each for each in roots if each in self.roots][:1]
-        locked = ((each, self.roots.get(each, {}).get(tool.name)) for each in reversed(roots))
-        return {version: self.origin(each) for each, version in locked if version}
+        first = {self.roots.get(each, {}).get(tool.name): each for each in reversed(roots)}
+        return {version: self.origin(each) for version, each in first.items() if version}
 
     def _roots_served_from(self, root: str, tool: Tool) -> list[str]:
         """Terragrunt, Terramate and Atmos are started above their roots, or inside one."""
@@ -67,24 +90,12 @@ class Lock:
         above = [each for each in having if each == "." or root.startswith(f"{each}/")]
         return below or sorted(above, key=lambda each: (each != ".", len(each)))[-1:]
 
-    def text(self) -> str:
-        lines = ["# Written by `tenv lock`. Commit it; change it with `tenv upgrade`."]
-        lines += [f"format = {FORMAT}", "", "[roots]"]
-        for root, tools in sorted(self.roots.items()):
-            versions = ", ".join(f'{name} = "{tools[name]}"' for name in sorted(tools))
-            lines.append(f"{_quoted(root)} = {{ {versions} }}")
-        for (name, version), assets in sorted(self.hashes.items()):
-            lines += ["", f'[sha256.{name}."{version}"]']
-            lines += [f'{_quoted(asset)} = "{assets[asset]}"' for asset in sorted(assets)]
-        return self.line_end.join([*lines, ""])
 
-
-def _quoted(text: str) -> str:
-    if not text.isprintable() or '"' in text or "\\" in text:
-        text = "".join(
-            c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text
-        )
-    return f'"{text}"'
+def escaped(text: str) -> str:
+    """As it stands between TOML's double quotes."""
+    if text.isprintable() and '"' not in text and "\\" not in text:
+        return text
+    return "".join(c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in text)
 
 
 def governing(world: World, directory: str) -> tuple[Lock | None, str]:
@@ -121,22 +132,34 @@ def lock_in(world: World, directory: str) -> Lock | None:
 
 
 def parse(directory: str, data: bytes) -> Lock:
-    lock = Lock(directory)
-    lock.line_end = "\r\n" if b"\r" in data else "\n"
     text = decode(data)
+    lock = Lock(directory, text)
+    lock.line_end = "\r\n" if b"\r" in data else "\n"
+    start = Origin(lock.path, 1)
+    if (marker := f"\n{text}".find(f"\n{CONFLICT_START}")) >= 0:
+        origin = Origin(lock.path, text.count("\n", 0, marker) + 1)
+        raise MergeConflictError(origin, "the lock has a merge conflict", "run `tenv lock`")
     table = parse_toml(text, lock.path, _MEND)
-    check_format(table.get("format"), FORMAT, Origin(lock.path, 1))
-    for number, line in enumerate(text.split("\n"), 1):
-        lock._lines.setdefault(line.rpartition(" = {")[0], number)
-    for root, tools in _table(table.get("roots", {}), Origin(lock.path, 1)).items():
-        entry = lock.origin(root)
-        lock.roots[root] = {name: _version(v, entry) for name, v in _table(tools, entry).items()}
-    origin = Origin(lock.path, 1)
-    for name, versions in _table(table.get("sha256", {}), origin).items():
-        for version, assets in _table(versions, origin).items():
-            hashes = {asset: str(digest) for asset, digest in _table(assets, origin).items()}
-            lock.hashes[name, _version(version, origin)] = hashes
+    check_format(table.get("format"), FORMAT, start)
+    read: dict[int, dict[str, Version]] = {}  # entries that are written alike are one object
+    for root, tools in _table(table.get("roots", {}), start).items():
+        if id(tools) not in read:
+            read[id(tools)] = _entry(lock, root, tools)
+        lock.roots[root] = read[id(tools)].copy()
+    for name, versions in _table(table.get("sha256", {}), start).items():
+        for version, assets in _table(versions, start).items():
+            hashes = {asset: str(digest) for asset, digest in _table(assets, start).items()}
+            lock.hashes[name, _version(version, start)] = hashes
     return lock
+
+
+def _entry(lock: Lock, root: str, tools: object) -> dict[str, Version]:
+    start = Origin(lock.path, 1)
+    try:
+        return {name: _version(value, start) for name, value in _table(tools, start).items()}
+    except FileError as fault:  # only now is its line worth finding
+        problem = fault.problem.removeprefix(f"{start}: ")
+        raise FileError(lock.origin(root), problem, _MEND) from None
 
 
 def _table(value: object, origin: Origin) -> dict[str, Any]:

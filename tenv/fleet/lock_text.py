@@ -1,0 +1,35 @@
+"""The text of `tenv.lock`, laid out so that git can merge it.
+
+Git merges two changes only if a line that neither touched stands between them. So each entry has
+a comment above it and a blank line below, and the hashes lie among dividers that never change.
+"""
+
+from __future__ import annotations
+
+import zlib
+
+from tenv.project.lockfile import FORMAT, Lock, escaped
+from tenv.version import Version
+
+_DIVIDERS = 16
+
+
+def render(lock: Lock) -> bytes:
+    lines = ["# Written by `tenv lock`. Commit it; change it with `tenv upgrade`."]
+    lines += [f"format = {FORMAT}", "", "[roots]"]
+    for root, tools in sorted(lock.roots.items()):
+        versions = ", ".join(f'{name} = "{tools[name]}"' for name in sorted(tools))
+        lines += [f"# {escaped(root)}", f'"{escaped(root)}" = {{ {versions} }}', ""]
+    lines.append("# The hashes of the downloads. The numbered lines help git to merge them.")
+    for number in range(_DIVIDERS):
+        for name, version in sorted(pair for pair in lock.hashes if _place(*pair) == number):
+            assets = sorted(lock.hashes[name, version].items())
+            lines.append(f'[sha256.{name}."{version}"]')
+            lines += [f'"{escaped(asset)}" = "{escaped(digest)}"' for asset, digest in assets]
+        lines.append(f"# {number + 1}")
+    return lock.line_end.join([*lines, ""]).encode()
+
+
+def _place(name: str, version: Version) -> int:
+    """Different minors of a tool lie apart, since those are what two branches tend to add."""
+    return (zlib.crc32(name.encode()) + version.numbers[1]) % _DIVIDERS
