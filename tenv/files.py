@@ -23,6 +23,26 @@ def rewrite(path: str, data: bytes) -> None:
     _publish(target, data, 0o666, True, os.stat(target) if os.path.exists(target) else None)
 
 
+def create(
+    path: str,
+    data: bytes,
+    mode: int = 0o666,
+    *,
+    durable: bool = True,
+    like: os.stat_result | None = None,
+) -> None:
+    """Write a file under an unused name. It takes the owner and permissions of `like`."""
+    with open(os.open(path, _CREATE, like.st_mode & 0o777 if like else mode), "wb") as stream:
+        stream.write(data)
+        if durable:
+            stream.flush()
+            os.fsync(stream.fileno())
+    if like:
+        os.chmod(path, like.st_mode & 0o777)
+        if sys.platform != "win32" and os.geteuid() == 0:
+            os.chown(path, like.st_uid, like.st_gid)
+
+
 def move(source: str, target: str) -> None:
     """Windows refuses while a reader or a virus scanner has either open, which is seldom long."""
     deadline = time.monotonic() + _BUSY_SECONDS
@@ -63,15 +83,7 @@ def _publish(path: str, data: bytes, mode: int, durable: bool, old: os.stat_resu
     directory, name = os.path.split(path)
     draft = os.path.join(directory, f"{_draft_prefix(name)}{os.urandom(4).hex()}.tmp")
     try:
-        with open(os.open(draft, _CREATE, mode), "wb") as stream:
-            stream.write(data)
-            if durable:
-                stream.flush()
-                os.fsync(stream.fileno())
-        if old:
-            os.chmod(draft, old.st_mode & 0o777)
-            if sys.platform != "win32" and os.geteuid() == 0:
-                os.chown(draft, old.st_uid, old.st_gid)
+        create(draft, data, mode, durable=durable, like=old)
         move(draft, path)
     except BaseException as error:
         if os.path.lexists(draft):

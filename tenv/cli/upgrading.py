@@ -90,7 +90,7 @@ def upgrade(paths: tuple[str, ...], target: str | None, dry_run: bool) -> None:
         work.prepare(directories, tool, request)
     plan = work.plan
     if not dry_run:
-        work.apply()
+        work.edits.apply()
     repository.show_moves(plan.moves)
     for each in plan.unheld:
         messages.info(
@@ -99,9 +99,7 @@ def upgrade(paths: tuple[str, ...], target: str | None, dry_run: bool) -> None:
     if not plan.moves:
         messages.info("there is nothing to upgrade")
         return
-    names = ", ".join(
-        map(project.name_of, [*plan.pin_files, *([plan.lock.path] if plan.lock else [])])
-    )
+    names = ", ".join(project.name_of(edit.path) for edit in work.edits.pending)
     messages.info(
         f"would rewrite {names}"
         if dry_run

@@ -6,9 +6,9 @@ import copy
 import os
 from dataclasses import dataclass, field
 
-from tenv import files
 from tenv.errors import TenvError
 from tenv.fleet import goals, locking
+from tenv.fleet.edits import Edits
 from tenv.fleet.locking import Move
 from tenv.fleet.survey import Project, Use, survey
 from tenv.install.releases import Releases
@@ -65,7 +65,6 @@ def goal_of(group: list[Standing], target: Request | None) -> Range | None:
 class Plan:
     moves: list[Move] = field(default_factory=list)
     unheld: list[Standing] = field(default_factory=list)  # with no exact pin or lock to move
-    pin_files: dict[str, bytes] = field(default_factory=dict)
     lock: lockfile.Lock | None = None
 
 
@@ -82,6 +81,7 @@ class Upgrade:
         self._every_use = self._uses + survey(project.context, apart, use_lock=False)
         self._by_pin: dict[Tool, dict[tuple[str, int], list[str]]] = {}
         self._all = standings(project, self._uses)
+        self.edits = Edits(project.context.world, project.top)
         self.plan = Plan(lock=copy.deepcopy(self._old_lock))
 
     def prepare(self, directories: list[str], tool: Tool | None, target: Request | None) -> None:
@@ -110,6 +110,7 @@ class Upgrade:
             self._prepare_group(group, target)
         if self.plan.lock and self.plan.moves:
             self._hashes.complete(self.plan.lock)
+            self.edits.write(self.plan.lock.path, self.plan.lock.text().encode())
 
     def _groups(self, chosen: list[Standing], target: Request | None) -> list[list[Standing]]:
         """Roots move together where they share a pin that must be rewritten, else one by one."""
@@ -155,11 +156,12 @@ class Upgrade:
 
     def _rewrite_pins(self, group: list[Standing], new: Version, target: Request | None) -> None:
         keeps_range = group[0].stated.request.prefix and target and target.prefix
-        text, edits = str(target if keeps_range else new), self.plan.pin_files
+        text = str(target if keeps_range else new)
         held = {_identity(pin): pin for each in group for pin in self._agreeing_pins(each)}
-        for (path, _), pin in held.items():
+        for pin in held.values():
             self._refuse_if_shared(group, pin, new)
-            edits[path] = editing.with_version(group[0].stated.tool, pin, text, edits.get(path))
+            path, tool = pin.origin.name, group[0].stated.tool
+            self.edits.write(path, editing.with_version(tool, pin, text, self.edits.read(path)))
 
     def _refuse_if_shared(self, group: list[Standing], pin: Pin, new: Version) -> None:
         tool = group[0].stated.tool
@@ -181,12 +183,6 @@ class Upgrade:
                 for _, pin in list(versions.requests(self._project.context, tool, directory))[:1]:
                     found.setdefault(_identity(pin), []).append(directory)
         return self._by_pin[tool]
-
-    def apply(self) -> None:
-        for path, data in self.plan.pin_files.items():
-            files.rewrite(path, data)
-        if self.plan.lock:
-            locking.write(self.plan.lock, self._old_lock)
 
 
 def _within_pin(standing: Standing, target: Request | None) -> Range | None:
