@@ -123,9 +123,7 @@ def _shadow(context: Context, tool: Tool) -> str:
     has_shim = world.is_file(context.shims.path(tool.name))
     if not first or not has_shim or system.is_shim(world, first):
         return ""
-    return (
-        f"typing `{tool.name}` runs {first}, which is before tenv's shim on PATH; see `tenv doctor`"
-    )
+    return f"typing `{tool.name}` runs {first}, which comes before tenv's shim on PATH; see `tenv doctor`"
 
 
 def _engine_of(context: Context, directory: str, named: Tool | None) -> _Engine:

@@ -6,7 +6,7 @@ import os
 
 from tenv.errors import TenvError
 from tenv.project import config, lockfile
-from tenv.project.pins import pins_in
+from tenv.project.pins import Pin, pins_seen_from
 from tenv.project.text import Origin
 from tenv.resolve import directories, units
 from tenv.resolve.context import Context
@@ -85,19 +85,19 @@ def nearest_declarations(world: World, directory: str) -> list[EngineChoice]:
     for each in directories.of_project(world, directory):
         if setting := world.once(config.config_in, each).engine:
             return [EngineChoice(*setting)]
-        pins = ((engine, world.once(pins_in, engine, each)) for engine in ENGINES)
-        if found := [EngineChoice(engine, its[0].origin) for engine, its in pins if its]:
-            for engine in ENGINES:
-                _refuse_unreadable(world, engine, each)
+        pins = {engine: pins_seen_from(world, engine, each, directory) for engine in ENGINES}
+        found = [EngineChoice(engine, its[0].origin) for engine, its in pins.items() if its]
+        for its in filter(None, pins.values()):
+            _refuse_unreadable(its[0])
+        if found:
             return found
     return []
 
 
-def _refuse_unreadable(world: World, engine: Tool, directory: str) -> None:
+def _refuse_unreadable(pin: Pin) -> None:
     """A file of several tools that cannot be read may or may not declare this engine."""
-    for pin in world.once(pins_in, engine, directory)[:1]:
-        if pin.fault and pin.origin.name.endswith((".toml", ".tool-versions")):
-            raise pin.fault
+    if pin.fault and not pin.is_malformed and pin.origin.name.endswith((".toml", ".tool-versions")):
+        raise pin.fault
 
 
 def declared(

@@ -82,7 +82,7 @@ def allowed_version(call: Call, choice: Choice) -> None:
     root = origin.directory if isinstance(origin, lockfile.Entry) else call.directory
     fix = f"tenv upgrade {shell_word(root)} --fix"
     next_step = {
-        sources.VARIABLE: f"unset {tool.variable}",
+        sources.VARIABLE: f"unset {origin}",
         sources.CONSTRAINTS: f"run `{fix} --constraints`",
     }.get(demand.source, f"run `{fix}`")
     raise TenvError(

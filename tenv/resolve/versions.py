@@ -5,14 +5,14 @@ from __future__ import annotations
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.project import config, lockfile, tree
-from tenv.project.pins import Pin, pins_in, read_plain_pin
+from tenv.project.pins import Pin, pins_in, pins_seen_from, read_plain_pin
 from tenv.project.text import FileError, Origin
 from tenv.request import Request
 from tenv.resolve import demand as sources
 from tenv.resolve import directories
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand, allowed, can_hold
-from tenv.tools import Tool
+from tenv.tools import ATMOS, Tool
 from tenv.version import Version
 
 TYPE_CHECKING = False
@@ -53,10 +53,15 @@ def requests(context: Context, tool: Tool, directory: str) -> Iterator[tuple[str
 
 
 def _written_requests(context: Context, tool: Tool, directory: str) -> Iterator[tuple[str, Pin]]:
-    if pin := _variable(context, tool.variable):
+    if tool is ATMOS:  # which has ways of its own to name its version
+        from tenv.resolve import atmos
+
+        yield from ((sources.VARIABLE, pin) for pin in atmos.switches(context.world))
+        yield from ((sources.PIN, pin) for pin in atmos.named_pins(context.world, directory))
+    elif pin := _variable(context, tool.variable):
         yield sources.VARIABLE, pin
     for each in directories.of_project(context.world, directory):
-        for pin in context.world.once(pins_in, tool, each):
+        for pin in pins_seen_from(context.world, tool, each, directory):
             yield sources.PIN, pin
 
 
@@ -72,6 +77,10 @@ def defaults(context: Context, tool: Tool, directory: str = "") -> Iterator[Pin]
         yield pin
     if pin := context.world.once(read_plain_pin, context.store.default_file(tool)):
         yield pin
+    if tool is ATMOS:
+        from tenv.resolve import atmos
+
+        yield from atmos.default_pins(world)
 
 
 def default_fits(
@@ -183,7 +192,7 @@ def _check_variable_against_lock(demand: Demand, locked: Version, origin: Origin
     request, tool = demand.request, demand.tool
     if request.is_system or not request.filter([locked]):
         raise TenvError(
-            f"{tool.variable} asks for {request}, but {origin} locks {tool} {locked}",
+            f"{demand.origin} asks for {request}, but {origin} locks {tool} {locked}",
             f"unset it, or run `tenv {tool.command} exec {shell_word(str(request))} -- ARGS` "
             "to use that version on purpose",
         )

@@ -73,8 +73,9 @@ def _variables(context: Context, answer: Answer) -> dict[str, str]:
     if tool is None or tool.is_engine:
         return found
 
-    for name in filter(world.variable, tool.own_version_variables):
-        found[name] = str(version or "")
+    for name in tool.own_version_variables:  # the first beats its configuration files too
+        if name == tool.own_version_variables[0] or world.variable(name):
+            found[name] = str(version or "")
     # It calls the engine's shim from other directories, where these must mean the same.
     for name in (settings.spelling(world, "TENV_ROOT"), "TENV_AUDIT_LOG"):
         if (path := world.variable(name)) and not os.path.isabs(path) and path[0] != "~":
