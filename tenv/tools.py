@@ -10,7 +10,16 @@ from tenv.version import Version
 EXE = ".exe" if sys.platform == "win32" else ""
 RAW = ""  # the kind of an asset that is the binary itself
 
+# How a site lays out its releases.
+GITHUB_LAYOUT = "github"  # REPOSITORY/releases/download/TAG/, with GitHub's API beside it
+HASHICORP_LAYOUT = "hashicorp"  # NAME/VERSION/, with an index.json at each level
+
 _ALWAYS = Version(0, pre="0")
+_SIGNATURE_AND_CERTIFICATE = ("{checksums}.sig", "{checksums}.pem")
+_BUNDLE = ("{checksums}.sigstore.json",)
+_AT_TAG = "release.yml@refs/tags/v{version}"
+_AT_MAIN = "release.yml@refs/heads/main"
+_AT_BRANCH = "release.yml@refs/heads/v{major}.{minor}"
 
 
 class Signing(Frozen):
@@ -20,6 +29,26 @@ class Signing(Frozen):
     key_url: str
     suffixes: tuple[str, ...]
     since: Version = _ALWAYS
+    key_asset: str = ""  # a copy among each release's files
+
+
+class Cosigning(Frozen):
+    """How a vendor signs the checksum file with cosign, from one release on."""
+
+    since: Version
+    files: tuple[str, ...]
+    # Those that may sign: of the tool's repository, or a whole URL. A last `*` is any ending.
+    workflows: tuple[str, ...] = ()
+    key_sha256: str = ""  # where a fixed key signs instead
+    stages: tuple[str, ...] = ()  # only for pre-releases that start so; "" is a stable release
+
+
+class Renamed(Frozen):
+    """Another name for the assets of the platforms that start so."""
+
+    platform: str
+    asset: str
+    until: Version | None = None  # the first release without it
 
 
 class Tool(Frozen):
@@ -37,15 +66,21 @@ class Tool(Frozen):
     checksums: str
     checksums_since: Version = _ALWAYS
     windows_kinds: dict[str, Version] | None = None
+    renamed: tuple[Renamed, ...] = ()  # the first that fits counts
+    member: str = "{name}{exe}"  # the binary's name within an archive
     # Go's name for a system or an architecture, the vendor's, and the first release without it.
     spellings: tuple[tuple[str, str, Version | None], ...] = ()
     unprefixed_tags: tuple[str, ...] = ()  # constraints on the versions tagged without `v`
+    malicious: tuple[str, ...] = ()  # releases that the vendor withdrew, and a mirror may hold
     signing: Signing | None = None
+    cosigning: tuple[Cosigning, ...] = ()  # the first that fits counts
     key_variable: str = ""
-    release_site: str = ""  # where the releases are not on GitHub
-    index_url: str = ""  # a list of every version in one request
+    site: str = "https://github.com"
+    layout: str = GITHUB_LAYOUT
+    tofudl_index: str = ""  # its list in TofuDL's format; such a tool may have TofuDL mirrors
 
     # How it is run.
+    version_argument: str = "version"
     directory_flags: tuple[str, ...] = ()  # these tell it where to work
     directory_variables: tuple[str, ...] = ()
     tidies_paths: bool = False  # it takes `..` from the path as spelled, not from a link's target
@@ -62,6 +97,10 @@ class Tool(Frozen):
     @property
     def is_engine(self) -> bool:
         return self in ENGINES
+
+    @property
+    def is_companion(self) -> bool:
+        return self in COMPANIONS
 
     @property
     def default_version_variable(self) -> str:
@@ -92,8 +131,18 @@ OPENTOFU = Tool(
         (".gpgsig",),
         since=Version(1, 6, 0),
     ),
+    cosigning=(
+        Cosigning(
+            Version(1, 6, 0, pre="beta5"),
+            _SIGNATURE_AND_CERTIFICATE,
+            (_AT_MAIN, _AT_BRANCH),
+            stages=("alpha", "beta"),
+        ),
+        Cosigning(Version(1, 6, 0, pre="beta5"), _SIGNATURE_AND_CERTIFICATE, (_AT_BRANCH,)),
+        Cosigning(_ALWAYS, _SIGNATURE_AND_CERTIFICATE, (_AT_TAG,)),
+    ),
     key_variable="TOFUENV_OPENTOFU_PGP_KEY",
-    index_url="https://get.opentofu.org/tofu/api.json",
+    tofudl_index="https://get.opentofu.org/tofu/api.json",
     directory_flags=("-chdir", "--chdir"),
 )
 
@@ -115,7 +164,8 @@ TERRAFORM = Tool(
         (".72D7468F.sig", ".sig"),
     ),
     key_variable="TFENV_HASHICORP_PGP_KEY",
-    release_site="https://releases.hashicorp.com",
+    site="https://releases.hashicorp.com",
+    layout=HASHICORP_LAYOUT,
     directory_flags=("-chdir", "--chdir"),
 )
 
@@ -129,6 +179,7 @@ TERRAGRUNT = Tool(
     repository="gruntwork-io/terragrunt",
     asset="terragrunt_{os}_{arch}{exe}",
     kinds={RAW: _ALWAYS, ".tar.gz": Version(0, 93, 6), ".zip": Version(0, 93, 6)},
+    member="terragrunt_{os}_{arch}{exe}",
     checksums="SHA256SUMS",
     checksums_since=Version(0, 18, 1),
     signing=Signing(
@@ -136,8 +187,15 @@ TERRAGRUNT = Tool(
         "https://gruntwork.io/.well-known/pgp-key.txt",
         (".gpgsig",),
         since=Version(0, 98, 0),
+        key_asset="terragrunt-signing-key.asc",
+    ),
+    cosigning=(
+        Cosigning(Version(1, 0, 4), _BUNDLE, (_AT_MAIN,)),
+        Cosigning(Version(1, 0, 0), _BUNDLE, (_AT_TAG,)),
+        Cosigning(Version(0, 98, 0), _SIGNATURE_AND_CERTIFICATE, (_AT_TAG,)),
     ),
     key_variable="TG_PGP_KEY",
+    version_argument="--version",
     directory_flags=(
         "--working-dir",
         "-working-dir",
@@ -169,6 +227,13 @@ TERRAMATE = Tool(
     ),
     checksums="checksums.txt",
     checksums_since=Version(0, 0, 8),
+    cosigning=(
+        Cosigning(
+            Version(0, 9, 1),
+            ("{checksums}.sig",),
+            key_sha256="6173ca4835d54fec3d6ffb366d0e245c3193309871282bc2f893833de70f4b2b",
+        ),
+    ),
     directory_flags=("--chdir", "-C"),
     directory_variables=("TM_ARG_CHDIR",),
     runs_programs_with="run",
@@ -188,6 +253,21 @@ ATMOS = Tool(
     checksums="atmos_{version}_SHA256SUMS",
     checksums_since=Version(0, 17, 1),
     unprefixed_tags=("<= 1.2.2", "1.2.5", "1.3.0", "1.3.28"),
+    cosigning=(
+        Cosigning(
+            Version(1, 235, 0, pre="0"),
+            _BUNDLE,
+            ("release-tag-build.yml@refs/tags/v{version}",),
+            stages=("", "rc"),
+        ),
+        Cosigning(Version(1, 233, 2, pre="0"), _BUNDLE, ("release-pipeline.yml@refs/heads/main",)),
+        # A shared workflow, whose name the vendor does not publish.
+        Cosigning(
+            Version(1, 227, 1, pre="0"),
+            _BUNDLE,
+            ("https://github.com/cloudposse/.github/.github/workflows/*",),
+        ),
+    ),
     directory_flags=("--chdir", "-C"),
     directory_variables=("ATMOS_CHDIR",),
     config_files=("atmos.yaml", ".atmos.yaml"),
@@ -195,8 +275,128 @@ ATMOS = Tool(
     own_version_variables=("ATMOS_VERSION_USE", "ATMOS_USE_VERSION", "ATMOS_VERSION"),
 )
 
+# The variables of these start with TENV_, since the tools read TFLINT_* and the like themselves.
+TFLINT = Tool(
+    name="tflint",
+    title="TFLint",
+    commands=("tflint",),
+    prefix="TENV_TFLINT_",
+    variable="TENV_TFLINT_VERSION",
+    pin_files=(".tflint-version",),
+    repository="terraform-linters/tflint",
+    asset="tflint_{os}_{arch}",
+    kinds={".zip": _ALWAYS},
+    checksums="checksums.txt",
+    checksums_since=Version(0, 7, 7),
+    cosigning=(
+        Cosigning(Version(0, 35, 1), ("{checksums}.keyless.sig", "{checksums}.pem"), (_AT_TAG,)),
+    ),
+    version_argument="--version",
+    directory_flags=("--chdir",),
+    config_files=(".tflint.hcl", ".tflint.json"),
+)
+
+TERRAFORM_DOCS = Tool(
+    name="terraform-docs",
+    title="terraform-docs",
+    commands=("terraform-docs",),
+    prefix="TENV_TERRAFORM_DOCS_",
+    variable="TENV_TERRAFORM_DOCS_VERSION",
+    pin_files=(".terraform-docs-version",),
+    repository="terraform-docs/terraform-docs",
+    asset="terraform-docs-v{version}-{os}-{arch}",
+    kinds={".tar.gz": Version(0, 11, 0), RAW: _ALWAYS},
+    windows_kinds={".zip": Version(0, 11, 0), RAW: _ALWAYS},
+    renamed=(Renamed("windows", "terraform-docs-v{version}-{os}-{arch}.exe", Version(0, 11, 0)),),
+    checksums="terraform-docs-v{version}.sha256sum",
+    checksums_since=Version(0, 6, 1),
+    version_argument="--version",
+)
+
+TRIVY = Tool(
+    name="trivy",
+    title="Trivy",
+    commands=("trivy",),
+    prefix="TENV_TRIVY_",
+    variable="TENV_TRIVY_VERSION",
+    pin_files=(".trivy-version",),
+    repository="aquasecurity/trivy",
+    asset="trivy_{version}_{os}-{arch}",
+    kinds={".tar.gz": _ALWAYS},
+    windows_kinds={".zip": _ALWAYS},
+    spellings=(
+        ("amd64", "64bit", None),
+        ("arm64", "ARM64", None),
+        ("linux", "Linux", None),
+        ("darwin", "macOS", None),
+        ("windows", "Windows", Version(0, 1, 7)),
+    ),
+    checksums="trivy_{version}_checksums.txt",
+    malicious=("0.69.4",),
+    cosigning=(
+        Cosigning(Version(0, 68, 1), _BUNDLE, ("reusable-release.yaml@refs/tags/v{version}",)),
+    ),
+    version_argument="--version",
+)
+
+SOPS = Tool(
+    name="sops",
+    title="SOPS",
+    commands=("sops",),
+    prefix="TENV_SOPS_",
+    variable="TENV_SOPS_VERSION",
+    pin_files=(".sops-version",),
+    repository="getsops/sops",
+    asset="sops-v{version}.{os}.{arch}",
+    kinds={RAW: _ALWAYS},
+    renamed=(
+        Renamed("windows_amd64", "sops-v{version}.exe", Version(3, 9, 5)),
+        Renamed("windows", "sops-v{version}.{arch}.exe"),
+        Renamed("linux_amd64", "sops-v{version}.linux", Version(3, 7, 2)),
+        Renamed("darwin_amd64", "sops-v{version}.darwin", Version(3, 7, 2)),
+    ),
+    checksums="sops-v{version}.checksums.txt",
+    checksums_since=Version(3, 8, 0, pre="0"),
+    cosigning=(
+        Cosigning(
+            Version(3, 12, 3),
+            ("sops-v{version}.checksums.sigstore.json",),
+            ("https://github.com/getsops/*",),
+        ),
+        Cosigning(
+            Version(3, 8, 0, pre="0"),
+            ("sops-v{version}.checksums.sig", "sops-v{version}.checksums.pem"),
+            ("https://github.com/getsops/*",),
+        ),
+    ),
+    version_argument="--version",
+)
+
+CONFTEST = Tool(
+    name="conftest",
+    title="Conftest",
+    commands=("conftest",),
+    prefix="TENV_CONFTEST_",
+    variable="TENV_CONFTEST_VERSION",
+    pin_files=(".conftest-version",),
+    repository="open-policy-agent/conftest",
+    asset="conftest_{version}_{os}_{arch}",
+    kinds={".tar.gz": _ALWAYS},
+    windows_kinds={".zip": _ALWAYS},
+    spellings=(
+        ("amd64", "x86_64", None),
+        ("linux", "Linux", None),
+        ("darwin", "Darwin", None),
+        ("windows", "Windows", None),
+    ),
+    checksums="checksums.txt",
+    unprefixed_tags=("0.9.1",),
+    version_argument="--version",
+)
+
 ENGINES = (OPENTOFU, TERRAFORM)
 ORCHESTRATORS = (TERRAGRUNT, TERRAMATE, ATMOS)
+COMPANIONS = (TFLINT, TERRAFORM_DOCS, TRIVY, SOPS, CONFTEST)  # those that run beside an engine
 TOOLS = (*ENGINES, *ORCHESTRATORS)
 
 # The engines' subcommands.

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from support.binaries import posix_only, real, reference
 
 from tenv.install import cosign
-from tenv.tools import OPENTOFU
+from tenv.tools import ATMOS, OPENTOFU, SOPS, TERRAGRUNT, TERRAMATE, TFLINT, TRIVY
 from tenv.version import Version
 
 pytestmark = posix_only
@@ -134,4 +134,40 @@ def test_the_real_certificate_and_key_are_the_ones_we_expect():
     )
     [identity] = real_one.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
     assert re.match(cosign.scheme_of(OPENTOFU, Version(1, 6, 0)).identity, identity.value)
-    assert cosign.check_pinned_key(reference("keys/terramate-cosign.pub").read_bytes(), "") is None
+    scheme = cosign.scheme_of(TERRAMATE, Version(0, 17, 2))
+    cosign.check_pinned_key(TERRAMATE, scheme, reference("keys/terramate-cosign.pub").read_bytes())
+
+
+SHARED = "https://github.com/cloudposse/.github/.github/workflows/shared.yml@refs/heads/main"
+PIPELINE = "release-pipeline.yml@refs/heads/main"
+
+
+@pytest.mark.parametrize(
+    ("tool", "version", "workflow", "first_file"),
+    [
+        (OPENTOFU, "1.6.0-beta4", "release.yml@refs/tags/v1.6.0-beta4", "SUMS.sig"),
+        (OPENTOFU, "1.9.0-alpha1", "release.yml@refs/heads/main", "SUMS.sig"),
+        (OPENTOFU, "1.10.0-beta2", "release.yml@refs/heads/v1.10", "SUMS.sig"),
+        (TERRAGRUNT, "0.98.0", "release.yml@refs/tags/v0.98.0", "SUMS.sig"),
+        (TERRAGRUNT, "1.0.3", "release.yml@refs/tags/v1.0.3", "SUMS.sigstore.json"),
+        (TERRAGRUNT, "1.0.4", "release.yml@refs/heads/main", "SUMS.sigstore.json"),
+        (ATMOS, "1.233.0", SHARED, "SUMS.sigstore.json"),
+        (ATMOS, "1.233.2-rc.3", PIPELINE, "SUMS.sigstore.json"),
+        (ATMOS, "1.234.9", PIPELINE, "SUMS.sigstore.json"),
+        (ATMOS, "1.236.0-test.1", PIPELINE, "SUMS.sigstore.json"),
+        (ATMOS, "1.235.0-rc.1", "release-tag-build.yml@refs/tags/v1.235.0-rc.1", ".json"),
+        (ATMOS, "1.235.0", "release-tag-build.yml@refs/tags/v1.235.0", ".json"),
+        (TFLINT, "0.64.0", "release.yml@refs/tags/v0.64.0", "checksums.txt.keyless.sig"),
+        (TRIVY, "0.70.0", "reusable-release.yaml@refs/tags/v0.70.0", "sums.txt.sigstore.json"),
+        (SOPS, "3.12.2", "release.yml@refs/tags/v3.12.2", "sops-v3.12.2.checksums.sig"),
+        (SOPS, "3.13.3", "release.yml@refs/tags/v3.13.3", "v3.13.3.checksums.sigstore.json"),
+    ],
+)
+def test_who_signs_each_release(tool, version, workflow, first_file):
+    scheme = cosign.scheme_of(tool, Version.release(version))
+    own = f"https://github.com/{tool.repository}/.github/workflows/"
+    identity = workflow if workflow == SHARED else own + workflow
+    assert re.search(scheme.identity, identity) and scheme.files[0].endswith(first_file)
+    others = [identity.replace("github.com/", "github.com/x"), "https://x/" + identity]
+    others += [] if tool is SOPS else [SHARED, own + PIPELINE]
+    assert [each for each in others if each != identity and re.search(scheme.identity, each)] == []

@@ -1,6 +1,7 @@
 """Both PGP verifiers under the same tests, and the search for the vendor's key."""
 
 import shutil
+import ssl
 import subprocess
 import tempfile
 
@@ -173,13 +174,47 @@ def test_armour_and_certifications_by_others_are_fine_but_sha1_is_not(verify, ke
         )
 
 
-def test_the_pinned_key_is_sought_in_the_cache_then_the_remote_then_the_vendor(box, vendors):
-    """`lock` verifies without downloading, so HashiCorp's real files can go all the way."""
+def publish_real(box, vendors, *versions):
     del box.env["TFENV_HASHICORP_PGP_KEY"]
-    for version in ("1.6.6", "1.15.8"):
+    for version in versions:
         sums, signature = release(version)
         vendors.put(f"terraform/{version}/terraform_{version}_SHA256SUMS", sums)
         vendors.put(f"terraform/{version}/terraform_{version}_SHA256SUMS.sig", signature)
+
+
+def test_a_key_server_stands_in_for_the_vendor_and_the_store_keeps_the_key(box, vendors, authority):
+    publish_real(box, vendors, "1.6.6")
+    vendors.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    hosts = ("*.hashicorp.com", "keyserver.ubuntu.com", "keys.openpgp.org")
+    authority.issue_cert(*hosts).configure_cert(vendors.tls)
+    box.write({".terraform-version": "1.6.6", "main.tf": requires(">= 1")})
+    box.put("terraform", "1.5.7")
+    box.tenv("lock").fails("pgp-key.txt answered 404", "keys.openpgp.org", "name a copy in")
+    vendors.put("pks/lookup", vendors.key.read_bytes())  # a stranger's
+    box.tenv("lock").fails("is by another key")
+    vendors.put(f"vks/v1/by-fingerprint/{HASHICORP}", key("hashicorp-2030"))
+    box.tenv("lock").ok()
+
+    # A CI job has the tool's folder from its cache, and nothing else.
+    job = type(box)(box.top / "job")
+    job.env |= {name: box.env[name] for name in ("HTTPS_PROXY", "SSL_CERT_FILE")}
+    shutil.copytree(box.root / "Terraform", job.root / "Terraform")
+    job.write({".terraform-version": "1.6.6", "main.tf": requires(">= 1")})
+    vendors.requests.clear()
+    job.tenv("lock").ok()
+    assert {request.host for request in vendors.requests} == {"releases.hashicorp.com"}
+
+
+def test_terragrunt_s_key_is_also_sought_among_the_release_s_files(box, vendors):
+    published = vendors.publish("terragrunt", "1.0.6")
+    vendors.put(f"{published.path}/terragrunt-signing-key.asc", vendors.key.read_bytes())
+    result = box.tenv("tg", "install", "1.0.6", env={"TG_PGP_KEY": None})
+    result.fails("not by the vendor's", "terragrunt-signing-key.asc")
+
+
+def test_the_pinned_key_is_sought_in_the_cache_then_the_remote_then_the_vendor(box, vendors):
+    """`lock` verifies without downloading, so HashiCorp's real files can go all the way."""
+    publish_real(box, vendors, "1.6.6", "1.15.8")
 
     def lock(version):
         vendors.requests.clear()

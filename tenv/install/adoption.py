@@ -14,11 +14,14 @@ from tenv.install.other_managers import other_manager
 from tenv.resolve import system
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
-from tenv.tools import EXE, TERRAGRUNT, TOOLS, Tool
+from tenv.tools import EXE, TOOLS, Tool
 from tenv.version import Version
 from tenv.world import World
 
 _SECONDS = 60
+_NO_UPDATE_CHECKS = dict.fromkeys(
+    ("CHECKPOINT_DISABLE", "SOPS_DISABLE_VERSION_CHECK", "TFLINT_DISABLE_VERSION_CHECK"), "1"
+)
 _REPORTED = re.compile(r"(?<![\w.])v?([0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?)")
 
 
@@ -66,10 +69,10 @@ def _reported_version(tool: Tool, path: Path) -> Version:
     try:
         with tempfile.TemporaryDirectory() as empty:
             output = subprocess.run(
-                [program, "--version" if tool is TERRAGRUNT else "version"],
+                [program, tool.version_argument],
                 cwd=empty,
-                env={k: v for k, v in os.environ.items() if k != tool.variable}
-                | {"CHECKPOINT_DISABLE": "1"},
+                env={k: v for k, v in os.environ.items() if k not in tool.own_version_variables}
+                | _NO_UPDATE_CHECKS,
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 timeout=_SECONDS,
@@ -79,7 +82,8 @@ def _reported_version(tool: Tool, path: Path) -> Version:
         why = error.strerror if isinstance(error, OSError) else "it did not finish"
         raise TenvError(f"cannot run {path} ({why})", "name a working binary") from None
     line = next((line for line in output.splitlines() if _REPORTED.search(line)), "")
-    named = [each for each in TOOLS if each.title.lower() in line.lower()]
+    words = re.findall(r"[a-z-]+", line.lower())
+    named = [each for each in TOOLS if each.title.lower() in words]
     if named and tool not in named:
         command = f"tenv {named[0].command} link"
         raise TenvError(f"{path} is {named[0]}, not {tool}", f"use `{command}`")

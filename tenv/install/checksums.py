@@ -6,6 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from tenv import settings
 from tenv.errors import TenvError, VerificationError
@@ -15,8 +16,8 @@ from tenv.project.text import decode
 from tenv.remote import assets, urls
 from tenv.remote.errors import NotFoundError, RemoteError
 from tenv.remote.source import Source
+from tenv.store.layout import Store
 from tenv.version import Version
-from tenv.world import World
 
 _LINE = re.compile(r"([0-9a-fA-F]{64})[ \t]+\*?(\S.*)")
 _DISTRUST = "nothing was kept; tell whoever runs the remote"
@@ -43,15 +44,17 @@ class Proof:
     signer: str = ""
     files: dict[str, bytes] = field(default_factory=dict)
     key: bytes = b""
+    signed_at: datetime | None = None
 
 
 class Checksums:
     """Fetches at once. Nothing in `hashes` is to be trusted until `verify` has returned."""
 
     def __init__(
-        self, world: World, source: Source, version: Version, *, signed: bool, key_file: str
+        self, store: Store, source: Source, version: Version, *, signed: bool, key_file: str
     ) -> None:
-        self._world, self._source, self._version = world, source, version
+        self._store, self._source, self._version = store, source, version
+        self._world = world = store.world
         self._tool = tool = source.tool
         self._key_file = key_file or world.environ.get(tool.key_variable, "")
         self.name = assets.checksums_name(tool, version)
@@ -68,7 +71,8 @@ class Checksums:
 
         url = source.url(version, self.name)
         self.place = urls.shown(url)
-        self.data = source.client.get(url).data
+        reply = source.client.get(url)
+        self.data, self.modified = reply.data, reply.modified
         try:
             self.hashes = parse(self.data)
         except ValueError as error:
@@ -93,12 +97,12 @@ class Checksums:
 
     def _fetch_signature(self) -> bytes:
         assert self._tool.signing
-        return self._first_of(self._tool.signing.suffixes)
+        return self._first_of([self.name + suffix for suffix in self._tool.signing.suffixes])
 
-    def _first_of(self, suffixes: tuple[str, ...]) -> bytes:
-        for suffix in suffixes:
+    def _first_of(self, names: list[str]) -> bytes:
+        for name in names:
             try:
-                return self._source.fetch(self._version, self.name + suffix)
+                return self._source.fetch(self._version, name)
             except RemoteError as error:
                 if not error.may_be_absent:
                     raise
@@ -109,8 +113,7 @@ class Checksums:
         )
 
     def _fetch_first_key(self) -> Iterator[keys.Key]:
-        assert self._tool.signing
-        found = keys.candidates(self._source, self._tool.signing, self._key_file)
+        found = keys.candidates(self._store, self._source, self._version, self._key_file)
         return itertools.chain([next(found)], found)
 
     def _verify_pgp(self, proof: Proof) -> None:
@@ -122,16 +125,17 @@ class Checksums:
             except BadSignatureError as error:
                 problem = f"the signature of {self.place} {error} (key from {key.place})"
                 continue
-            key.remember()
+            keys.remember(self._store, self._tool, key)
             proof.method, proof.key = "pgp", key.data
             proof.signer = signed.primary
+            proof.signed_at = datetime.fromtimestamp(signed.time, UTC)
             proof.files |= {self.name + each: signature for each in self._tool.signing.suffixes}
             return
         raise VerificationError(problem, _DISTRUST)
 
     def _verify_cosign(self, proof: Proof) -> None:
         assert self._scheme
-        signatures = {suffix: self._first_of((suffix,)) for suffix in self._scheme.suffixes}
+        signatures = {name: self._first_of([name]) for name in self._scheme.files}
         key = b""
         if not self._scheme.identity and self._key_file:
             key = keys.named_key(self._source, self._key_file).data
@@ -141,10 +145,11 @@ class Checksums:
                     self._version, cosign.KEY_ASSET
                 )
             except NotFoundError as error:
-                raise TenvError(error.problem, "name Terramate's key with --key-file") from None
-            cosign.check_pinned_key(key, f"the release's {cosign.KEY_ASSET}")
+                next_step = f"name the key of {self._tool} with --key-file"
+                raise TenvError(error.problem, next_step) from None
+            cosign.check_pinned_key(self._tool, self._scheme, key)
         if why := cosign.objection(self._cosign, self._scheme, self.data, signatures, key):
             problem = f"cosign does not accept the signature of {self.place} ({why})"
             raise VerificationError(problem, _DISTRUST)
         proof.method = "pgp+cosign" if proof.method == "pgp" else "cosign"
-        proof.files |= {self.name + suffix: content for suffix, content in signatures.items()}
+        proof.files |= signatures

@@ -12,53 +12,50 @@ from pathlib import Path
 
 from tenv import settings
 from tenv.errors import TenvError, VerificationError
+from tenv.remote import assets
 from tenv.resolve.system import find_on_path
-from tenv.tools import ATMOS, OPENTOFU, TERRAGRUNT, TERRAMATE, Tool
+from tenv.tools import Cosigning, Tool
 from tenv.version import Version
 from tenv.world import World
 
 KEY_ASSET = "cosign.pub"
 
 _ISSUER = "https://token.actions.githubusercontent.com"
-_TERRAMATE_KEY_SHA256 = "6173ca4835d54fec3d6ffb366d0e245c3193309871282bc2f893833de70f4b2b"
 _SECONDS = 120
-_FLAGS = {".sig": "--signature", ".pem": "--certificate", ".sigstore.json": "--bundle"}
+_FLAGS = {".sig": "--signature", ".pem": "--certificate", ".json": "--bundle"}
 
 
 @dataclass(frozen=True)
 class Scheme:
     """How one release is signed."""
 
-    suffixes: tuple[str, ...]
-    identity: str = ""  # a regular expression; empty where a fixed key signs
+    files: tuple[str, ...]
+    identity: str  # a regular expression; empty where a fixed key signs
+    key_sha256: str
 
 
 def scheme_of(tool: Tool, version: Version) -> Scheme | None:
-    def workflow(*endings: str) -> str:
-        start = f"https://github.com/{tool.repository}/.github/workflows/"
-        return "^(" + "|".join(re.escape(start + ending) for ending in endings) + ")$"
+    rule = next((each for each in tool.cosigning if _applies(each, version)), None)
+    if rule is None:
+        return None
+    major, minor = version.numbers[:2]
+    fields = {"version": version, "major": major, "minor": minor}
+    fields["checksums"] = assets.checksums_name(tool, version)
+    identities = [_identity(tool, workflow.format(**fields)) for workflow in rule.workflows]
+    files = tuple(name.format(**fields) for name in rule.files)
+    return Scheme(files, "|".join(identities), rule.key_sha256)
 
-    tagged, main = f"release.yml@refs/tags/v{version}", "release.yml@refs/heads/main"
-    if tool is OPENTOFU:
-        branch = "release.yml@refs/heads/v{}.{}".format(*version.numbers)
-        if version <= Version(1, 6, 0, pre="beta4"):
-            return Scheme((".sig", ".pem"), workflow(tagged))
-        is_early = version.pre.startswith(("alpha", "beta"))
-        return Scheme((".sig", ".pem"), workflow(main, branch) if is_early else workflow(branch))
-    if tool is TERRAGRUNT and version >= Version(0, 98):
-        suffixes = (".sigstore.json",) if version >= Version(1) else (".sig", ".pem")
-        return Scheme(suffixes, workflow(main if version >= Version(1, 0, 4) else tagged))
-    if tool is TERRAMATE and version >= Version(0, 9, 1):
-        return Scheme((".sig",))
-    if tool is ATMOS and version > Version(1, 227):
-        if version.core >= Version(1, 235):
-            identity = workflow(f"release-tag-build.yml@refs/tags/v{version}")
-        elif version >= Version(1, 233, 2):
-            identity = workflow("release-pipeline.yml@refs/heads/main")
-        else:  # a shared workflow, whose name the vendor does not publish
-            identity = "^" + re.escape("https://github.com/cloudposse/.github/.github/workflows/")
-        return Scheme((".sigstore.json",), identity)
-    return None
+
+def _applies(rule: Cosigning, version: Version) -> bool:
+    stage = re.split(r"[^a-z]", version.pre)[0] or version.pre
+    return rule.since <= version and (not rule.stages or stage in rule.stages)
+
+
+def _identity(tool: Tool, workflow: str) -> str:
+    if not workflow.startswith("https://"):
+        workflow = f"https://github.com/{tool.repository}/.github/workflows/{workflow}"
+    ending = "" if workflow.endswith("*") else "$"
+    return f"^{re.escape(workflow.removesuffix('*'))}{ending}"
 
 
 def program(world: World, why: str) -> str:
@@ -73,15 +70,15 @@ def program(world: World, why: str) -> str:
     return path
 
 
-def check_pinned_key(key: bytes, place: str) -> None:
+def check_pinned_key(tool: Tool, scheme: Scheme, key: bytes) -> None:
     body = b"".join(line for line in key.splitlines() if not line.startswith(b"-----"))
     try:
-        is_pinned = hashlib.sha256(base64.b64decode(body)).hexdigest() == _TERRAMATE_KEY_SHA256
+        is_pinned = hashlib.sha256(base64.b64decode(body)).hexdigest() == scheme.key_sha256
     except ValueError:
         is_pinned = False
     if not is_pinned:
         raise VerificationError(
-            f"{place} is not the key that tenv knows for Terramate",
+            f"the release's {KEY_ASSET} is not the key that tenv knows for {tool}",
             "if the vendor has changed it, name the new one with --key-file",
         )
 
@@ -89,12 +86,12 @@ def check_pinned_key(key: bytes, place: str) -> None:
 def objection(
     cosign: str, scheme: Scheme, data: bytes, signatures: dict[str, bytes], key: bytes
 ) -> str | None:
-    """Why cosign rejects the signature, or None where it accepts. `signatures` is by suffix."""
+    """Why cosign rejects the signature, or None where it accepts. `signatures` is by name."""
     command = [cosign, "verify-blob"]
     if scheme.identity:
         command += ["--certificate-identity-regexp", scheme.identity]
         command += ["--certificate-oidc-issuer", _ISSUER]
-    inputs = {_FLAGS[suffix]: content for suffix, content in signatures.items()}
+    inputs = {_FLAGS[Path(name).suffix]: content for name, content in signatures.items()}
     if not scheme.identity:
         inputs["--key"] = key
     if "--bundle" in inputs:

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tenv import files
 from tenv.errors import TenvError
 from tenv.remote import cache, urls
 from tenv.remote.errors import RemoteError
 from tenv.remote.source import Source
-from tenv.tools import Signing
+from tenv.store.layout import Store
+from tenv.tools import Tool
+from tenv.version import Version
+
+# Anyone can publish there, which is safe: only the pinned fingerprint counts.
+_KEY_SERVERS = (
+    "https://keyserver.ubuntu.com/pks/lookup?op=get&options=mr&search=0x{fingerprint}",
+    "https://keys.openpgp.org/vks/v1/by-fingerprint/{fingerprint}",
+)
 
 
 @dataclass(frozen=True)
@@ -19,9 +29,27 @@ class Key:
     place: str
     fingerprint: str | None  # the one that must sign; None for a key that the user named
 
-    def remember(self) -> None:
-        if self.fingerprint and cache.load(_cache_name(self.fingerprint)) != self.data:
-            cache.save(_cache_name(self.fingerprint), self.data)
+
+def remember(store: Store, tool: Tool, key: Key) -> None:
+    """Also beside the tool's versions, if it has any, since that is what a CI job's cache keeps."""
+    if not key.fingerprint:
+        return
+    if cache.load(_cache_name(key.fingerprint)) != key.data:
+        cache.save(_cache_name(key.fingerprint), key.data)
+    if _stored(store, tool) != key.data:
+        with suppress(OSError):
+            files.replace(str(_store_path(store, tool)), key.data, durable=False)
+
+
+def _store_path(store: Store, tool: Tool) -> Path:
+    return Path(store.folder(tool), "signing-key.asc")
+
+
+def _stored(store: Store, tool: Tool) -> bytes | None:
+    with suppress(OSError):
+        if (path := _store_path(store, tool)).is_file():
+            return path.read_bytes()
+    return None
 
 
 def _cache_name(fingerprint: str) -> str:
@@ -39,25 +67,42 @@ def named_key(source: Source, name: str) -> Key:
         raise TenvError(problem, "check its path") from None
 
 
-def candidates(source: Source, signing: Signing, name: str) -> Iterator[Key]:
+def candidates(store: Store, source: Source, version: Version, name: str) -> Iterator[Key]:
     """Each is fetched only when those before it have failed. Raises where there is none."""
     if name:
         yield named_key(source, name)
         return
-    if cached := cache.load(_cache_name(signing.fingerprint)):
-        yield Key(cached, "the cache", signing.fingerprint)
-    found = bool(cached)
-    for url in source.key_urls(signing.fingerprint, signing.key_url):
+    tool = source.tool
+    assert tool.signing
+    fingerprint = tool.signing.fingerprint
+    kept = {_stored(store, tool): "the store", cache.load(_cache_name(fingerprint)): "the cache"}
+    yield from (Key(data, place, fingerprint) for data, place in kept.items() if data)
+    found = any(kept)
+    problems = []
+    for url in _urls(source, version):
         try:
-            key = Key(source.client.get(url).data, urls.shown(url), signing.fingerprint)
+            key = Key(source.client.get(url).data, urls.shown(url), fingerprint)
         except RemoteError as error:
-            problem = error.problem
+            problems.append(error.problem)
         else:
             found = True
             yield key
     if not found:
         raise TenvError(
-            f"cannot get the signing key of {source.tool}: {problem}",
-            f"put it at keys/{signing.fingerprint}.asc on your remote, "
-            f"or name a copy in {source.tool.key_variable}",
+            f"cannot get the signing key of {tool}: {', and '.join(problems)}",
+            f"put it at keys/{fingerprint}.asc on your remote, "
+            f"or name a copy in {tool.key_variable}",
         )
+
+
+def _urls(source: Source, version: Version) -> Iterator[str]:
+    signing = source.tool.signing
+    assert signing
+    if own := source.own_key_url(signing.fingerprint):
+        yield own
+    if signing.key_asset:
+        with suppress(RemoteError):  # an API may not list it
+            yield source.url(version, signing.key_asset)
+    if not source.remote.is_sealed:
+        yield signing.key_url
+        yield from (url.format(fingerprint=signing.fingerprint) for url in _KEY_SERVERS)

@@ -23,7 +23,7 @@ from tenv.remote.source import Source
 from tenv.resolve import versions
 from tenv.resolve.demand import Demand
 from tenv.store import locks, receipt
-from tenv.tools import Tool
+from tenv.tools import HASHICORP_LAYOUT, Tool
 from tenv.version import Version
 
 _PARTIAL = ".download.tmp"
@@ -64,6 +64,9 @@ class Mirror:
             _write(self.top / "keys" / f"{proof.signer}.asc", proof.key)
         for name, data in proof.files.items():
             _write(directory / name, data)
+        if date := checksums.modified:  # all that dates an unsigned release on a mirror
+            with suppress(OSError):
+                os.utime(directory / checksums.name, (date.timestamp(), date.timestamp()))
         self._releases.say_if_weakened(tool, version)
         self._index(tool)
         return version
@@ -82,7 +85,7 @@ class Mirror:
         proof = checksums.verify()
         scheme = cosign.scheme_of(tool, version)
         # Whoever checks with cosign needs these, and the Go tenv always asks for them.
-        names = [checksums.name + suffix for suffix in scheme.suffixes] if scheme else []
+        names = list(scheme.files) if scheme else []
         names += [cosign.KEY_ASSET] if scheme and not scheme.identity else []
         for name in set(names) - proof.files.keys():
             with suppress(RemoteError):
@@ -123,7 +126,7 @@ class Mirror:
             _write_page(
                 directory, sorted(p.name for p in directory.glob("[!.]*") if p.stem != "index")
             )
-        if tool.release_site:
+        if tool.layout == HASHICORP_LAYOUT:
             entries = {str(v): _release_entry(tool, v, directory) for v, directory in held.items()}
             _write_json(parent, {"name": tool.name, "versions": entries})
             for version, directory in held.items():
@@ -141,7 +144,7 @@ def _asset(tool: Tool, version: Version, target: Platform, checksums: Checksums)
 
 def _release_entry(tool: Tool, version: Version, directory: Path) -> dict[str, object]:
     """As in HashiCorp's index. Its readers put their mirror in the place of the vendor's site."""
-    site = f"{tool.release_site}/{assets.release_path(tool, version)}"
+    site = f"{tool.site}/{assets.release_path(tool, version)}"
     common = {"name": tool.name, "version": str(version)}
     checksums = assets.checksums_name(tool, version)
     builds = [

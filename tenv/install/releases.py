@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 from typing import Self, TypeVar
 
 from tenv import limits, messages, settings
-from tenv.errors import TenvError
+from tenv.errors import TenvError, VerificationError
 from tenv.install.checksums import Checksums
-from tenv.remote import listing
+from tenv.remote import assets, listing
 from tenv.remote.assets import Platform
 from tenv.remote.config import Options, remote_for
 from tenv.remote.errors import NotFoundError
@@ -37,6 +39,7 @@ class Releases:
         self.options = options or Options()
         self._sources: dict[Tool, Source] = {}
         self._listings: dict[Tool, Listing] = {}
+        self._dates: dict[tuple[Tool, Version], datetime | None] = {}
         self._lock = threading.RLock()
         self.validation = self.options.validation or settings.validation(context.world)
 
@@ -67,12 +70,30 @@ class Releases:
 
     def checksums(self, tool: Tool, version: Version, source: Source | None = None) -> Checksums:
         return Checksums(
-            self.context.world,
+            self.context.store,
             source or self.source(tool),
             version,
             signed=self.validation == "signature",
             key_file=self.options.key_file,
         )
+
+    def date_of(self, tool: Tool, version: Version) -> datetime | None:
+        """When it was released: by its PGP signature, or else by what the remote says."""
+        if (tool, version) not in self._dates:
+            self._dates[tool, version] = self._find_date(tool, version)
+        return self._dates[tool, version]
+
+    def _find_date(self, tool: Tool, version: Version) -> datetime | None:
+        if self.validation == "signature" and tool.signing and tool.signing.since <= version:
+            with suppress(NotFoundError):
+                return self.checksums(tool, version).verify().signed_at
+        if date := self.listing(tool).dates.get(version):
+            return date
+        source = self.source(tool)
+        with suppress(NotFoundError):
+            url = source.url(version, assets.checksums_name(tool, version))
+            return source.client.get(url).modified
+        return None
 
     def say_if_weakened(self, tool: Tool, version: Version) -> None:
         """Whatever the log level."""
@@ -88,6 +109,11 @@ class Releases:
         tool = wanted.tool
         if wanted.request.is_system:
             raise TenvError(f"the system's {tool} is wanted ({wanted.reason})", "name a version")
+        if str(wanted.needed) in tool.malicious:
+            raise VerificationError(
+                f"{tool} {wanted.needed} was a malicious release, which its vendor has withdrawn",
+                "choose another version",
+            )
         if wanted.needed:
             return [wanted.needed]
         known = may_be_recent and listing.recent(self.source(tool))
@@ -110,7 +136,8 @@ class Releases:
 
 def ranked(wanted: Range, known: Listing) -> list[Version]:
     unwanted = frozenset() if wanted.request.takes_prereleases else known.previews
-    return wanted.ranked([v for v in known.versions if v.pre or v not in unwanted])
+    sound = (version for version in known.versions if str(version) not in wanted.tool.malicious)
+    return wanted.ranked([version for version in sound if version.pre or version not in unwanted])
 
 
 def first_available(versions: list[Version], attempt: Callable[[Version], T]) -> T:

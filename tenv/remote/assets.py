@@ -7,7 +7,7 @@ import sys
 from typing import NamedTuple
 
 from tenv.errors import TenvError
-from tenv.tools import RAW, Tool
+from tenv.tools import HASHICORP_LAYOUT, Tool
 from tenv.version import Constraint, Version
 
 SYSTEMS = ("darwin", "freebsd", "linux", "openbsd", "solaris", "windows")
@@ -64,11 +64,12 @@ def tag(tool: Tool, version: Version) -> str:
 
 def releases_path(tool: Tool) -> str:
     """The directory, under a site, that holds one directory for each release."""
-    return tool.name if tool.release_site else f"{tool.repository}/releases/download"
+    return tool.name if tool.layout == HASHICORP_LAYOUT else f"{tool.repository}/releases/download"
 
 
 def release_path(tool: Tool, version: Version) -> str:
-    return f"{releases_path(tool)}/{version if tool.release_site else tag(tool, version)}"
+    name = str(version) if tool.layout == HASHICORP_LAYOUT else tag(tool, version)
+    return f"{releases_path(tool)}/{name}"
 
 
 def notes_url(tool: Tool, version: Version) -> str:
@@ -84,11 +85,18 @@ def assets_for(tool: Tool, version: Version, target: Platform) -> list[Asset]:
     spelled = {ours: theirs for ours, theirs, end in tool.spellings if not end or version < end}
     system, arch = (spelled.get(name, name) for name in target)
     exe = ".exe" if target.system == "windows" else ""
-    stem = tool.asset.format(version=version, os=system, arch=arch, exe=exe)
+    fields = {"name": tool.name, "version": version, "os": system, "arch": arch, "exe": exe}
+    stem, member = _template(tool, version, target).format(**fields), tool.member.format(**fields)
     kinds = tool.windows_kinds if exe and tool.windows_kinds else tool.kinds
-    member = stem if RAW in kinds else tool.name + exe
     present = [kind for kind, since in kinds.items() if since <= version]
     return [Asset(stem + kind, kind, member, target) for kind in present]
+
+
+def _template(tool: Tool, version: Version, target: Platform) -> str:
+    for each in tool.renamed:
+        if str(target).startswith(each.platform) and not (each.until and each.until <= version):
+            return each.asset
+    return tool.asset
 
 
 def all_assets(tool: Tool, version: Version) -> list[Asset]:

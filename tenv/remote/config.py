@@ -10,7 +10,7 @@ from tenv.errors import TenvError
 from tenv.project.text import FileError, decode
 from tenv.remote import urls
 from tenv.store.layout import Store
-from tenv.tools import OPENTOFU, Tool, find_tool
+from tenv.tools import HASHICORP_LAYOUT, Tool, find_tool
 
 GITHUB = "https://github.com"
 GITHUB_API = "https://api.github.com"
@@ -52,11 +52,13 @@ class Remote:
 
     @property
     def vendor_site(self) -> str:
-        return self.tool.release_site or GITHUB
+        return self.tool.site
 
     @property
     def vendor_api(self) -> str:
-        return self.tool.release_site or f"{GITHUB_API}/repos/{self.tool.repository}/releases"
+        if self.tool.layout == HASHICORP_LAYOUT:
+            return self.tool.site
+        return f"{GITHUB_API}/repos/{self.tool.repository}/releases"
 
     @property
     def site(self) -> str:
@@ -77,7 +79,7 @@ def remote_for(store: Store, tool: Tool, options: Options) -> Remote:
 
     def mode(key: str, known: tuple[str, ...]) -> str:
         value, source = setting(key, key.upper())
-        known = known if tool is OPENTOFU else known[:2]
+        known = known if tool.tofudl_index else known[:2]
         if value and value not in known:
             raise TenvError(f"{source} is '{value}'", f"set it to one of {', '.join(known)}")
         return value

@@ -4,6 +4,7 @@ import email.utils
 import time
 
 import httpx
+import socksio
 
 from tenv import limits
 from tenv.remote import urls
@@ -69,7 +70,7 @@ def cut_short(url: str) -> TryAgain:
     return TryAgain(UnreachableError(problem, "try again, and check any proxy in between"))
 
 
-def of_transport(url: str, error: httpx.HTTPError, timeout: float) -> Exception:
+def of_transport(url: str, error: Exception, timeout: float) -> Exception:
     if isinstance(error, httpx.TimeoutException):
         return stalled(url, timeout)
     if "CERTIFICATE_VERIFY_FAILED" in str(error) or "certificate" in str(error):
@@ -77,7 +78,7 @@ def of_transport(url: str, error: httpx.HTTPError, timeout: float) -> Exception:
             f"the certificate of {urls.shown(url)} is not trusted ({error})",
             "add its authority to the system's trust store, or name it in SSL_CERT_FILE",
         )
-    if isinstance(error, httpx.ConnectError | httpx.ProxyError):
+    if isinstance(error, httpx.ConnectError | httpx.ProxyError | socksio.SOCKSError):
         problem = f"cannot connect to {urls.shown(url)} ({error})"
         next_step = "check the network, the URL and the proxy variables"
         return TryAgain(UnreachableError(problem, next_step), attempts=2)

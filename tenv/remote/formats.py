@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import unquote
 
@@ -19,9 +21,12 @@ _IN_TEXT = re.compile(r"(?<![0-9.])[0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?(?!
 class Listing:
     versions: frozenset[Version] = frozenset()
     previews: frozenset[Version] = frozenset()  # marked as pre-releases, whatever their names say
+    dates: dict[Version, datetime] = field(default_factory=dict)  # of publication, where listed
 
     def __or__(self, other: Listing) -> Listing:
-        return Listing(self.versions | other.versions, self.previews | other.previews)
+        return Listing(
+            self.versions | other.versions, self.previews | other.previews, self.dates | other.dates
+        )
 
     def is_stable(self, version: Version) -> bool:
         return not version.pre and version not in self.previews
@@ -30,6 +35,16 @@ class Listing:
 def parsed(names: Iterable[object]) -> frozenset[Version]:
     found = (Version.release(name) for name in names if isinstance(name, str))
     return frozenset(version for version in found if version)
+
+
+def dated(pairs: Iterable[tuple[object, object]]) -> dict[Version, datetime]:
+    """From names and ISO dates. What is neither is left out."""
+    found = {}
+    for name, date in pairs:
+        with suppress(ValueError, OverflowError):
+            if version := Version.release(str(name)):
+                found[version] = datetime.fromisoformat(str(date)).astimezone(UTC)
+    return found
 
 
 def load_json(data: bytes) -> Any:
@@ -67,6 +82,7 @@ def github_releases(data: bytes) -> Listing:
     return Listing(
         parsed(each.get("tag_name") for each in releases),
         parsed(each.get("tag_name") for each in releases if each.get("prerelease")),
+        dated((each.get("tag_name"), each.get("published_at")) for each in releases),
     )
 
 

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import email.utils
 import hashlib
 import io
 import re
 import ssl
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import quote, urljoin, urlsplit
 
 import httpx
+import socksio
 
 from tenv import __version__, limits, messages, settings
 from tenv.errors import TenvError
-from tenv.remote import failures, urls
+from tenv.remote import failures, proxies, urls
 from tenv.remote.credentials import Credentials
 from tenv.remote.errors import NotFoundError, RemoteError, UnreachableError
 from tenv.world import World
@@ -38,6 +41,7 @@ class Reply:
     status: int = 200
     etag: str = ""
     next_url: str = ""
+    modified: datetime | None = None
 
 
 class _Transfer:
@@ -48,6 +52,7 @@ class _Transfer:
         self.limit = limit
         self.validator = ""  # for If-Range
         self.total: int | None = None
+        self.modified: datetime | None = None
         self._stream = stream
         self._progress = progress
         self.restart()
@@ -77,8 +82,8 @@ class Client:
         self._environ = world.environ
         self._credentials = credentials
         self._offline = settings.switch(world, "TENV_OFFLINE")
-        self._timeout = _timeout(world.variable("TENV_HTTP_TIMEOUT"))
-        self._pools: dict[bool, httpx.Client] = {}
+        self._timeout = timeout(world)
+        self._pools: dict[tuple[bool, str], httpx.Client] = {}
         self._lock = threading.Lock()
 
     def has_login(self, url: str) -> bool:
@@ -104,7 +109,7 @@ class Client:
         headers = {"If-None-Match": etag} if etag else {}
         response = self._fetch(transfer, method, headers, token, is_page)
         if response is None:
-            return Reply(body.getvalue())
+            return Reply(body.getvalue(), modified=transfer.modified)
         following = response.links.get("next", {}).get("url", "")
         etag = response.headers.get("etag", "")
         try:
@@ -114,9 +119,8 @@ class Client:
             raise RemoteError(
                 f"{urls.shown(url)} links to no valid URL", "check the remote"
             ) from None
-        return Reply(
-            body.getvalue(), response.status_code, etag if etag.isascii() else "", following
-        )
+        etag = etag if etag.isascii() else ""
+        return Reply(body.getvalue(), response.status_code, etag, following, transfer.modified)
 
     def download(self, url: str, path: str, progress: Progress | None = None) -> str:
         """Stream to a file, and return its SHA-256."""
@@ -181,7 +185,7 @@ class Client:
                         transfer.restart()  # or a trickle would count as getting further
                         raise failures.stalled(url, self._timeout)
                 return response
-        except httpx.HTTPError as error:
+        except (httpx.HTTPError, socksio.SOCKSError) as error:
             raise failures.of_transport(url, error, self._timeout) from None
         except (httpx.InvalidURL, ValueError):
             problem = f"{urls.shown(url)}, its redirect or its token is not valid in a request"
@@ -199,7 +203,7 @@ class Client:
             login = f"Bearer {token}" if is_own else self._credentials.authorization(target)
             sent = {**headers, "Authorization": login} if login else headers
             bare = httpx.URL(target).copy_with(userinfo=b"")
-            with self._pool(scheme == "https").stream(method, bare, headers=sent) as response:
+            with self._pool(target).stream(method, bare, headers=sent) as response:
                 if not response.has_redirect_location:
                     yield response
                     return
@@ -210,42 +214,51 @@ class Client:
         problem = f"{urls.shown(url)} redirects more than {limits.REDIRECTS} times"
         raise RemoteError(problem, "check the remote's URL and login")
 
-    def _pool(self, is_secure: bool) -> httpx.Client:
+    def _pool(self, url: str) -> httpx.Client:
         """Loading certificates is slow, so plain HTTP has a pool that trusts none."""
+        proxy = proxies.proxy_for(url)
+        is_secure = "https" in (urlsplit(url).scheme, urlsplit(proxy).scheme)
         with self._lock:
-            if is_secure not in self._pools:
-                trust = self._trust() if is_secure else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-                try:
-                    self._pools[is_secure] = httpx.Client(
-                        verify=trust,
-                        timeout=self._timeout,
-                        headers={"User-Agent": f"tenv-iac/{__version__}"},
-                    )
-                except (ImportError, ValueError, httpx.InvalidURL):
-                    raise TenvError(
-                        "a proxy variable (HTTPS_PROXY, HTTP_PROXY, ALL_PROXY or NO_PROXY) "
-                        "cannot be used",
-                        "write the proxy as http://host:port",
-                    ) from None
-            return self._pools[is_secure]
-
-    def _trust(self) -> ssl.SSLContext:
-        import truststore
-
-        context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        if path := self._environ.get("SSL_CERT_FILE"):
-            try:
-                context.load_verify_locations(path)
-            except OSError:
-                problem = f"SSL_CERT_FILE names {path}, which holds no readable certificate"
-                raise TenvError(problem, "name a PEM file, or unset it") from None
-        return context
+            if (is_secure, proxy) not in self._pools:
+                context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+                context = trust(self._environ) if is_secure else context
+                proxy_context = context if proxy.startswith("https:") else None
+                self._pools[is_secure, proxy] = httpx.Client(
+                    verify=context,
+                    proxy=httpx.Proxy(proxy, ssl_context=proxy_context) if proxy else None,
+                    trust_env=False,
+                    timeout=self._timeout,
+                    headers={"User-Agent": f"tenv-iac/{__version__}"},
+                )
+            return self._pools[is_secure, proxy]
 
 
-def _timeout(value: str) -> float:
+def trust(environ: Mapping[str, str]) -> ssl.SSLContext:
+    """The system's trust store, and SSL_CERT_FILE."""
+    import truststore
+
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if path := environ.get("SSL_CERT_FILE"):
+        try:
+            context.load_verify_locations(path)
+        except OSError:
+            problem = f"SSL_CERT_FILE names {path}, which holds no readable certificate"
+            raise TenvError(problem, "name a PEM file, or unset it") from None
+    return context
+
+
+def timeout(world: World) -> float:
+    value = world.variable("TENV_HTTP_TIMEOUT")
     if value and not (re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value) and float(value)):
         raise TenvError(f"TENV_HTTP_TIMEOUT is '{value}'", "set it to a number of seconds")
     return float(value or _DEFAULT_TIMEOUT)
+
+
+def _date(header: str) -> datetime | None:
+    try:
+        return email.utils.parsedate_to_datetime(header).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None
 
 
 def _place(transfer: _Transfer, response: httpx.Response) -> None:
@@ -262,6 +275,7 @@ def _place(transfer: _Transfer, response: httpx.Response) -> None:
     etag, length = headers.get("etag", "W/"), headers.get("content-length", "")
     transfer.validator = headers.get("last-modified", "") if etag.startswith("W/") else etag
     transfer.total = int(length) if length.isdecimal() else None
+    transfer.modified = _date(headers.get("last-modified", ""))
     transfer.add(b"")  # refuses at once what is announced as too large
 
 
@@ -270,7 +284,9 @@ def _read_local(path: Path, transfer: _Transfer) -> None:
         for name in sorted(each.name for each in path.iterdir()):
             transfer.add(f'<a href="{quote(name, errors="replace")}"></a>\n'.encode())
     elif path.is_file():
-        transfer.total = path.stat().st_size
+        status = path.stat()
+        transfer.total = status.st_size
+        transfer.modified = datetime.fromtimestamp(status.st_mtime, UTC)
         with path.open("rb") as stream:
             while chunk := stream.read(limits.MIB):
                 transfer.add(chunk)

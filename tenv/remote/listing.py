@@ -6,7 +6,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from tenv import limits, messages
@@ -15,6 +15,7 @@ from tenv.remote.config import GITHUB_API
 from tenv.remote.errors import NotFoundError, RemoteError, UnreachableError
 from tenv.remote.formats import Listing
 from tenv.remote.source import Source
+from tenv.tools import HASHICORP_LAYOUT
 
 FORMAT = 1
 RECENT_SECONDS = 3600
@@ -75,18 +76,18 @@ class _Ways:
             html.append(partial(self._file, remote.list_url, page, is_page=True, if_missing=True))
 
         if mode == "mirror":
-            index = base or tool.index_url
+            index = base or tool.tofudl_index
             index = index if ".json" in index else urls.below(index, "api.json")
             return [partial(self._file, index, formats.tofudl_index)]
         if mode == "html":
             return [*html]
-        if tool.release_site:
+        if tool.layout == HASHICORP_LAYOUT:
             api = partial(self._file, urls.below(parent, "index.json"), formats.hashicorp_index)
-            return [api] if mode or site == tool.release_site else [*html, api]
+            return [api] if mode or site == tool.site else [*html, api]
         if base and not mode and not is_api:
             return [*html]
-        if tool.index_url and not base and not mode:
-            index_file = partial(self._file, tool.index_url, formats.tofudl_index)
+        if tool.tofudl_index and not base and not mode:
+            index_file = partial(self._file, tool.tofudl_index, formats.tofudl_index)
             return [index_file, self._releases, self._tags]
         return [self._releases, self._tags]
 
@@ -144,9 +145,7 @@ class _Ways:
             return None
         tags = self._all_tags()
         messages.info(f"{errors[-1].problem}; using the repository's git tags instead")
-        return _Copy(
-            Listing(tags.versions, self._old.listing.previews if self._old else frozenset())
-        )
+        return _Copy(replace(self._old.listing, versions=tags.versions) if self._old else tags)
 
 
 def _read(url: str, reader: Callable[[bytes], Listing], data: bytes) -> Listing:
@@ -180,8 +179,12 @@ def _cache_name(source: Source) -> str:
 def _load(source: Source) -> _Copy | None:
     try:
         table = formats.load_json(cache.load(_cache_name(source)) or b"")
-        listing = Listing(formats.parsed(table["versions"]), formats.parsed(table["previews"]))
-        copy = _Copy(listing, str(table["url"]), str(table["etag"]), float(table["time"]))
+        dates = formats.dated(dict(table.get("dates", {})).items())
+        listing = Listing(
+            formats.parsed(table["versions"]), formats.parsed(table["previews"]), dates
+        )
+        etag = str(table["etag"]) if "dates" in table else ""  # or a 304 would never bring them
+        copy = _Copy(listing, str(table["url"]), etag, float(table["time"]))
         return copy if table["format"] == FORMAT and listing.versions else None
     except (ValueError, KeyError, TypeError):
         return None
@@ -195,5 +198,6 @@ def _save(source: Source, copy: _Copy) -> None:
         "time": time.time(),
         "versions": [str(version) for version in sorted(copy.listing.versions)],
         "previews": [str(version) for version in sorted(copy.listing.previews)],
+        "dates": {str(version): date.isoformat() for version, date in copy.listing.dates.items()},
     }
     cache.save(_cache_name(source), json.dumps(table).encode())

@@ -14,6 +14,7 @@ from tenv.remote.credentials import Credentials
 from tenv.remote.errors import NotFoundError, RemoteError
 from tenv.remote.github import GitHub
 from tenv.remote.http import Client
+from tenv.tools import HASHICORP_LAYOUT
 from tenv.version import Version
 from tenv.world import World
 
@@ -23,6 +24,7 @@ class Source:
         self.tool = remote.tool
         self.remote = remote
         self.client = Client(world, Credentials(world.environ, remote))
+        self._has_index = self.tool.layout == HASHICORP_LAYOUT
         self._world = world
         self._options = options
         self._described: dict[Version, dict[str, str]] = {}
@@ -71,7 +73,7 @@ class Source:
             if version not in self._described:
                 self._described[version] = self._describe(version)
         url = self._described[version].get(name)
-        if url is None and self.tool.release_site:  # its index has URLs only for the builds
+        if url is None and self._has_index:  # its index has URLs only for the builds
             return self._direct(version, name)
         if url is None or not url.startswith(("https://", "http://")):
             place = urls.shown(self.github.releases)
@@ -83,11 +85,9 @@ class Source:
         return url
 
     def _describe(self, version: Version) -> dict[str, str]:
-        url = (
-            self._direct(version, "index.json") if self.tool.release_site else self.github.releases
-        )
+        url = self._direct(version, "index.json") if self._has_index else self.github.releases
         try:
-            if not self.tool.release_site:
+            if not self._has_index:
                 return self.github.assets(assets.tag(self.tool, version))
             index = formats.load_json(self.client.get(url, limits.LIST_BYTES).data)
             builds = formats.objects(formats.member(index, "builds"))
@@ -97,8 +97,8 @@ class Source:
         located = (each for each in builds if str(each.get("url")).startswith("http"))
         return {str(each.get("filename")): str(each["url"]) for each in located}
 
-    def key_urls(self, fingerprint: str, vendor_url: str) -> list[str]:
+    def own_key_url(self, fingerprint: str) -> str:
+        """Where a remote that is not the vendor's may keep a key."""
         remote = self.remote
         site = remote.site if remote.url else remote.new_base_url
-        own = [urls.below(site, f"keys/{fingerprint}.asc")] if site else []
-        return own if remote.is_sealed else [*own, vendor_url]
+        return site and urls.below(site, f"keys/{fingerprint}.asc")

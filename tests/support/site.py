@@ -4,19 +4,23 @@ The names here are written out on purpose, so that they check those in tenv.
 """
 
 import contextlib
+import email.utils
 import hashlib
 import io
-import random
 import ssl
+import struct
 import tarfile
 import threading
+import time
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from openpgp.composed import DetachedSignature, KeyType, SecretKeyParamsBuilder
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from openpgp.composed import KeyType, SecretKeyParamsBuilder
+from openpgp.packet import Packet
 
 from support.binaries import stand_in
 from tenv.remote.assets import Platform
@@ -28,8 +32,26 @@ PARENTS = {
     "terragrunt": "gruntwork-io/terragrunt/releases/download",
     "terramate": "terramate-io/terramate/releases/download",
     "atmos": "cloudposse/atmos/releases/download",
+    "tflint": "terraform-linters/tflint/releases/download",
+    "terraform-docs": "terraform-docs/terraform-docs/releases/download",
+    "trivy": "aquasecurity/trivy/releases/download",
+    "sops": "getsops/sops/releases/download",
+    "conftest": "open-policy-agent/conftest/releases/download",
 }
-REMOTE_VARIABLES = ("TOFUENV_REMOTE", "TFENV_REMOTE", "TG_REMOTE", "TM_REMOTE", "ATMOS_REMOTE")
+CHECKSUMS = {
+    "terragrunt": "SHA256SUMS",
+    "terramate": "checksums.txt",
+    "tflint": "checksums.txt",
+    "terraform-docs": "terraform-docs-v{}.sha256sum",
+    "trivy": "trivy_{}_checksums.txt",
+    "sops": "sops-v{}.checksums.txt",
+    "conftest": "checksums.txt",
+}
+REMOTE_VARIABLES = (
+    "TOFUENV_REMOTE", "TFENV_REMOTE", "TG_REMOTE", "TM_REMOTE", "ATMOS_REMOTE",
+    "TENV_TFLINT_REMOTE", "TENV_TERRAFORM_DOCS_REMOTE", "TENV_TRIVY_REMOTE", "TENV_SOPS_REMOTE",
+    "TENV_CONFTEST_REMOTE",
+)  # fmt: skip
 KEY_VARIABLES = ("TOFUENV_OPENTOFU_PGP_KEY", "TFENV_HASHICORP_PGP_KEY", "TG_PGP_KEY")
 
 
@@ -37,15 +59,25 @@ class Signer:
     def __init__(self):
         builder = SecretKeyParamsBuilder().version(4).key_type(KeyType.ed25519_legacy())
         builder = builder.can_sign(True).can_certify(True).primary_user_id("Test releases")
-        self._key = builder.build().generate()
-        self.public_key = self._key.to_public_key().to_armored().encode()
-        self.fingerprint = self._key.fingerprint.upper()
+        key = builder.created_at(1_400_000_000).build().generate()
+        self.public_key = key.to_public_key().to_armored().encode()
+        self.fingerprint = key.fingerprint.upper()
+        # The packet has 51 bytes of public key and one of 0; then the secret's size, and it.
+        secret = Packet.from_bytes_many(key.to_bytes())[0].to_bytes()[2 + 51 + 1 + 2 : -2]
+        self._secret = Ed25519PrivateKey.from_private_bytes(secret.rjust(32, b"\0"))
 
-    def sign(self, data):
-        made = DetachedSignature.sign_binary_data(
-            random.SystemRandom(), self._key, None, "sha512", data
-        )
-        return made.to_bytes()
+    def sign(self, data, date=None):
+        """A version 4 signature, by EdDSA with SHA-512. rPGP's own would always be dated now."""
+        issuer = bytes.fromhex(self.fingerprint)
+        seconds = int(date.timestamp() if date else time.time())
+        signed = b"\x05\x02" + struct.pack(">I", seconds) + b"\x16\x21\x04" + issuer
+        head = b"\x04\x00\x16\x0a" + struct.pack(">H", len(signed)) + signed
+        digest = hashlib.sha512(data + head + b"\x04\xff" + struct.pack(">I", len(head))).digest()
+        made = self._secret.sign(digest)
+        body = head + b"\x00\x0a\x09\x10" + issuer[-8:] + digest[:2]
+        for half in (made[:32], made[32:]):
+            body += struct.pack(">H", int.from_bytes(half).bit_length()) + half.lstrip(b"\0")
+        return b"\xc2" + bytes([len(body)]) + body
 
 
 def packed(name, members):
@@ -71,18 +103,32 @@ def _layout(tool, version, platform):
         return f"terragrunt_{platform}{exe}", [""], f"terragrunt_{platform}{exe}"
     if tool == "atmos":
         return f"atmos_{version}_{platform}{exe}", [""], ""
+    archive = [".zip" if exe else ".tar.gz"]
+    system, arch = platform.split("_")
     if tool == "terramate":
-        stem = f"terramate_{version}_{platform.replace('amd64', 'x86_64')}"
-        return stem, [".zip" if exe else ".tar.gz"], tool + exe
+        return f"terramate_{version}_{platform.replace('amd64', 'x86_64')}", archive, tool + exe
+    if tool == "tflint":
+        return f"tflint_{platform}", [".zip"], tool + exe
+    if tool == "terraform-docs":
+        return f"terraform-docs-v{version}-{system}-{arch}", archive, tool + exe
+    if tool == "trivy":
+        system = {"linux": "Linux", "darwin": "macOS"}.get(system, system)
+        arch = {"amd64": "64bit", "arm64": "ARM64"}[arch]
+        return f"trivy_{version}_{system}-{arch}", archive, tool + exe
+    if tool == "sops":
+        return f"sops-v{version}." + (f"{arch}.exe" if exe else f"{system}.{arch}"), [""], ""
+    if tool == "conftest":
+        stem = f"conftest_{version}_{system.title()}_{arch.replace('amd64', 'x86_64')}"
+        return stem, archive, tool + exe
     return f"{tool}_{version}_{platform}", [".zip"], tool + exe
 
 
 class Release:
-    def __init__(self, site, tool, version):
+    def __init__(self, site, tool, version, date=None):
+        self.date = date
         self.path = f"/{PARENTS[tool]}/{'' if tool == 'terraform' else 'v'}{version}"
         self.directory = site.directory / self.path[1:]
-        name = {"terragrunt": "SHA256SUMS", "terramate": "checksums.txt"}.get(tool)
-        self.sums = self.directory / (name or f"{tool}_{version}_SHA256SUMS")
+        self.sums = self.directory / CHECKSUMS.get(tool, tool + "_{}_SHA256SUMS").format(version)
         self.signature = Path(f"{self.sums}{'.sig' if tool == 'terraform' else '.gpgsig'}")
         self.assets = []
         self._signer = site.signer if tool in ("tofu", "terraform", "terragrunt") else None
@@ -96,7 +142,8 @@ class Release:
         lines = [f"{hashlib.sha256(p.read_bytes()).hexdigest()}  {p.name}\n" for p in self.assets]
         self.sums.write_bytes("".join(reversed(lines)).encode())
         if self._signer:
-            self.signature.write_bytes((signer or self._signer).sign(self.sums.read_bytes()))
+            signature = (signer or self._signer).sign(self.sums.read_bytes(), self.date)
+            self.signature.write_bytes(signature)
 
 
 class Request(NamedTuple):
@@ -115,6 +162,7 @@ class Site:
         self.key = self.directory / "key.asc"
         self.key.write_bytes(self.signer.public_key)
         self.requests = []
+        self.dates = {}  # by path
         self.tls = None  # with a context here, it also serves any https host as a proxy
         self.interfere = None  # gets each reply, and returns whether it has answered
         self.closing = threading.Event()
@@ -139,8 +187,10 @@ class Site:
     def paths(self):
         return [request.path for request in self.requests]
 
-    def publish(self, tool, version, binary=None, platforms=(HERE,), kinds=None):
-        release = Release(self, tool, version)
+    def publish(self, tool, version, binary=None, platforms=(HERE,), kinds=None, date=None):
+        """`date` is the signature's time, and the checksum file's Last-Modified."""
+        release = Release(self, tool, version, date)
+        self.dates[f"{release.path}/{release.sums.name}"] = date
         release.directory.mkdir(parents=True, exist_ok=True)
         for platform in platforms:
             stem, usual, member = _layout(tool, version, platform)
@@ -246,6 +296,8 @@ class _Reply(BaseHTTPRequestHandler):
         if body is None:
             return self.send(404)
         headers = {"ETag": f'"{len(body)}-{hashlib.sha256(body[-65536:]).hexdigest()[:16]}"'}
+        if date := self.server.site.dates.get(self.request_seen.path):
+            headers["Last-Modified"] = email.utils.formatdate(date.timestamp(), usegmt=True)
         if asked.get("if-none-match") == headers["ETag"]:
             return self.send(304, None, headers)
         if "range" in asked and asked.get("if-range", headers["ETag"]) == headers["ETag"]:
