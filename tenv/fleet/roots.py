@@ -3,14 +3,21 @@
 from __future__ import annotations
 
 import os
+import posixpath
 from collections import defaultdict
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from functools import cached_property
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet import git
+from tenv.fleet import git, globs
+from tenv.fleet.false_roots import LOOKS_LIKE_A_MODULE, Judge
+from tenv.fleet.references import References
 from tenv.project import atmos, config, lockfile, modules, pins, terramate, tree
+from tenv.project.text import Origin
 from tenv.resolve import system, units, usage
-from tenv.tools import OPENTOFU, TERRAFORM, TOOLS
+from tenv.tools import TOOLS
 from tenv.world import World
 
 DECLARING_FILES = frozenset(
@@ -37,6 +44,7 @@ class Tree:
             raise TenvError(f"{top} is not a directory", "check the path")
         self.top = top
         self.files: dict[str, set[str]] = defaultdict(set)  # names by directory
+        self.left_out: dict[str, str] = {}  # why each is no root, once `roots` has run
         self._world = world
         for path in self._from_git() or self._walked():
             directory, _, name = path.rpartition(os.sep)
@@ -73,49 +81,94 @@ class Tree:
             and self._world.once(modules.file_names, directory)
         ]
 
-    def roots(self) -> list[str]:
-        found, called = self._real_roots()
-        found.update(self._linked_roots(found, called))
+    def roots(self, keep: Collection[str] = ()) -> list[str]:
+        """A directory in `keep` is one whatever it looks like, unless it is excluded."""
+        found, references = self._real_roots(keep)
+        found.update(self._linked_roots(found, references.loaded))
+        for directory in list(found):
+            if origin := self.excluded_by(directory):
+                found.remove(directory)
+                place = f"{tree.relative(origin.name, self.top)}:{origin.line}"
+                self.left_out[directory] = f"{place} excludes it"
+        for directory, reason in sorted(self.left_out.items()):
+            messages.debug(f"{tree.relative(directory, self.top)} is no root: {reason}")
         return sorted(found, key=lambda directory: directory.split(os.sep))
 
-    def _real_roots(self) -> tuple[set[str], set[str]]:
-        """The roots, and the directories that are called as modules."""
-        world = self._world
-        found, called, included = set(), set(), set()
-        unit_files = {}
-        for directory, names in self.files.items():
-            if not names.isdisjoint(units.UNIT_FILES) and (unit := _unit(world, directory)):
-                unit_files[directory] = unit[0]
-                included.update(unit[1])
-                called.add(unit[2])
-            if (
-                (
-                    tree.STACK_FILE in names
-                    and world.is_file(os.path.join(directory, tree.STACK_FILE))
-                )
-                or (
-                    not names.isdisjoint(atmos.CONFIG_FILES) and atmos.config_file(world, directory)
-                )
-                or (
-                    any(n.endswith(terramate.SUFFIXES) for n in names)
-                    and terramate.is_stack(world, directory)
-                )
-            ):
-                found.add(directory)
-        # A terragrunt.hcl that others include is their parent, and no unit.
-        found.update(directory for directory, path in unit_files.items() if path not in included)
+    def excluded_by(self, directory: str) -> Origin | None:
+        """The `exclude` that matches the directory, or one above it."""
+        setting = _exclusions(self._world, directory)
+        if setting is None:
+            return None
+        patterns, origin = setting
+        path = tree.relative(directory, os.path.dirname(origin.name))
+        for pattern in patterns:
+            is_top = posixpath.normpath(pattern) == "."  # which does not stand for all below it
+            if globs.matches(pattern if is_top else f"{pattern}/**", path):
+                return origin
+        return None
 
+    def _real_roots(self, keep: Collection[str] = ()) -> tuple[set[str], References]:
+        world = self._world
+        references = References(world, self.top)
+        unit_directories, stacks = self._units_and_stacks()
         configured = self.configured()
+        for directory in unit_directories:
+            references.add_unit(directory)
+        for directory in stacks:
+            references.add_stack(directory)
         for directory in configured:
-            called.update(child for child in _children(world, directory) if child != directory)
-        for directory in configured:
-            if (
-                directory == self.top
-                or directory not in called
-                or modules.holds_state(world, directory)
-            ):
-                found.add(directory)
-        return found, called
+            references.add_configuration(directory)
+        for link in self._links:
+            if modules.is_configuration(os.path.basename(link)):
+                references.add_link(link)
+
+        judge = Judge(world, project_top(world, self.top), references, has_stacks=bool(stacks))
+        reasons = {
+            each: judge.of_parent(each) for each in unit_directories if each in references.parents
+        }
+        run_by_terragrunt = {*stacks, *(each for each in unit_directories if each not in reasons)}
+        for directory in {*configured, *run_by_terragrunt}:
+            if directory == self.top or directory in keep:
+                reasons[directory] = ""
+            elif directory in run_by_terragrunt:
+                reasons[directory] = judge.of_terragrunt(directory)
+            else:
+                reasons[directory] = judge.of_configuration(directory)
+        reasons.update(dict.fromkeys(self._orchestrated(), ""))
+
+        found = {directory for directory, reason in reasons.items() if not reason}
+        if not found:  # in a library of modules, those are where the tools are run
+            found = {each for each, reason in reasons.items() if reason == LOOKS_LIKE_A_MODULE}
+        self.left_out = {each: reason for each, reason in reasons.items() if each not in found}
+        return found, references
+
+    def _units_and_stacks(self) -> tuple[list[str], list[str]]:
+        world, found, stacks = self._world, [], []
+        for directory, names in self.files.items():
+            if not names.isdisjoint(units.UNIT_FILES) and units.unit_file(world, directory):
+                found.append(directory)
+            if tree.STACK_FILE in names and world.is_file(os.path.join(directory, tree.STACK_FILE)):
+                stacks.append(directory)
+        return found, stacks
+
+    def _orchestrated(self) -> Iterator[str]:
+        """Terramate's stacks, and the directories of Atmos's configuration."""
+        world = self._world
+        for directory, names in self.files.items():
+            has_terramate = any(name.endswith(terramate.SUFFIXES) for name in names)
+            if has_terramate and terramate.is_stack(world, directory):
+                yield directory
+            if not names.isdisjoint(atmos.CONFIG_FILES) and atmos.config_file(world, directory):
+                yield directory
+
+    @cached_property
+    def _links(self) -> list[str]:
+        paths = (
+            os.path.join(directory, name)
+            for directory, names in self.files.items()
+            for name in sorted(names - _SKIPPED)
+        )
+        return [path for path in paths if os.path.islink(path)]
 
     def _linked_roots(self, roots: set[str], called: set[str]) -> list[str]:
         """Through a link, a root is another one where it has other includes, pins or lock."""
@@ -134,11 +187,9 @@ class Tree:
     def _links_by_target(self) -> dict[str, list[str]]:
         """The links to other directories of the project."""
         world, found = self._world, defaultdict(list)
-        for directory, names in self.files.items():
-            for name in names - _SKIPPED:
-                path = os.path.join(directory, name)
-                if os.path.islink(path) and os.path.isdir(path) and tree.place(world, path) == path:
-                    found[world.real_path(path)].append(path)
+        for path in self._links:
+            if os.path.isdir(path) and tree.place(world, path) == path:
+                found[world.real_path(path)].append(path)
         return {
             target: [link for link in links if not tree.is_within(link, target)]
             for target, links in found.items()
@@ -154,22 +205,10 @@ def _has_own_say(world: World, link: str, target: str) -> bool:
     )
 
 
-def _unit(world: World, directory: str) -> tuple[str, list[str], str] | None:
-    """A unit's file, the files that it includes, and its module."""
-    try:
-        unit = units.unit_in(world, directory)
-        return (unit.path, unit.included_files, unit.module_directories()[0]) if unit else None
-    except TenvError:  # it is still a root, and resolving it says what is wrong
-        return directory, [], directory
-
-
-def _children(world: World, directory: str) -> list[str]:
-    has_twins = any(map(modules.tf_twin, world.once(modules.file_names, directory)))
-    try:
-        return [
-            child
-            for engine in ((OPENTOFU, TERRAFORM) if has_twins else (OPENTOFU,))
-            for child in world.once(modules.Module, engine, directory, "").children
-        ]
-    except TenvError:
-        return []
+def _exclusions(world: World, directory: str) -> tuple[list[str], Origin] | None:
+    """Those of the nearest `tenv.toml` that has any."""
+    for each in tree.project_directories(world, directory):
+        with suppress(TenvError):  # resolving a root below it says what is wrong
+            if setting := world.once(config.config_in, each).exclude:
+                return setting
+    return None
