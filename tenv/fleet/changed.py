@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
+from collections.abc import Callable, Hashable
 from contextlib import suppress
+from functools import cache
+from typing import TypeVar
 
 from tenv.errors import TenvError
 from tenv.fleet import git
+from tenv.fleet.references import text_of
 from tenv.fleet.roots import Tree
 from tenv.fleet.survey import survey
 from tenv.project import lockfile, modules, terramate, tree
-from tenv.project.text import decode
 from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES
 from tenv.world import World
+
+T = TypeVar("T")
 
 
 def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> list[str]:
@@ -29,12 +35,13 @@ def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> lis
     changed -= locks
     touched = {next((d for d in tree.upwards(path) if d in owners), "") for path in changed}
     relocked = {root for path in locks for root in _relocked(context.world, top, base, path)}
+    changes = _Changes(context, changed)
     return [
         root
         for root in roots
         if root in relocked
         or not touched.isdisjoint(reached[root])
-        or _reads_any(context, root, reached[root], changed)
+        or (changed and changes.reach(root, reached[root]))
     ]
 
 
@@ -77,32 +84,86 @@ def _relocked(world: World, top: str, base: str, path: str) -> list[str]:
     return [os.path.normpath(os.path.join(directory, name)) for name in names]
 
 
-def _reads_any(context: Context, root: str, reached: set[str], changed: set[str]) -> bool:
-    """Whether the root's pins, includes or shared files are among the changes."""
-    own = context.fresh()
-    world = own.world
-    survey(own, [root])
-    texts = [os.path.join(d, name) for d in reached for name in world.once(modules.file_names, d)]
-    with suppress(TenvError):
-        if unit := units.unit_in(world, root):
-            texts += [unit.path, *unit.included_files]
-    read = {*texts, *(subject for _, subject in world.record)}
-    is_linked = world.real_path(root) != root
-    read |= {os.path.realpath(path) for path in read if is_linked or os.path.islink(path)}
-    if not changed.isdisjoint(read):
-        return True
+class _WatchingWorld(World):
+    """Shares its work among the roots, and yet tells for each whether it read a changed file.
 
-    # Files such as env.hcl or a template are read in ways that tenv does not evaluate, but their
-    # names stand in the text: alone for one above the root, or else after their directory's.
-    above = tree.upwards(root)
-    mentions = set()
-    for directory, name in map(os.path.split, changed):
+    What `once` remembers is read only one time, so its reads of changed files are noted again.
+    """
+
+    def __init__(self, world: World, changed: set[str]) -> None:
+        super().__init__(world.environ, world.arguments)
+        self._changed = changed
+        self._changed_reads: dict[Hashable, dict[tuple[str, str], str]] = {}
+        self._real_directory = cache(os.path.realpath)
+
+    def once(self, function: Callable[..., T], *arguments: Hashable) -> T:
+        key = (function, *arguments)
+        if key not in self._changed_reads:
+            outer, self.record = self.record, {}
+            try:
+                super().once(function, *arguments)
+            finally:  # what failed has read files too
+                self._changed_reads[key] = self.changed_reads()
+                self.record = outer
+                outer.update(self._changed_reads[key])
+        self.record.update(self._changed_reads[key])
+        return super().once(function, *arguments)
+
+    def changed_reads(self) -> dict[tuple[str, str], str]:
+        return {entry: value for entry, value in self.record.items() if self.is_changed(entry[1])}
+
+    def is_changed(self, path: str) -> bool:
+        directory, _, name = path.rpartition(os.sep)
+        if not os.path.isabs(directory):
+            return path in self._changed
         if (
-            directory in above
-            and name.endswith(terramate.SUFFIXES)
-            and terramate.is_stack(world, root)
+            path in self._changed
+            or self._real_directory(directory) + os.sep + name in self._changed
         ):
             return True
-        mentions.add(f'{name}"' if directory in above else f'{os.path.basename(directory)}/{name}"')
-    contents = (decode(context.world.read_existing(path)) for path in texts if os.path.isfile(path))
-    return any(mention in text for text in contents for mention in mentions)
+        return os.path.islink(path) and os.path.realpath(path) in self._changed
+
+
+class _Changes:
+    """The changed files, as they bear on a root other than through its own modules."""
+
+    def __init__(self, context: Context, changed: set[str]) -> None:
+        self._world = context.world
+        self._watching = _WatchingWorld(context.world, changed)
+        self._context = Context(self._watching, context.store.root, context.shims)
+        self._directories: dict[str, set[str]] = defaultdict(set)  # by the changed file's name
+        for directory, name in map(os.path.split, changed):
+            self._directories[name].add(directory)
+        self._of_terramate = {
+            os.path.dirname(path) for path in changed if path.endswith(terramate.SUFFIXES)
+        }
+        self._mentions_in = cache(self._mentions)
+
+    def reach(self, root: str, reached: set[str]) -> bool:
+        """Whether the root's pins, includes or shared files are among them."""
+        world, above = self._world, tree.upwards(root)
+        if not self._of_terramate.isdisjoint(above) and terramate.is_stack(world, root):
+            return True
+        texts = [os.path.join(d, n) for d in reached for n in world.once(modules.file_names, d)]
+        with suppress(TenvError):
+            if unit := units.unit_in(world, root):
+                texts += [unit.path, *unit.included_files]
+        # Files such as env.hcl or a template may be read in ways that tenv cannot follow, but their
+        # names stand in the text: alone for one above the root, or else after their directory's.
+        for name, is_with_directory in (each for path in texts for each in self._mentions_in(path)):
+            if is_with_directory or not self._directories[name].isdisjoint(above):
+                return True
+        if any(map(self._watching.is_changed, texts)):
+            return True
+        self._watching.record = {}
+        survey(self._context, [root])
+        return bool(self._watching.changed_reads())
+
+    def _mentions(self, path: str) -> list[tuple[str, bool]]:
+        """The changed files' names in the file, and whether one follows its directory's name."""
+        text = text_of(self._world, path)
+        return [
+            (name, any(f'{os.path.basename(each)}/{name}"' in text for each in directories))
+            for name, directories in self._directories.items()
+            if f'{name}"' in text
+        ]
