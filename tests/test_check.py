@@ -62,6 +62,10 @@ def test_a_part_with_its_own_lock_is_checked_on_its_own(locked):
         ({"pinned/mise.toml": '[tools]\nterraform = "1.9.8"'}, "pins-disagree", "pinned/mise.toml:2: Terraform is pinned to 1.9.8 here, but to 1.5.7 by"),
         ({"tofu/.terraform-version": "1.5.7"}, "pins-disagree", "tofu/.terraform-version:1: this pins Terraform, but tofu/tenv.toml:1 declares OpenTofu"),
         ({"docs/.atmos-version": "\n?"}, "invalid", "docs/.atmos-version:2: '?' is not a version"),
+        ({"docs/.tool-versions": "\nterraform@1.5.7"}, "invalid", "docs/.tool-versions:2: 'terraform@1.5.7' pins nothing"),
+        ({"docs/tenv.toml": '\nci-only = ["apply"]'}, "misspelled-key", "docs/tenv.toml:2: the key 'ci-only' is ignored; did you mean 'ci_only'?"),
+        ({"pinned/tenv.toml": '[allow]\ntf = "!= 1.5.7"'}, "not-allowed", 'pinned/.terraform-version:1: this asks for Terraform 1.5.7, which is ruled out by [allow] "!= 1.5.7" at pinned/tenv.toml:2; run `tenv upgrade --fix`'),
+        ({"plain/tenv.toml": '[allow]\ntf = "!= 1.9.8"'}, "not-allowed", "tenv.lock:12: plain is locked to Terraform 1.9.8, which is ruled out by"),
         ({"new/main.tf": ""}, "stale-lock", "tenv.lock:1: new uses Terraform, but has no entry for it; run `tenv lock`"),
         ({"tofu/main.tf": requires("~> 1.11")}, "stale-lock", "tenv.lock:15: tofu is locked to OpenTofu 1.9.1, but asks for '~> 1.11'"),
         ({"tenv.toml": "", "new/main.tf": ""}, "undecided-engine", "new/main.tf:1: nothing says whether new uses OpenTofu or Terraform"),
@@ -86,3 +90,27 @@ def test_annotations_and_a_hostile_name_stays_text(box):
     assert lines[1].startswith(
         "::error file=%3A%3Aadd-mask%3A%3Aa%2Cb%25\\n%3A%3Astop-commands%3A%3Ax/.terraform-version,line=1,title=tenv invalid::'?' is not"
     )
+
+
+def test_locked_needs_a_lock(locked):
+    locked.tenv("check", "--locked").ok()
+    (locked.project / "tenv.lock").unlink()
+    locked.tenv("check").ok()
+    assert locked.tenv("check", "--locked")[:2] == (
+        1,
+        "tenv.lock:1: there is no lock; run `tenv lock`, and commit the file\n",
+    )
+
+
+def test_what_is_only_doubtful_is_said_and_passes(locked):
+    guarded = 'engine = "terraform"\ncolour = "red"\n[allow]\nterraform = ">= 1.5"\n'
+    locked.write({"tenv.toml": guarded})
+    locked.write({"live/root.hcl": 'terraform_version_constraint = run_cmd("cat", "version")'})
+    locked.write({"tofu/mise.toml": '[tools]\natmos = "1.1.0"'})
+    locked.write({"tofu/.config/mise.toml": '[tools]\natmos = "1.2.0"'})
+    (locked.project / "tenv.lock").unlink()
+    said = locked.tenv("check").ok().err
+    assert "live/root.hcl:1 could not be evaluated" in said
+    assert 'tenv.toml:4: an older tenv would ignore [allow]; put `requires_tenv = ">= 0.2"`' in said
+    locked.write({"tenv.toml": 'requires_tenv = ">= 0.2"\n' + guarded})
+    assert "older tenv" not in locked.tenv("check").ok().err

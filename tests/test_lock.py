@@ -60,7 +60,8 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     assert "Terraform 1.9.8 was chosen for 2 open-ended roots:\n  live/a\n  plain\n" in result.out
     assert "back up state first" in result.err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
-    assert "plain: Terraform 1.9.8 -> 1.5.7\n" in result.out and "back up state" in result.err
+    assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out
+    assert "an older version may not read state" in result.err
     assert entries(repository) == {
         "live/a": {"terraform": "1.5.7", "terragrunt": "0.85.1"},
         "pinned": {"terraform": "1.5.7"},

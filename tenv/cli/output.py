@@ -12,6 +12,11 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
+_GAP = "  "
+_INDENT = "    "
+_USUAL_WIDTH = 80
+_NARROWEST_COLUMN = 12
+_NARROWEST_TEXT = 28  # in a narrower column, prose is easier to read on a line of its own
 
 
 def wants_colour() -> bool:
@@ -47,18 +52,92 @@ def json(value: object) -> None:
     raw(dumps(value, indent=2).replace("##[", "##\\u005b"))
 
 
+def terminal_width() -> int | None:
+    """None where stdout is no terminal: for a script, a line is never broken."""
+    if not sys.stdout.isatty():
+        return None
+    import shutil
+
+    return shutil.get_terminal_size().columns or _USUAL_WIDTH
+
+
+def wrapped(text: str, width: int | None, indent: str = "", *, hanging: str = "") -> list[str]:
+    """Lines that break between words, and outside a command in backticks, wherever they can."""
+    if width is None or len(indent + text) <= width:
+        return [indent + text]
+    import textwrap
+
+    parts = text.split("`")
+    if len(parts) % 2 and all(len(indent + hanging + each) + 3 <= width for each in parts[1::2]):
+        parts[1::2] = [command.replace(" ", "\0") for command in parts[1::2]]
+    lines = textwrap.wrap(
+        "`".join(parts),
+        width,
+        initial_indent=indent,
+        subsequent_indent=indent + hanging,
+        break_on_hyphens=False,
+    )
+    return [each.replace("\0", " ") for each in lines]
+
+
+def paragraph(text: str, indent: str = "", *, hanging: str = "") -> None:
+    for each in wrapped(printable(text), terminal_width(), indent, hanging=hanging):
+        line(each)
+
+
 def table(
     rows: Sequence[Sequence[str]], *, header: Sequence[str] = (), styles: Sequence[str] = ()
 ) -> None:
-    """Columns that are never wrapped or cut, so that they can be searched. `styles` is by row."""
-    lines = [header, *rows] if header else rows
-    cells = [[printable(cell) for cell in row] for row in lines]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    """`styles` is by row."""
     looks = list(styles) or [""] * len(rows)
     if header:
-        looks.insert(0, "bold")
-    texts = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-    raw("\n".join(styled(_safe_start(text), look) for text, look in zip(texts, looks, strict=True)))
+        rows, looks = [header, *rows], ["bold", *looks]
+    texts = [
+        styled(_safe_start(text), look)
+        for lines, look in zip(laid_out(rows), looks, strict=True)
+        for text in lines
+    ]
+    raw("\n".join(texts))
+
+
+def laid_out(rows: Sequence[Sequence[str]]) -> list[list[str]]:
+    """Each row's lines: one, unless it is too wide for the terminal. Nothing is cut off."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    limit = terminal_width()
+    if limit is None or _width_of(widths) <= limit:
+        return [[_GAP.join(map(str.ljust, row, widths)).rstrip()] for row in cells]
+    del widths[-1]
+    while _width_of(widths) > limit and max(widths) > _NARROWEST_COLUMN:
+        widths[widths.index(max(widths))] -= 1
+    return [_folded(row, widths, limit) for row in cells]
+
+
+def _width_of(widths: list[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
+
+
+def _folded(row: list[str], widths: list[int], limit: int) -> list[str]:
+    """A cell wider than its column ends the line. The last stands beside the others, or below."""
+    lines, column = [""], 0
+    for cell, width in zip(row, widths, strict=False):
+        if len(lines[-1]) + len(_GAP) > column > 0:
+            lines.append("")
+        if column + len(cell) > limit:
+            lines += [*wrapped(cell, limit, _INDENT if column else ""), ""]
+        else:
+            lines[-1] = lines[-1].ljust(column) + cell
+        column += width + len(_GAP)
+    room, text = limit - column, row[-1]
+    longest_word = max(map(len, text.split()), default=0)
+    is_roomy = len(text) <= room or (room >= max(_NARROWEST_TEXT, longest_word) and "`" not in text)
+    if is_roomy and len(lines[-1]) + len(_GAP) <= column:
+        first, *rest = wrapped(text, limit, " " * column)
+        lines[-1] += first[len(lines[-1]) :]
+        lines += rest
+    else:
+        lines += wrapped(text, limit, _INDENT)
+    return [each.rstrip() for each in lines if each.strip()]
 
 
 def shortened(text: str, directory: str) -> str:

@@ -41,7 +41,11 @@ def project_at(context: Context, path: str = ".") -> Project:
 def show_moves(moves: list[Move]) -> None:
     for move in moves:
         output.line(str(move))
-    if any(move.is_large for move in moves):
+    if any(move.is_downgrade and move.tool.is_engine for move in moves):
+        messages.warn(
+            "this is a downgrade: an older version may not read state that a newer one wrote"
+        )
+    if any(move.is_large and not move.is_downgrade for move in moves):
         messages.warn(f"this is a minor or major step: {BACK_UP}")
 
 
@@ -92,8 +96,9 @@ def _scan_row(use: Use, top: str) -> tuple[str, ...]:
 
 @click.command()
 @path_argument
+@click.option("--locked", is_flag=True, help="Also fail where there is no tenv.lock.")
 @options.as_json
-def check(path: str, as_json: bool) -> None:
+def check(path: str, locked: bool, as_json: bool) -> None:
     """Find pins, constraints and locks that disagree.
 
     It covers the whole repository around PATH, and uses no network.
@@ -101,14 +106,15 @@ def check(path: str, as_json: bool) -> None:
     from tenv.fleet import check as checks
 
     project = project_at(options.context().project_only(), path)
-    findings = checks.check(project)
+    findings = checks.check(project, needs_lock=locked)
     if as_json:
         output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
-    for finding in [] if as_json else findings:
-        message = output.shortened(finding.message, project.top)
-        output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
-        if os.environ.get("GITHUB_ACTIONS") == "true":
-            output.raw(_annotation(project, finding, message))
+    else:
+        for finding in findings:
+            message = output.shortened(finding.message, project.top)
+            output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
+            if os.environ.get("GITHUB_ACTIONS") == "true":
+                output.raw(_annotation(project, finding, message))
     found = output.count(len(findings), "problem") if findings else "no problems"
     messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
     click.get_current_context().exit(int(bool(findings)))

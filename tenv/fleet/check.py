@@ -7,14 +7,17 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet import atlantis, locking, staleness
-from tenv.fleet.roots import DECLARING_FILES
-from tenv.fleet.survey import Project, Use
+from tenv.fleet import atlantis, check_settings, locking, staleness
+from tenv.fleet.survey import Project, Use, unread
 from tenv.project import config, lockfile, modules, pins, tree
+from tenv.project.lockfile import Lock
 from tenv.project.pins import Pin
 from tenv.project.text import Origin
+from tenv.resolve import demand as sources
 from tenv.resolve import units
+from tenv.resolve.demand import Demand
 from tenv.resolve.engine import UndecidedEngineError
 from tenv.resolve.versions import ConflictError, conflicts
 from tenv.tools import ENGINES, TOOLS
@@ -33,21 +36,30 @@ def _finding(kind: str, origin: Origin, message: str) -> Finding:
     return Finding(kind, origin.name, origin.line or 1, message.removeprefix(f"{origin}: "))
 
 
-def check(project: Project) -> list[Finding]:
+def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     """`project` must have a context that sees only the project."""
     world = project.context.world
+    start_of_lock = Origin(os.path.join(project.top, lockfile.FILE_NAME))
     try:
         lock = world.once(lockfile.lock_in, project.top)
     except TenvError as error:
-        return [_of_error(error, Origin(os.path.join(project.top, lockfile.FILE_NAME)))]
+        return [_of_error(error, start_of_lock)]
     uses = locking.lockable(project)
+    for warning in unread(uses):
+        messages.warn(warning)
     found = [finding for use in uses for finding in _of_use(project, use)]
-    for directory, names in project.tree.files.items():
-        if not (names.isdisjoint(DECLARING_FILES) or project.leaves_out(directory)):
-            found += _of_pin_files(world, directory)
+    for use in uses:
+        if use.demand and use.demand.policy:
+            found += _of_policy(project, lock, use.demand)
+    for directory in _declaring_directories(project):
+        found += _of_pins(world, directory)
+        found += _of_settings(world, directory)
     if lock:
         for origin, problem in staleness.of_lock(project, lock, uses):
             found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
+    elif needs_lock:
+        problem = "there is no lock; run `tenv lock`, and commit the file"
+        found.append(_finding("missing-lock", start_of_lock, problem))
     try:
         found += [_finding("atlantis", *each) for each in atlantis.disagreements(project)]
     except TenvError as error:
@@ -76,7 +88,35 @@ def _of_use(project: Project, use: Use) -> Iterator[Finding]:
         yield _of_error(error, Origin(first))
 
 
-def _of_pin_files(world: World, directory: str) -> Iterator[Finding]:
+def _of_policy(project: Project, lock: Lock | None, demand: Demand) -> Iterator[Finding]:
+    root, tool = project.name_of(demand.directory), demand.tool
+    locked = lock.version_of(root, tool) if lock else None
+    fix = "tenv upgrade --fix"
+    if demand.needed and demand.origin:
+        version, origin, said = demand.needed, demand.origin, "this asks for"
+        if demand.source == sources.CONSTRAINTS:
+            fix += " --constraints"
+    elif lock and locked:
+        version, origin, said = locked, lock.origin(root), f"{root} is locked to"
+    else:
+        return
+    for rule in demand.policy:
+        if not rule.allows(version):
+            problem = f"{said} {tool} {version}, which is ruled out by {rule}"
+            yield _finding("not-allowed", origin, f"{problem}; run `{fix}`")
+
+
+def _declaring_directories(project: Project) -> list[str]:
+    """Those that may hold a pin or a `tenv.toml`."""
+    found = set()
+    for directory, names in project.tree.files.items():
+        if config.FILE_NAME in names:
+            found.add(directory)
+        found.update(filter(None, (pins.directory_of(f"{directory}{os.sep}{n}") for n in names)))
+    return [directory for directory in sorted(found) if not project.leaves_out(directory)]
+
+
+def _of_pins(world: World, directory: str) -> Iterator[Finding]:
     for tool in TOOLS:
         readable = []
         for pin in world.once(pins.pins_in, tool, directory):
@@ -86,21 +126,36 @@ def _of_pin_files(world: World, directory: str) -> Iterator[Finding]:
             except TenvError as error:
                 yield _of_error(error, pin.origin)
         for first, second in itertools.combinations(readable, 2):
-            if not _agree(first, second):
+            if not (_agree(first, second) or (_is_of_mise(first) and _is_of_mise(second))):
                 said = (
                     f"{tool} is pinned to {second.text} here, but to {first.text} by {first.origin}"
                 )
                 yield _finding("pins-disagree", second.origin, said)
+
+
+def _of_settings(world: World, directory: str) -> Iterator[Finding]:
     try:
-        setting = world.once(config.config_in, directory).engine
+        settings = world.once(config.config_in, directory)
+        in_force = config.config_for(world, directory)
     except TenvError as error:
         yield _of_error(error, Origin(os.path.join(directory, config.FILE_NAME)))
         return
-    if setting and not world.once(pins.pins_in, setting[0], directory):
-        other = next(engine for engine in ENGINES if engine is not setting[0])
+    for origin, problem in check_settings.misspelled_keys(settings):
+        yield _finding("misspelled-key", origin, problem)
+    if advice := check_settings.advice(settings, in_force):
+        messages.info(advice)
+    if settings.engine and not world.once(pins.pins_in, settings.engine[0], directory):
+        declared, origin = settings.engine
+        other = next(engine for engine in ENGINES if engine is not declared)
         for pin in world.once(pins.pins_in, other, directory):
-            said = f"this pins {other}, but {setting[1]} declares {setting[0]}"
+            said = f"this pins {other}, but {origin} declares {declared}"
             yield _finding("pins-disagree", pin.origin, said)
+
+
+def _is_of_mise(pin: Pin) -> bool:
+    """One of mise's files is meant to override another."""
+    name = os.path.basename(pin.origin.name)
+    return name.endswith((".toml", ".lock")) and name != ".tfswitch.toml"
 
 
 def _agree(first: Pin, second: Pin) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from tenv import files, messages
 from tenv.errors import TenvError
 from tenv.fleet import goals, lock_text
+from tenv.fleet.edits import Edits
 from tenv.fleet.hashes import Hashes as Hashes
 from tenv.fleet.moves import Move as Move
 from tenv.fleet.survey import Project, Use
@@ -91,6 +92,15 @@ def _warn_of_private_files(project: Project, uses: list[Use]) -> None:
         is_ignored = tree.is_within(directory, project.top) and not is_listed
         if is_ignored or not tree.is_within(path, repository):
             messages.warn(f"{path} decides part of the lock, but is not in the repository")
+
+
+def stage(edits: Edits, new: Lock, old: Lock | None) -> bool:
+    """Add the lock to the edits, unless it says what the old one does."""
+    if old and (old.roots, old.hashes) == (new.roots, new.hashes):
+        return False
+    new.line_end = old.line_end if old else new.line_end
+    edits.write(new.path, lock_text.render(new))
+    return True
 
 
 def write(new: Lock, old: Lock | None) -> bool:

@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 
 from tenv.errors import TenvError
+from tenv.fleet import writer
 from tenv.fleet.roots import Tree, project_top
 from tenv.project import lockfile, tree
 from tenv.project.pins import pins_in
@@ -60,6 +61,12 @@ def survey(
     return found
 
 
+def unread(uses: list[Use]) -> list[str]:
+    """What could have decided a version, had tenv understood it. Each is said once."""
+    demands = (use.demand for use in uses if use.demand)
+    return list(dict.fromkeys(text for demand in demands for text in demand.unread))
+
+
 def commands(world: World, uses: list[Use]) -> list[Tool | None]:
     """For each use, what a pipeline runs in its directory to plan or apply."""
     engines = {use.directory: use.tool for use in reversed(uses) if use.tool in ENGINES}
@@ -84,13 +91,20 @@ def uses_here(context: Context, directory: str) -> list[Use]:
     return found + [use_of(context, directory, tool) for tool in tools]
 
 
+def top_of(world: World, directory: str) -> str:
+    """The project's directory, with no change left half made by a command that was killed."""
+    linked = tree.linked_part(world, directory)
+    top = project_top(world, os.path.dirname(linked[-1]) if linked else directory)
+    writer.recover(top)
+    return top
+
+
 class Project:
     """The repository around a directory, less any part that has a lock of its own."""
 
     def __init__(self, context: Context, directory: str) -> None:
         self.context = context
-        linked = tree.linked_part(context.world, directory)
-        self.top = project_top(context.world, os.path.dirname(linked[-1]) if linked else directory)
+        self.top = top_of(context.world, directory)
         self.tree = Tree(context.world, self.top)
         self.locked_separately = [
             each
