@@ -7,9 +7,10 @@ import os
 from dataclasses import dataclass, field
 
 from tenv.errors import TenvError
-from tenv.fleet import goals, locking
+from tenv.fleet import goals, lock_text, locking
 from tenv.fleet.edits import Edits
-from tenv.fleet.locking import Move
+from tenv.fleet.hashes import Hashes
+from tenv.fleet.moves import Move
 from tenv.fleet.survey import Project, Use, survey
 from tenv.install.releases import Releases
 from tenv.messages import shell_word
@@ -74,7 +75,7 @@ class Upgrade:
     def __init__(self, project: Project, releases: Releases) -> None:
         self._project = project
         self._old_lock = project.context.world.once(lockfile.lock_in, project.top)
-        self._hashes = locking.Hashes(releases, self._old_lock)
+        self._hashes = Hashes(releases, self._old_lock)
         self._uses = locking.lockable(project)
         # Roots with a lock of their own may share a pin with these.
         apart = list(filter(project.leaves_out, project.every_root))
@@ -110,7 +111,7 @@ class Upgrade:
             self._prepare_group(group, target)
         if self.plan.lock and self.plan.moves:
             self._hashes.complete(self.plan.lock)
-            self.edits.write(self.plan.lock.path, self.plan.lock.text().encode())
+            self.edits.write(self.plan.lock.path, lock_text.render(self.plan.lock))
 
     def _groups(self, chosen: list[Standing], target: Request | None) -> list[list[Standing]]:
         """Roots move together where they share a pin that must be rewritten, else one by one."""
