@@ -11,7 +11,7 @@ from tenv.errors import TenvError
 from tenv.fleet import git
 from tenv.project import documents, modules, tree
 from tenv.project.hcl import Attribute, UnknownValueError
-from tenv.project.terragrunt_scope import TerragruntScope
+from tenv.project.terragrunt_scope import Evaluation, TerragruntScope
 from tenv.project.text import decode
 from tenv.resolve import units
 from tenv.tools import OPENTOFU, TERRAFORM
@@ -79,7 +79,8 @@ class References:
             body = world.once(documents.read, path)
             if body is None:
                 return
-            scope = TerragruntScope(world, directory, body)
+            scope = TerragruntScope(Evaluation(world, directory), body, directory)
+            scope.load()
             for attribute in _source_attributes(world, path, "unit", "stack"):
                 try:
                     source = scope.text(attribute) or ""

@@ -52,6 +52,9 @@ class Tree:
         for directory in list(self.files):
             if not _SKIPPED.isdisjoint(directory[len(top) :].split(os.sep)):
                 del self.files[directory]
+            elif not os.access(directory, os.R_OK | os.X_OK) and os.path.isdir(directory):
+                messages.warn(f"{directory} cannot be read, so it is left out")
+                del self.files[directory]
 
     def _from_git(self) -> list[str]:
         if not (tree.repository_root(self._world, self.top) and system.which("git")):
