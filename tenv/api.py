@@ -19,6 +19,7 @@ from tenv.resolve.demand import Choice as _Choice
 from tenv.resolve.guards import ReplacedBinaryError as _ReplacedBinaryError
 from tenv.resolve.question import Question as _Question
 from tenv.resolve.wrong_engine import WrongEngineError as _WrongEngineError
+from tenv.tools import TOOLS as _TOOLS
 from tenv.tools import Tool as _Tool
 from tenv.tools import find_tool as _find_tool
 from tenv.world import World as _World
@@ -108,9 +109,7 @@ def _context(env: _Environment) -> Iterator[_Context]:
 def _tool(name: str) -> _Tool:
     tool = _find_tool(name)
     if tool is None:
-        raise TenvError(
-            f"'{name}' is no tool", "use tofu, terraform, terragrunt, terramate or atmos"
-        )
+        raise TenvError(f"'{name}' is no tool", f"use {', '.join(each.name for each in _TOOLS)}")
     return tool
 
 

@@ -4,12 +4,23 @@ import sys
 
 DEBUG, INFO, WARN, ERROR = range(4)
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 _threshold = INFO
+_fold: "Callable[[str], list[str]] | None" = None
 
 
 def set_threshold(level: int) -> None:
     global _threshold  # noqa: PLW0603
     _threshold = level
+
+
+def fold_with(function: "Callable[[str], list[str]]") -> None:
+    """Have long messages broken into lines, for a command that must fit a terminal."""
+    global _fold  # noqa: PLW0603
+    _fold = function
 
 
 def use_utf8() -> None:
@@ -40,8 +51,11 @@ def shell_word(text: str) -> str:
 
 def line(level: int, text: str) -> str:
     """The line as it would be written: empty where the level is hidden."""
+    if not shows(level):
+        return ""
     label = "warning: " if level == WARN else ""
-    return f"tenv: {label}{printable(text)}\n" if shows(level) else ""
+    text = f"tenv: {label}{printable(text)}"
+    return "\n".join(_fold(text) if _fold else [text]) + "\n"
 
 
 def write(text: str) -> None:

@@ -6,6 +6,7 @@ import difflib
 import sys
 
 import click
+from click.shell_completion import CompletionItem
 
 from tenv import __version__
 from tenv.cli import (
@@ -22,7 +23,7 @@ from tenv.cli import (
     store,
     upgrading,
 )
-from tenv.tools import TOOLS, Tool, find_tool
+from tenv.tools import COMPANIONS, TOOLS, Tool, find_tool
 
 _TOOL_COMMANDS = (
     installing.install, selecting.use, running.list_installed, installing.list_remote,
@@ -43,6 +44,11 @@ class Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        hidden = [name for name, command in self.commands.items() if command.hidden]
+        offered = [CompletionItem(name) for name in hidden if name.startswith(incomplete)]
+        return super().shell_complete(ctx, incomplete) + offered
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         tool = find_tool(cmd_name)
         return self.commands.get(tool.command if tool else cmd_name)
@@ -52,7 +58,7 @@ class Group(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name = args[0]
         if not (self.get_command(ctx, name) or ctx.resilient_parsing or name.startswith("-")):
-            aliases = [tool.commands[1] for tool in TOOLS if tool.command in self.commands]
+            aliases = [n for tool in TOOLS if tool.command in self.commands for n in tool.commands]
             near = difflib.get_close_matches(name, [*self.commands, *aliases], n=1)
             if not ctx.parent and name in (command.name for command in _TOOL_COMMANDS):
                 near = [f"tenv TOOL {name}"]
@@ -73,11 +79,13 @@ def _without_command(tool: Tool | None) -> None:
 
 
 def _tool_group(tool: Tool) -> Group:
+    aliases = tool.commands[1:]
     return Group(
         tool.command,
         _TOOL_COMMANDS,
-        help=f"Manage {tool}. Also `tenv {tool.commands[1]}`.",
-        short_help=f"Manage {tool} (also: {tool.commands[1]}).",
+        help=f"Manage {tool}." + "".join(f" Also `tenv {alias}`." for alias in aliases),
+        short_help=f"Manage {tool}" + "".join(f" (also: {alias})" for alias in aliases) + ".",
+        hidden=tool.is_companion,  # one line of the help names them all
         params=list(options.GLOBAL),
         callback=lambda: _without_command(tool),
         invoke_without_command=True,
@@ -104,6 +112,8 @@ def show_help(words: tuple[str, ...]) -> None:
     commands=[*map(_tool_group, TOOLS), *_OTHER_COMMANDS, show_help],
     params=list(options.GLOBAL),
     invoke_without_command=True,
+    epilog=f"tenv also manages {', '.join(tool.command for tool in COMPANIONS)}. "
+    f"See `tenv {COMPANIONS[0].command} --help`.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, message=setup.VERSION_LINE)

@@ -88,5 +88,5 @@ def look_remotely(
     if install:
         return install_best(context, demand, options).choice
     with Releases(context, options) as releases:
-        best = Request(str(releases.candidates(demand)[0]))
+        best = Request(str(next(iter(releases.candidates(demand)))))
     return versions.installed_for(context, demand.replace(request=best))

@@ -95,6 +95,8 @@ def why(name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
     choice = _engine_of(context, directory, named)
     if not named:
         tools = usage.orchestrators_of(context, directory)
+        with suppress(TenvError):  # a faulty tenv.toml shows under the other tools
+            tools += usage.companions_of(context.world, directory)
         if choice:
             tools[:0] = ENGINES if isinstance(choice, TenvError) else [choice.engine]
         found = [_report(context, tool) for tool in tools]
@@ -123,7 +125,8 @@ def _shadow(context: Context, tool: Tool) -> str:
     has_shim = world.is_file(context.shims.path(tool.name))
     if not first or not has_shim or system.is_shim(world, first):
         return ""
-    return f"typing `{tool.name}` runs {first}, which comes before tenv's shim on PATH; see `tenv doctor`"
+    return f"typing `{tool.name}` runs {first}, which comes before tenv's shim on PATH; "
+        "see `tenv doctor`"
 
 
 def _engine_of(context: Context, directory: str, named: Tool | None) -> _Engine:
@@ -177,7 +180,7 @@ def _section(report: _Report) -> tuple[str, list[_Row]]:
     chosen = ""
     if choice := answer.choice:
         demand = choice.demand
-        title = f"{tool} {choice.version or demand.wanted}"
+        title = f"{tool} {choice.version or ('system' if choice.binary else demand.wanted)}"
         chosen = f"{title} ({demand.reason})"
         because = demand.reason
         if choice.version and not demand.needed and demand.origin:

@@ -28,7 +28,7 @@ FORMAT = 1
 
 KEYS = (
     "format", "engine", "ci_only", "state_guard", "allow", "min_release_age", "exclude",
-    "requires_tenv",
+    "companions", "requires_tenv",
 )  # fmt: skip
 
 _MOST_NOTICES = 10
@@ -44,6 +44,7 @@ class Config:
         self.state_guard: tuple[bool, Origin] | None = None
         self.allow: list[tuple[Tool, Requirement]] = []
         self.min_release_age: tuple[int, Origin] | None = None  # in seconds
+        self.companions: tuple[list[Tool], Origin] | None = None
         self.exclude: tuple[list[str], Origin] | None = None
         self.requires_tenv: tuple[str, Origin] | None = None
         self.unknown_keys: list[tuple[str, Origin]] = []
@@ -102,6 +103,13 @@ def _set(config: Config, key: str, value: object, origin: Origin) -> None:
             example = 'write hours, days or weeks, as in "36h", "7d" or "2w"'
             raise FileError(origin, "min_release_age is not an age", example)
         config.min_release_age = (int(number) * _SECONDS[unit], origin)
+    elif key == "companions":
+        by_name = {tool.name: tool for tool in COMPANIONS}
+        names = _strings(value, origin, "companions is not a list of tools", '["tflint"]')
+        for name in names:
+            if name not in by_name:
+                raise FileError(origin, f"'{name}' is no companion", f"use {', '.join(by_name)}")
+        config.companions = ([tool for tool in COMPANIONS if tool.name in names], origin)
     elif key == "exclude":
         globs = _strings(value, origin, "exclude is not a list of paths", '["examples/*"]')
         config.exclude = (globs, origin)
@@ -150,6 +158,7 @@ def config_for(world: World, directory: str) -> Config:
         merged.state_guard = merged.state_guard or config.state_guard
         merged.allow += config.allow
         merged.min_release_age = merged.min_release_age or config.min_release_age
+        merged.companions = merged.companions or config.companions
         merged.requires_tenv = merged.requires_tenv or config.requires_tenv
         merged.notices += config.notices
     if merged.requires_tenv:

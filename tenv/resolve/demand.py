@@ -36,6 +36,7 @@ class Range(Frozen):
     request: Request
     requirements: tuple[Requirement, ...] = ()
     policy: tuple[Requirement, ...] = ()  # from [allow]: a range skips what these rule out
+    min_age: tuple[int, Origin] | None = None  # in seconds: a range skips younger releases
     near: Version | None = None  # with this, the best version is the smallest step from it
 
     def ranked(self, versions: list[Version]) -> list[Version]:
@@ -101,6 +102,8 @@ class Demand(Range):
 
     @property
     def reason(self) -> str:
+        if self.source == NEWEST and self.tool.is_companion:
+            return "nothing asks for a version, so the one on PATH runs, or the newest installed"
         if self.source == NEWEST:
             return "nothing asks for a version, so the newest installed one runs"
         if self.borrowed_as:

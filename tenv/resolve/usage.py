@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import lockfile, modules, tree
+from tenv.project import config, lockfile, modules, tree
 from tenv.project.pins import pins_in
 from tenv.resolve import engine, inference, units, versions
 from tenv.resolve.context import Context
@@ -57,6 +57,12 @@ def orchestrators_configured_in(world: World, directory: str) -> list[Tool]:
 def orchestrators_of(context: Context, directory: str) -> list[Tool]:
     """Those that are configured, pinned or locked for this directory."""
     return [tool for tool in ORCHESTRATORS if is_used(context, tool, directory)]
+
+
+def companions_of(world: World, directory: str) -> list[Tool]:
+    """Those that the project has asked tenv to look after."""
+    setting = config.config_for(world, directory).companions
+    return setting[0] if setting else []
 
 
 def is_used(context: Context, tool: Tool, directory: str) -> bool:

@@ -117,6 +117,7 @@ def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = 
         tool,
         Request("latest"),
         policy=settings.policy(tool),
+        min_age=settings.min_release_age,
         directory=directory,
         notices=tuple(settings.notices),
     )
@@ -157,7 +158,8 @@ def typed_demand(context: Context, tool: Tool, directory: str, text: str) -> Dem
     """A request on the command line is taken as typed, but a range skips what is banned."""
     demand = Demand(tool, Request(text), directory=directory, source=sources.ARGUMENT)
     if not demand.is_fixed:
-        demand = demand.replace(policy=config.config_for(context.world, directory).policy(tool))
+        settings = config.config_for(context.world, directory)
+        demand = demand.replace(policy=settings.policy(tool), min_age=settings.min_release_age)
     if demand.request.reads_project:
         return _narrowed(context, _with_constraints(context, demand))
     return demand
@@ -268,10 +270,13 @@ def conflicts(context: Context, demand: Demand, version: Version) -> list[Requir
 def installed_for(context: Context, demand: Demand) -> Choice:
     """The best of the installed versions."""
     tool, store = demand.tool, context.store
-    if demand.request.is_system:
+    prefers_own = tool.is_companion and demand.source == sources.NEWEST
+    if demand.request.is_system or prefers_own:
         from tenv.resolve.system import find_on_path
 
-        return Choice(demand, binary=find_on_path(context.world, tool.name))
+        own = find_on_path(context.world, tool.name)
+        if own or not prefers_own:
+            return Choice(demand, binary=own)
     needed = demand.needed
     warnings: tuple[str, ...] = ()
     for version in [needed] if needed else demand.ranked(store.entries(tool)):

@@ -16,8 +16,8 @@ from tenv.shim import process
 from tenv.shim.launch import Launch, launch_for
 from tenv.shim.process import Start
 from tenv.store import last_use
-from tenv.store.layout import SHIM_NAMES, Shims
-from tenv.tools import ENGINES, TERRAGRUNT, find_tool
+from tenv.store.layout import Shims
+from tenv.tools import ENGINES, TERRAGRUNT, TOOLS
 from tenv.world import World
 
 TYPE_CHECKING = False
@@ -65,10 +65,10 @@ def _plan(start: Start, installer: Installer | None) -> Launch:
     world = World(os.environ, start.arguments)
     messages.set_threshold(settings.log_level(world))
     name = os.path.basename(start.shim).lower().removesuffix(".exe")
-    if name not in SHIM_NAMES:
+    tool = next((tool for tool in TOOLS if tool.name == name), None)
+    if tool is None and name != "tf":
         raise TenvError(f"{start.shim} is a shim under a wrong name", "link to the shim instead")
     context = Context(world, shims=Shims.around(start.shim))
-    tool = None if name == "tf" else find_tool(name)
     if tool in (None, *ENGINES, TERRAGRUNT) and world.argument_is_option(0):
         _serve_autocomplete(world, start.shim)
     is_dispatched = units.is_dispatcher(start.shim)

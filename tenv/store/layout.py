@@ -11,7 +11,8 @@ from tenv.tools import EXE, TOOLS, Tool
 from tenv.version import Version
 from tenv.world import DIRECTORY, PROGRAM, World
 
-SHIM_NAMES = (*(tool.name for tool in TOOLS), "tf")
+# Those that `tenv setup` writes unasked. A companion gets its shim when it is first installed.
+SHIM_NAMES = (*(tool.name for tool in TOOLS if not tool.is_companion), "tf")
 _FIRST_RELEASE_S_NAMES = ["tofu", "terraform", "terragrunt", "terramate", "atmos", "tf"]
 
 

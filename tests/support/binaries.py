@@ -1,4 +1,4 @@
-"""Stand-ins for the five tools, and the way to the real ones."""
+"""Stand-ins for the tools, and the way to the real ones."""
 
 import os
 import shutil
@@ -14,6 +14,11 @@ TITLES = {
     "terragrunt": "Terragrunt",
     "terramate": "Terramate",
     "atmos": "Atmos",
+    "tflint": "TFLint",
+    "terraform-docs": "terraform-docs",
+    "trivy": "Trivy",
+    "sops": "SOPS",
+    "conftest": "Conftest",
 }
 WINDOWS = sys.platform == "win32"
 EXE = ".exe" if WINDOWS else ""

@@ -45,7 +45,7 @@ class Result(NamedTuple):
 
 
 def system_path():
-    """The usual programs, without any of the five tools that the machine may have."""
+    """The usual programs, without any of the tools that the machine may have."""
     if WINDOWS:
         return [os.path.dirname(git)] if (git := shutil.which("git")) else []
     wanted = [
