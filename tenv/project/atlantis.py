@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 
 from tenv.project import yaml_nodes as yaml
-from tenv.project.text import decode
+from tenv.project.text import Origin, decode
 from tenv.world import World
 
 FILE_NAMES = ("atlantis.yaml", "atlantis.yml")
@@ -14,20 +14,24 @@ FILE_NAMES = ("atlantis.yaml", "atlantis.yml")
 
 @dataclass(frozen=True)
 class AtlantisProject:
-    file: str
+    origin: Origin
     directory: str  # absolute; it may be a pattern
     settings: dict[str, yaml.Node]
-    workflow: yaml.Node | None  # where the same file defines it
+    workflow: str  # its text, where the same file defines it
 
 
 def projects_in(world: World, directory: str) -> list[AtlantisProject]:
     found = []
     for path in (os.path.join(directory, name) for name in FILE_NAMES):
-        data = world.read(path)
-        document = None if data is None else yaml.parse(decode(data), path)
-        workflows = yaml.members(yaml.at(document, "workflows"))
-        for settings in map(yaml.members, yaml.items(yaml.at(document, "projects"))):
+        text = decode(world.read(path) or b"")
+        document = yaml.parse(text, path)
+        workflows = {
+            name: text[node.start_mark.index : node.end_mark.index]
+            for name, node in yaml.members(yaml.at(document, "workflows")).items()
+        }
+        for node in yaml.items(yaml.at(document, "projects")):
+            settings = yaml.members(node)
             place = os.path.normpath(os.path.join(directory, yaml.text_of(settings.get("dir"))))
-            workflow = workflows.get(yaml.text_of(settings.get("workflow")) or "default")
-            found.append(AtlantisProject(path, place, settings, workflow))
+            workflow = workflows.get(yaml.text_of(settings.get("workflow")) or "default", "")
+            found.append(AtlantisProject(yaml.origin_of(node, path), place, settings, workflow))
     return found

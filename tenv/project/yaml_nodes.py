@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+from collections.abc import Iterator
+
 import yaml
 
 from tenv.project.text import FileError, Origin
@@ -9,9 +12,31 @@ from tenv.project.text import FileError, Origin
 Node = yaml.Node
 
 
-def parse(text: str, path: str) -> Node | None:
+class _Composer(yaml.composer.Composer, yaml.resolver.Resolver):
+    """Takes libyaml's events where PyYAML has it. Its own composer crashes on deep nesting."""
+
+    def __init__(self, text: str, path: str) -> None:
+        yaml.composer.Composer.__init__(self)
+        yaml.resolver.Resolver.__init__(self)
+        stream = io.StringIO(text)
+        stream.name = path  # which each node's marks then carry
+        parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)(stream)
+        self.check_event = parser.check_event
+        self.peek_event = parser.peek_event
+        self.get_event = parser.get_event
+
+    def documents(self) -> Iterator[Node | None]:
+        while self.check_node():
+            yield self.get_node()
+
+
+def parse(text: str, path: str, *, last: bool = False) -> Node | None:
+    """The file's first document, or its last."""
+    node = None
     try:
-        node: Node | None = next(iter(yaml.compose_all(text, yaml.SafeLoader)), None)
+        for node in _Composer(text, path).documents():  # noqa: B007
+            if not last:
+                break
     except (yaml.YAMLError, RecursionError) as error:
         # The parser's own message quotes the line, which may hold a password.
         mark = getattr(error, "problem_mark", None)

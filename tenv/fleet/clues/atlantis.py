@@ -1,0 +1,50 @@
+"""Each root's project in `atlantis.yaml`."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from tenv.fleet import globs
+from tenv.fleet.clues import spellings
+from tenv.fleet.clues.clue import Clue
+from tenv.fleet.clues.files import Files, Value, value_of
+from tenv.project import atlantis, tree, writers
+from tenv.project import yaml_nodes as yaml
+from tenv.project.atlantis import AtlantisProject
+from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool, find_engine
+
+
+def read(files: Files, roots: list[str]) -> list[Clue]:
+    projects: list[AtlantisProject] = []
+    for directory in dict.fromkeys((files.top, files.repository)):
+        with files.skipping(os.path.join(directory, atlantis.FILE_NAMES[0])):
+            projects += files.world.once(atlantis.projects_in, directory)
+    # Where some projects ask for OpenTofu, the server's default must be the other.
+    default = TERRAFORM if OPENTOFU in map(_engine_of, projects) else None
+    found = []
+    for project in projects:
+        settings, stated = project.settings, _engine_of(project)
+        node = settings.get("terraform_version") or settings.get("terraform_distribution")
+        written = value_of(node) if node else Value("", project.origin)
+        request = spellings.request_of(written.text)
+        by_number = writers.only_engine(request.exact) if request and request.exact else None
+        shown = stated or by_number or default
+        places = _roots_of(files, project, roots)
+        for engine in [stated] if stated else ENGINES:
+            if engine is shown or (request and not by_number):
+                found.append(Clue(engine, request, written.origin, places, True, engine is shown))
+    return found
+
+
+def _engine_of(project: AtlantisProject) -> Tool | None:
+    if re.search(r"^[^#\n]*\btofu\b", project.workflow, re.MULTILINE):
+        return OPENTOFU
+    return find_engine(yaml.text_of(project.settings.get("terraform_distribution")))
+
+
+def _roots_of(files: Files, project: AtlantisProject, roots: list[str]) -> frozenset[str]:
+    pattern = tree.relative(project.directory, files.top)
+    if not re.search(r"[*?\[]", pattern):
+        return frozenset([project.directory])
+    return frozenset(r for r in roots if globs.matches(pattern, tree.relative(r, files.top)))

@@ -1,0 +1,132 @@
+"""Reading CI files, whose values keep the place where they were written."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tenv import limits, messages
+from tenv.errors import TenvError
+from tenv.fleet.clues import spellings
+from tenv.fleet.clues.clue import Layout
+from tenv.fleet.roots import Tree
+from tenv.project import tree
+from tenv.project import yaml_nodes as yaml
+from tenv.project.text import Origin, decode
+from tenv.world import World
+
+UNKNOWN = "$?"  # stands for a value that only a run would show
+LONGEST_VALUE = 2000  # the rest of a line is not looked at
+
+_SHELL_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
+
+
+class Value(NamedTuple):
+    text: str
+    origin: Origin
+
+
+def value_of(node: yaml.Node) -> Value:
+    return Value(yaml.text_of(node), yaml.origin_of(node, node.start_mark.name))
+
+
+def values_of(node: yaml.Node | None) -> dict[str, Value]:
+    return {name: value_of(member) for name, member in yaml.members(node).items()}
+
+
+def lines_of(node: yaml.Node | None) -> list[Value]:
+    """The lines of a script."""
+    if node is None:
+        return []
+    text, origin = value_of(node)
+    if getattr(node, "style", "") != "|":
+        return [Value(line, origin) for line in text.split("\n") if line]
+    lines = enumerate(node.value.split("\n"), origin.line + 1)
+    return [Value(line, Origin(origin.name, number)) for number, line in lines if line]
+
+
+def substituted(
+    value: Value, pattern: re.Pattern[str], lookup: Callable[[re.Match[str]], Value]
+) -> Value:
+    """A version that comes from a variable was written where the variable was set."""
+    origin = value.origin
+
+    def replace(match: re.Match[str]) -> str:
+        nonlocal origin
+        found = lookup(match)
+        if spellings.request_of(found.text):
+            origin = found.origin
+        return found.text[:LONGEST_VALUE]
+
+    text = pattern.sub(replace, value.text[:LONGEST_VALUE])
+    return Value(text[:LONGEST_VALUE], origin)
+
+
+def with_variables(value: Value, variables: Mapping[str, Value]) -> Value:
+    """With `$NAME`, `${NAME}` and `${NAME:-default}` filled in."""
+
+    def lookup(match: re.Match[str]) -> Value:
+        return variables.get(match[1] or match[2]) or Value(match[3] or UNKNOWN, value.origin)
+
+    return substituted(value, _SHELL_VARIABLE, lookup)
+
+
+class Files:
+    """The repository as the readers see it."""
+
+    def __init__(self, world: World, scanned: Tree, roots: list[str]) -> None:
+        self.world = world
+        self.top = scanned.top
+        self.repository = tree.repository_root(world, self.top) or self.top
+        self.layout = Layout(scanned, self.repository, roots)
+        self._scanned = scanned
+        self._documents: dict[str, yaml.Node | None] = {}
+        self._steps = 0
+
+    def named(self, pattern: str) -> list[str]:
+        """The project's files, and those just above it, whose names match in any case."""
+        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+        above = [d for d in tree.upwards(self.top)[1:] if tree.is_within(d, self.repository)]
+        listings = [*self._scanned.files.items(), *((d, self.world.names(d)) for d in above)]
+        return sorted(os.path.join(d, n) for d, names in listings for n in names if matches(n))
+
+    def text(self, path: str) -> str:
+        """Empty for a file that is missing, or that lies outside the repository."""
+        with self.skipping(path):
+            if tree.is_within(self.world.real_path(path), self.world.real_path(self.repository)):
+                return decode(self.world.read(path, limits.CI_FILE_BYTES) or b"")
+        return ""
+
+    def document(self, path: str, also_with: str = "") -> yaml.Node | None:
+        """None unless the file may name a tool, or matches `also_with`."""
+        if path not in self._documents:
+            self._documents[path] = None
+            text = self.text(path)
+            if spellings.may_name_a_tool(text) or (also_with and re.search(also_with, text)):
+                with self.skipping(path):
+                    # GitLab's files may start with a document that declares their inputs.
+                    self._documents[path] = yaml.parse(text, path, last=True)
+        return self._documents[path]
+
+    @contextmanager
+    def skipping(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except TenvError as error:
+            name = tree.relative(path, self.top)
+            messages.info(f"{name} was skipped: {error.problem.replace(path, name)}")
+
+    @contextmanager
+    def counting_steps(self, path: str) -> Iterator[None]:
+        """Anchors, matrices and actions that use each other can make a short file endless."""
+        self._steps = 0
+        with self.skipping(path):
+            yield
+
+    def count(self, steps: int = 1) -> None:
+        self._steps += steps
+        if self._steps > limits.CI_STEPS:
+            raise TenvError(f"it expands to more than {limits.CI_STEPS} steps")
