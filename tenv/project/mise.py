@@ -7,7 +7,7 @@ import os
 from tenv import limits
 from tenv.errors import TenvError
 from tenv.project import asdf
-from tenv.project.pin import Pin, is_local, only, toml_string
+from tenv.project.pin import Pin, only, toml_string
 from tenv.project.text import FileError, Origin, decode, line_of, parse_toml
 from tenv.tools import Tool
 from tenv.version import Version
@@ -79,10 +79,7 @@ def locked(world: World, tool: Tool, pin: Pin, path: str) -> list[Pin]:
     """The version that mise has locked a range to. `path` is the file that asks for the range."""
     if not (pin.is_range and _uses_lock(world, path)):
         return []
-    found = _fitting(world, tool, pin, [os.path.join(_lock_folder(path), _lock_name(path))])
-    if pin.is_local and not is_local(path):  # a local variable chose it, so it is local too
-        return [each if each.fault else Pin(each.text, pin.origin) for each in found]
-    return found
+    return _fitting(world, tool, pin, [os.path.join(_lock_folder(path), _lock_name(path))])
 
 
 def locked_anywhere(
@@ -90,7 +87,8 @@ def locked_anywhere(
 ) -> list[Pin]:
     """For `.tool-versions`, mise tries the locks beside all of its files, the weakest first."""
     variants = [*(f"{name}." for name in environments), ""]
-    names = [f"mise.{variant}{local}lock" for local in ("local.", "") for variant in variants]
+    names = [f"mise.{variant}local.lock" for variant in variants if world.personal]
+    names += [f"mise.{variant}lock" for variant in variants]
     folders = [_lock_folder(path) for path in reversed(paths) if _uses_lock(world, path)]
     locks = [os.path.join(folder, name) for folder in dict.fromkeys(folders) for name in names]
     return _fitting(world, tool, pin, locks)
@@ -112,11 +110,10 @@ def _lock_name(path: str) -> str:
     stem, _, variant = os.path.basename(path).lstrip(".").partition(".")
     if stem in ("mise", "config"):
         return f"mise.{variant.removesuffix('toml')}lock"
-    return "mise.local.lock" if is_local(path) else "mise.lock"
+    return "mise.local.lock" if path.endswith(".local.toml") else "mise.lock"
 
 
 def _fitting(world: World, tool: Tool, pin: Pin, locks: list[str]) -> list[Pin]:
-    """The first entry that fits; and after a local one, the first that is committed."""
     found = []
     for path in filter(world.is_file, locks):
         try:
@@ -125,8 +122,6 @@ def _fitting(world: World, tool: Tool, pin: Pin, locks: list[str]) -> list[Pin]:
             return [Pin.failed(fault, path, is_malformed=True)]
     if pin.text == "latest":
         found.sort(key=lambda each: Version.release(each.text) or Version(0), reverse=True)
-    if found and found[0].is_local:
-        return [found[0], *[each for each in found if not each.is_local][:1]]
     return found[:1]
 
 
@@ -144,25 +139,13 @@ def is_template(pin: Pin) -> bool:
     return not pin.fault and any(mark in pin.text for mark in _TEMPLATE_MARKS)
 
 
-def evaluated(world: World, template: Pin, paths: list[str]) -> list[Pin]:
-    """What the template gives with the `vars` of these files, which come strongest first.
-
-    Where a local file has a say, what it gives without those files follows.
-    """
-    found = [_evaluate(world, template, paths)]
-    if found[0].is_local and not template.is_local:
-        found.append(_evaluate(world, template, [each for each in paths if not is_local(each)]))
-    return found
-
-
-def _evaluate(world: World, template: Pin, paths: list[str]) -> Pin:
+def evaluated(world: World, template: Pin, paths: list[str]) -> Pin:
+    """What the template gives with the `vars` of these files, which come strongest first."""
     try:
         value = _filled(template, world.once(_variables, tuple(paths)))
     except TenvError as fault:
         value = Pin.failed(fault, template.origin.name)
-    is_hidden = template.is_local and not value.is_local  # by a variable in a committed file
-    origin = template.origin if is_hidden else value.origin
-    pin = Pin(asdf.request_text(value.text), origin, value.fault)
+    pin = Pin(asdf.request_text(value.text), value.origin, value.fault)
     pin.depends_on_start, pin.variable = True, value.variable
     return pin
 
@@ -184,19 +167,16 @@ def _variables(world: World, paths: tuple[str, ...]) -> dict[str, Pin]:
 
 def _variable(file: File, name: str, earlier: dict[str, Pin]) -> Pin:
     value = variable_in(file, name)
-    pin = Pin(str(value), file.origin("vars", name, str(value)))
+    pin = Pin(str(value), file.origin("vars", name))
     if type(value) not in (str, int):
         problem = f"vars.{name} is not a string"
         pin.fault = FileError(pin.origin, problem, 'write it in quotes, as "1.9.8"')
     pin.variable = name
-    filled = pin if pin.fault else _filled(pin, earlier)
-    if pin.is_local and not filled.is_local:
-        return Pin(filled.text, pin.origin, filled.fault)
-    return filled
+    return pin if pin.fault else _filled(pin, earlier)
 
 
 def _filled(template: Pin, variables: dict[str, Pin]) -> Pin:
-    """With each `{{ vars.NAME }}` filled in. Its origin is where one would change it."""
+    """With each `{{ vars.NAME }}` filled in. Where that is all, it is the variable itself."""
     text, *placeholders = template.text.split("{{")
     origin = template.origin
     for placeholder in placeholders:
@@ -206,12 +186,11 @@ def _filled(template: Pin, variables: dict[str, Pin]) -> Pin:
             return _not_evaluated(template)
         if name not in variables:
             problem = f"the template uses vars.{name}, which the project's files do not set"
-            return Pin.failed(FileError(template.origin, problem, _ONLY_VARS), origin.name)
+            return Pin.failed(FileError(origin, problem, _ONLY_VARS), origin.name)
         value = variables[name]
         if value.fault or not (text or after or placeholders[1:]):
             return value
         text = (text + value.text + after)[: limits.REQUEST_CHARACTERS + 1]
-        origin = value.origin if value.is_local else origin
     filled = Pin(text, origin) if placeholders else template
     return _not_evaluated(template) if is_template(filled) else filled
 

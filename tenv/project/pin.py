@@ -28,10 +28,6 @@ class Pin:
         pin.is_malformed = is_malformed
         return pin
 
-    @property
-    def is_local(self) -> bool:
-        return is_local(self.origin.name)
-
     def request(self) -> Request:
         if self.fault:
             raise self.fault
@@ -55,11 +51,6 @@ class Pin:
             return bool(version and other.is_range and other.request().filter([version]))
         except TenvError:
             return False
-
-
-def is_local(path: str) -> bool:
-    """Whether it is one of the files that mise's users keep out of version control."""
-    return path.endswith((".local.toml", ".local.lock"))
 
 
 def parse_plain(path: str, text: str) -> Pin:

@@ -48,7 +48,10 @@ _PLAIN_NAMES = frozenset([_TOOL_VERSIONS, *(name for tool in TOOLS for name in t
 
 
 def pins_in(world: World, tool: Tool, directory: str) -> list[Pin]:
-    """The tool's pins in one directory, strongest first."""
+    """The tool's pins in one directory, strongest first.
+
+    mise's local files and MISE_ENV count only in a personal world.
+    """
     return _gather(world, tool, directory, directory)
 
 
@@ -129,7 +132,7 @@ def _gather(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
 
 def _exact_first(found: list[Pin], of_mise: list[Pin]) -> list[Pin]:
     """A range yields to an exact pin that fits it. But one file of mise's overrides another."""
-    first = next((pin for pin in found if not (pin.is_local or pin.is_malformed)), None)
+    first = next((pin for pin in found if not pin.is_malformed), None)
     if first is None:
         return found
     at = found.index(first)
@@ -162,11 +165,10 @@ def _in_mise_file(world: World, tool: Tool, path: str, start: str) -> list[Pin]:
     from tenv.project import mise
 
     try:
-        written = mise.parse(tool, world.once(mise.load, path))
-        found = [written] if written else []
-        if written and mise.is_template(written):
-            found = mise.evaluated(world, written, _mise_paths_above(world, start))
-        return [each for pin in found for each in (*mise.locked(world, tool, pin, path), pin)]
+        pin = mise.parse(tool, world.once(mise.load, path))
+        if pin and mise.is_template(pin):
+            pin = mise.evaluated(world, pin, _mise_paths_above(world, start))
+        return [*mise.locked(world, tool, pin, path), pin] if pin else []
     except TenvError as fault:
         return [Pin.failed(fault, path)]
 
@@ -197,7 +199,7 @@ def _mise_names(world: World, folders: tuple[str, ...], environments: tuple[str,
     return [
         os.path.join(*folder.split("/"), f"{stem}{variant}{local}.toml")
         for variant, files in [*groups, ("", _MISE_FILES)]
-        for local in (".local", "")
+        for local in ((".local", "") if world.personal else ("",))
         for folder, stem in files
         if folder in folders and not (local and stem == "*")
     ]
@@ -210,10 +212,14 @@ def _mise_paths(world: World, directory: str, environments: tuple[str, ...]) -> 
         if name.endswith("*.toml"):
             folder = prefix + os.path.dirname(name)
             names = reversed(world.names(folder, (".toml",)))
-            found += [os.path.join(folder, each) for each in names if not each.startswith(".")]
+            found += [os.path.join(folder, each) for each in names if _is_fragment(world, each)]
         elif _exists(world, prefix + name):
             found.append(prefix + name)
     return found
+
+
+def _is_fragment(world: World, name: str) -> bool:
+    return not name.startswith(".") and (world.personal or not name.endswith(".local.toml"))
 
 
 def _exists(world: World, path: str) -> bool:
@@ -227,9 +233,10 @@ def _exists(world: World, path: str) -> bool:
 def _environments(world: World, directory: str) -> tuple[str, ...]:
     """mise's `env`: from a variable, or else from the nearest file that sets it."""
     for variable in _MISE_ENVIRONMENT_VARIABLES:
-        if value := world.variable(variable):
+        if world.personal and (value := world.variable(variable)):
             return tuple(filter(None, value.split(",")))
-    if directory in world.once(tree.home_directories)[1:]:
+    homes = world.once(tree.home_directories)
+    if directory in (homes[1:] if world.personal else homes):
         return ()
     for name in (".miserc.toml", os.path.join(".config", "miserc.toml")):
         if world.is_file(path := os.path.join(directory, name)):

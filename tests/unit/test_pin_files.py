@@ -20,9 +20,10 @@ def locking(*versions):
 
 @pytest.fixture
 def read(bare):
-    def read(files, tool=TERRAFORM, start=".", directory=bare.project, **environ):
+    def read(files, tool=TERRAFORM, start=".", directory=bare.project, personal=True, **environ):
         bare.write(files, directory)
         world = World({"HOME": str(bare.home), "USERPROFILE": str(bare.home), **environ})
+        world.personal = personal
         below = os.path.normpath(directory / start)
         return pins.pins_seen_from(world, tool, str(directory), below)
 
@@ -74,16 +75,16 @@ def test_a_damaged_lock_of_mise_s_is_reported(read):
     assert pin.text == "1.8"
 
 
-def test_what_local_files_say_is_marked_and_the_rest_follows(read, bare):
-    found = read(
-        {
-            "mise.toml": '[vars]\nv = "1.8"\n' + tools("{{ vars.v }}"),
-            "mise.lock": locking("1.8.8", "1.9.1"),
-            "mise.local.toml": 'vars.v = "1.9"',
-        }
-    )
-    assert [pin.text for pin in found if pin.is_local] == ["1.9.1", "1.9"]
-    committed = [pin for pin in found if not pin.is_local]
+def test_local_files_and_the_user_s_environment_are_personal(read, bare):
+    files = {
+        "mise.toml": '[vars]\nv = "1.8"\n' + tools("{{ vars.v }}"),
+        "mise.lock": locking("1.8.8", "1.9.1"),
+        "mise.local.toml": 'vars.v = "1.9"',
+        "mise.ci.toml": tools("1.7.0"),
+        ".config/mise/conf.d/a.local.toml": tools("1.6.0"),
+    }
+    assert [pin.text for pin in read(files, MISE_ENV="ci")] == ["1.7.0", "1.9.1", "1.9", "1.6.0"]
+    committed = read(files, personal=False, MISE_ENV="ci")
     assert places(committed, bare) == ["1.8.8 mise.lock:2", "1.8 mise.toml:2"]
 
 
