@@ -91,3 +91,26 @@ def test_changed(repository, change, expected):
 
 def test_changed_needs_a_commit_and_never_takes_an_option(repository):
     repository.tenv("scan", "--changed=--output=x").fails("git knows no commit")
+
+
+def test_changed_sees_what_another_root_read_first(repository):
+    unit = estates.UNIT + estates.SOURCE
+    repository.write({"live/b/terragrunt.hcl": unit, "live/b/.terraform-version": "1.9.8"})
+    repository.write({"live/c/terragrunt.hcl": unit})
+    repository.commit()
+    repository.write({"live/.terraform-version": "1.9.8"})
+    assert roots(repository, "--changed", "HEAD") == ["live/a", "live/c"]
+
+
+def test_verbose_says_why_a_directory_is_no_root(repository):
+    repository.write({"modules/spare/main.tf": "", "old/main.tf": ""})
+    repository.write({"tenv.toml": 'engine = "terraform"\nexclude = ["old"]\n'})
+    assert repository.tenv("scan").ok().err == ""
+    assert [
+        line for line in repository.tenv("scan", "-v").ok().err.splitlines() if "no root" in line
+    ] == [
+        "tenv: modules/app is no root: it is the source of the unit live/a",
+        "tenv: modules/base is no root: modules/app calls it as a module",
+        "tenv: modules/spare is no root: it lies among modules or tests, and has no provider, backend or .tfvars",
+        "tenv: old is no root: tenv.toml:2 excludes it",
+    ]

@@ -17,7 +17,7 @@ from tenv.world import MISSING, World
 _SAMPLE_FOLDER = re.compile(
     r"[._]*((test[-_])?fixtures?|test[-_]?data|templates?|snippets|boilerplate|skeleton)_*"
 )
-_MODULE_FOLDER = re.compile(r"[._]*(module|tests|(?!root)(\w+[-_])*modules)")
+_MODULE_FOLDER = re.compile(r"[._]*(module|tests|(?!root)(.*[-_])?modules)")
 _CATALOG_FOLDERS = frozenset({"units", "stacks", "catalog"})
 
 _READS_VALUES = re.compile(r"(=[ \t]*|\$\{)values\.\w")

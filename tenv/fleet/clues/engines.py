@@ -22,11 +22,10 @@ from tenv.tools import OPENTOFU, TERRAFORM, Tool
 _ANY_OPENTOFU = Request(">= 1.6.0")
 
 _OF_OPENTOFU = r".*\.tofu(\.json)?|\.opentofu-version"
-# Scripts, task runners, tool lists and the files of CI systems that have no reader here.
+# Scripts, task runners, tool lists, and the CI files that no reader here understands.
 _MAY_RUN_AN_ENGINE = (
-    r".*\.(sh|ps1|mk|nix|just|hcl|tm)|(make|\.?just|jenkins|brew|earth)file|\.envrc|\.tool-versions|"
-    r"(.*mise.*|tenv|\.tfswitch)\.toml|(devcontainer|devbox)\.json|"
-    r"(.*(taskfile|pipeline|buildspec|cloudbuild|config|atlantis|digger).*|\.drone|\.travis)\.ya?ml"
+    r".*\.(sh|ps1|mk|nix|just|hcl|tm|toml|ya?ml)|.*(make|just|jenkins|brew|earth|docker)file|"
+    r"\.envrc|\.tool-versions|\.?(devcontainer|devbox)\.json"
 )
 _SAYS_OPENTOFU = re.compile(r"^[^#\n]*tofu", re.IGNORECASE | re.MULTILINE)
 

@@ -30,7 +30,7 @@ class Value(NamedTuple):
 
 
 def value_of(node: yaml.Node) -> Value:
-    return Value(yaml.text_of(node), yaml.origin_of(node, node.start_mark.name))
+    return Value(yaml.text_of(node)[:LONGEST_VALUE], yaml.origin_of(node, node.start_mark.name))
 
 
 def values_of(node: yaml.Node | None) -> dict[str, Value]:
@@ -41,9 +41,9 @@ def lines_of(node: yaml.Node | None) -> list[Value]:
     """The lines of a script."""
     if node is None:
         return []
-    text, origin = value_of(node)
+    origin = value_of(node).origin
     if getattr(node, "style", "") != "|":
-        return [Value(line, origin) for line in text.split("\n") if line]
+        return [Value(line, origin) for line in yaml.text_of(node).split("\n") if line]
     lines = enumerate(node.value.split("\n"), origin.line + 1)
     return [Value(line, Origin(origin.name, number)) for number, line in lines if line]
 
@@ -59,7 +59,7 @@ def substituted(
         found = lookup(match)
         if spellings.request_of(found.text):
             origin = found.origin
-        return found.text[:LONGEST_VALUE]
+        return found.text
 
     text = pattern.sub(replace, value.text[:LONGEST_VALUE])
     return Value(text[:LONGEST_VALUE], origin)

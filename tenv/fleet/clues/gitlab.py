@@ -13,6 +13,7 @@ from tenv.fleet.clues.jobs import Job, clues_of
 from tenv.project import tree
 from tenv.project import yaml_nodes as yaml
 from tenv.project.text import Origin
+from tenv.tools import TERRAFORM
 
 _NOT_JOBS = ("default", "include", "stages", "variables", "workflow", "image", "cache")
 _MOST_COMBINATIONS = 200  # GitLab's own limit
@@ -37,15 +38,16 @@ class _Pipeline:
         self._files = files
         self._entries: dict[str, yaml.Node] = {}
         self._variables: dict[str, Value] = {}
-        self._components: list[yaml.Node] = []
+        self._borrowed: list[yaml.Node] = []  # the includes of components and templates
         paths = [path]
         for each in paths:  # grows with each include, whose settings are the weaker
             members = yaml.members(files.document(each, also_with="."))
             self._entries = members | self._entries
             self._variables = _variables_in(members.get("variables")) | self._variables
-            for include in _listed(members.get("include")):
-                if yaml.at(include, "component"):
-                    self._components.append(include)
+            children = (yaml.at(job, "trigger", "include") for job in members.values())
+            for include in itertools.chain(*map(_listed, (members.get("include"), *children))):
+                if yaml.at(include, "component") or yaml.at(include, "template"):
+                    self._borrowed.append(include)
                 written = yaml.text_of(yaml.at(include, "local") or include).lstrip("/")
                 paths += [found for found in self._matching(written) if found not in paths]
 
@@ -59,14 +61,7 @@ class _Pipeline:
         return [p for p in candidates if globs.matches(pattern, tree.relative(p, files.repository))]
 
     def jobs(self) -> Iterator[Job]:
-        for include in self._components:
-            job, members = Job(self._files), yaml.members(include)
-            source = value_of(members["component"])
-            inputs = values_of(members.get("inputs"))
-            inputs.pop("version", None)  # the component's own
-            job.action(source, {k: with_variables(v, self._variables) for k, v in inputs.items()})
-            job.applies |= "full-pipeline" in source.text
-            yield job
+        yield from map(self._borrowed_job, self._borrowed)
         names = [name for name in self._entries if name not in _NOT_JOBS and name[:1] != "."]
         # With no job of its own, a file only sets the variables of a template from elsewhere.
         for name in names or ["default"]:
@@ -79,6 +74,17 @@ class _Pipeline:
                 job = self._job(settings, own | combination)
                 job.applies |= "apply" in name.lower()
                 yield job
+
+    def _borrowed_job(self, include: yaml.Node) -> Job:
+        job, members = Job(self._files), yaml.members(include)
+        name = value_of(members.get("component") or members["template"])
+        inputs = values_of(members.get("inputs"))
+        inputs.pop("version", None)  # the component's own
+        job.action(name, {k: with_variables(v, self._variables) for k, v in inputs.items()})
+        if name.text.startswith("Terraform"):
+            job.uses(TERRAFORM, Value("", name.origin))
+        job.applies |= "full-pipeline" in name.text
+        return job
 
     def _layers(self, name: str) -> list[dict[str, yaml.Node]]:
         """The defaults, what the job extends, and the job. The last is the strongest."""

@@ -8,9 +8,7 @@ from functools import lru_cache
 
 from tenv.errors import TenvError
 from tenv.request import Request
-from tenv.tools import COMPANIONS, ENGINES, OPENTOFU, ORCHESTRATORS, TERRAFORM, Tool
-
-TOOLS = (*ENGINES, *ORCHESTRATORS, *COMPANIONS)
+from tenv.tools import OPENTOFU, TERRAFORM, TOOLS, Tool
 
 
 def _words(name: str) -> list[str]:

@@ -1,0 +1,305 @@
+"""What `lock` learns from state, Atlantis, CI and neighbours, asked in process."""
+
+import textwrap
+
+import pytest
+from support.box import requires
+from support.estates import UNIT
+
+from tenv.errors import TenvError
+from tenv.fleet.clues import Clues
+from tenv.fleet.roots import Tree
+from tenv.project import writers
+from tenv.project.text import Origin
+from tenv.request import Request
+from tenv.resolve.context import Context
+from tenv.tools import OPENTOFU, TERRAFORM, TERRAFORM_DOCS, TERRAGRUNT, TERRAMATE, TFLINT, TRIVY
+from tenv.version import Version
+from tenv.world import World
+
+RELEASES = {
+    TERRAFORM: "1.3.9 1.5.2 1.5.7 1.6.6 1.9.1 1.9.8 1.10.5 1.15.5",
+    OPENTOFU: "1.6.2 1.9.1 1.10.6",
+}
+CI = ".github/workflows/ci.yml"
+SETUP = "{uses: hashicorp/setup-terraform@v3, with: {terraform_version: '%s'}}"
+SETUP_TOFU = "{uses: opentofu/setup-opentofu@v1, with: {tofu_version: '%s'}}"
+
+
+def published(tool):
+    if tool not in RELEASES:
+        raise TenvError("there is no list")
+    return [Version.parse(text) for text in RELEASES[tool].split()]
+
+
+def workflow(*jobs):
+    """Each job is the text of its steps, and has a line to itself, from the second on."""
+    lines = [f"  job{n}: {{steps: [{steps}]}}\n" for n, steps in enumerate(jobs)]
+    return {CI: "jobs:\n" + "".join(lines)}
+
+
+class Estate:
+    """Has the roots `envs/a` and `envs/b`, and whatever the files add."""
+
+    def __init__(self, box, files, states=None):
+        self.top = box.project
+        box.write({"envs/a/main.tf": "", "envs/b/main.tf": ""})
+        box.write({n: textwrap.dedent(t) if isinstance(t, str) else t for n, t in files.items()})
+        context = Context(World(box.env)).project_only()
+        scanned = Tree(context.world, str(self.top))
+        self.clues = Clues(context, scanned, scanned.roots(), published, self.at(states or {}))
+
+    def at(self, by_name):
+        return {str(self.top / name): value for name, value in by_name.items()}
+
+    def version(self, tool=TERRAFORM, root="envs/a", fits="latest", known=None):
+        wanted = self.at({root: lambda version: bool(Request(fits).filter([version]))})
+        known = self.at({name: Version.parse(text) for name, text in (known or {}).items()})
+        found = self.clues.versions(tool, wanted, known)
+        return next((f"{each.version} {each.where}" for each in found.values()), None)
+
+    def engine(self, known=None, fallback=None):
+        found = self.clues.engines([str(self.top / "envs/a")], self.at(known or {}), fallback)
+        return next((f"{each.tool.name} {each.source}" for each in found.values()), None)
+
+
+def written_by(engine, version):
+    writer = writers.Writer(Version.parse(version), engine, Origin("/state"))
+    return {"envs/a": writers.Reading(writers.FOUND, writer)}
+
+
+READ = {
+    "an input": (workflow(SETUP % "v1.5.7"), TERRAFORM, f"1.5.7 {CI}:2"),
+    "npm's x": (workflow(SETUP % "1.5.x"), TERRAFORM, f"1.5.7 {CI}:2"),
+    "npm's tilde": (workflow(SETUP % "~1.9.1"), TERRAFORM, f"1.9.8 {CI}:2"),
+    "npm's caret": (workflow(SETUP % "^1.5.2"), TERRAFORM, f"1.15.5 {CI}:2"),
+    "npm's range": (workflow(SETUP % ">=1.3 <1.6"), TERRAFORM, f"1.5.7 {CI}:2"),
+    "latest": (workflow(SETUP % "latest"), TERRAFORM, None),
+    "a step's output": (workflow(SETUP % "${{ steps.a.outputs.b }}"), TERRAFORM, None),
+    "a fallback": (workflow(SETUP.replace("'%s'", "\"${{ vars.V || '1.6.6' }}\"")), TERRAFORM, f"1.6.6 {CI}:2"),
+    "a number": ({CI: "env: {V: 1.10}\n" + workflow(SETUP % "${{ env.V }}")[CI]}, TERRAFORM, f"1.10.5 {CI}:1"),
+    "a variable alone": ({CI: "env: {TG_VERSION: 0.72.6}\n" + workflow("{run: make}")[CI]}, TERRAGRUNT, f"0.72.6 {CI}:1"),
+    "a lower bound": ({CI: "env: {MIN_TERRAFORM_VERSION: 1.3.9}\n" + workflow("{run: make}")[CI]}, TERRAFORM, None),
+    "the old name": ({CI: "env: {TF_VERSION: 1.9.1}\n" + workflow("{run: tofu plan}")[CI]}, OPENTOFU, f"1.9.1 {CI}:1"),
+    "not for the old engine": ({CI: "env: {TF_VERSION: 1.9.1}\n" + workflow(SETUP_TOFU % "${{ env.TF_VERSION }}")[CI]}, TERRAFORM, None),
+    "a plain version": (workflow("{uses: terramate-io/terramate-action@v3, with: {version: 0.15.1}}"), TERRAMATE, f"0.15.1 {CI}:2"),
+    "a linter": (workflow("{uses: terraform-linters/setup-tflint@v4, with: {tflint_version: v0.59.1}}"), TFLINT, f"0.59.1 {CI}:2"),
+    "a scanner": (workflow("{uses: aquasecurity/trivy-action@0.28.0, with: {version: v0.70.0}}"), TRIVY, f"0.70.0 {CI}:2"),
+    "a longer name": (workflow("{run: make, env: {TERRAFORM_DOCS_VERSION: v0.20.0}}"), TERRAFORM_DOCS, f"0.20.0 {CI}:2"),
+    "a container": ({CI: "jobs: {a: {container: {image: 'hashicorp/terraform:1.6.6'}}}"}, TERRAFORM, f"1.6.6 {CI}:1"),
+    "an image of two": ({CI: "jobs: {a: {container: 'alpine/terragrunt:1.6.6'}}"}, TERRAFORM, f"1.6.6 {CI}:1"),
+    "a script": ({CI: """\
+        jobs:
+          a:
+            steps:
+              - run: |
+                  # tfenv install 1.9.8
+                  echo "terraform 1.9.1 is next"
+                  tfenv install 1.5.2
+        """}, TERRAFORM, f"1.5.2 {CI}:7"),
+    "a matrix": ({CI: """\
+        jobs:
+          a:
+            strategy:
+              matrix:
+                env: [a, b]
+                include:
+                  - {env: a, v: 1.5.7}
+                  - {env: b, v: 1.9.8}
+            steps:
+              - """ + SETUP % "${{ matrix.v }}" + """
+              - run: terraform -chdir=envs/${{ matrix.env }} apply
+        """}, TERRAFORM, f"1.5.7 {CI}:7"),
+    "a composite action": (workflow("{uses: ./tools, with: {v: 1.5.7}}") | {"tools/action.yml": """\
+        inputs: {v: {default: 1.9.8}}
+        runs: {steps: [""" + SETUP % "${{ inputs.v }}" + "]}"}, TERRAFORM, f"1.5.7 {CI}:2"),
+    "an action's default": ({"tools/action.yaml": "inputs: {terraform-version: {default: 1.9.8}}"}, TERRAFORM, "1.9.8 tools/action.yaml:1"),
+    "a called workflow": ({
+        CI: "on: push\njobs: {a: {uses: ./.github/workflows/a.yml, with: {v: 1.5.7}}}",
+        ".github/workflows/a.yml": "on: {workflow_call: {inputs: {v: {default: 1.9.8}}}}\n" + workflow(SETUP % "${{ inputs.v }}")[CI],
+    }, TERRAFORM, f"1.5.7 {CI}:2"),
+    "GitLab": ({".gitlab-ci.yml": """\
+        include: [{local: /ci/*.yml}]
+        variables: {V: 1.5.7}
+        lint: {image: 'hashicorp/terraform:1.9.8', script: terraform fmt}
+        ship: {extends: .base, script: [!reference [.go, script]]}
+        """, "ci/base.yml": """\
+        .base: {image: {name: 'hashicorp/terraform:$V'}}
+        .go: {script: [cd $CI_PROJECT_DIR/envs/a, terraform apply]}
+        """}, TERRAFORM, "1.5.7 .gitlab-ci.yml:2"),
+    "GitLab's matrix": ({".gitlab-ci.yml": """\
+        plan:
+          parallel:
+            matrix:
+              - {TF_ROOT: envs/a, TF_VERSION: 1.5.7}
+              - {TF_ROOT: [envs/b], TF_VERSION: 1.9.8}
+        """}, TERRAFORM, "1.5.7 .gitlab-ci.yml:4"),
+    "GitLab's component": ({".gitlab-ci.yml": """\
+        include:
+          - component: $CI_SERVER_FQDN/components/opentofu/full-pipeline@2.0.0
+            inputs: {version: 2.0.0, opentofu_version: 1.9.1}
+        """}, OPENTOFU, "1.9.1 .gitlab-ci.yml:3"),
+    "an image's argument": ({"ci/Dockerfile": "ARG V=1.9.1\nFROM ghcr.io/opentofu/opentofu:${V}-minimal AS tofu"}, OPENTOFU, "1.9.1 ci/Dockerfile:1"),
+    "a download": ({"tools.Dockerfile": "FROM alpine\nRUN true \\\n && wget https://example.com/terraform/1.5.2/x.zip"}, TERRAFORM, "1.5.2 tools.Dockerfile:3"),
+    "the old ENV": ({"Containerfile": "ENV TERRAGRUNT_VERSION v0.72.6"}, TERRAGRUNT, "0.72.6 Containerfile:1"),
+    "another TF": ({"Dockerfile": "ARG TF_VERSION=1.15.5\nRUN pip install tensorflow==$TF_VERSION"}, TERRAFORM, None),
+    "aqua": ({"aqua.yaml": "packages:\n- name: opentofu/opentofu\n  version: v1.9.1"}, OPENTOFU, "1.9.1 aqua.yaml:3"),
+    "the nearest aqua": ({
+        ".aqua.yml": "packages: [name: hashicorp/terraform@v1.9.8]",
+        "envs/a/aqua/imports/tf.yaml": "packages: [name: hashicorp/terraform@v1.5.7]",
+    }, TERRAFORM, "1.5.7 envs/a/aqua/imports/tf.yaml:1"),
+    "another root's aqua": ({"envs/b/aqua.yaml": "packages: [name: hashicorp/terraform@v1.5.7]"}, TERRAFORM, None),
+    "Atmos": ({"etc/atmos.yaml": "integrations: {github: {gitops: {terraform-version: 1.5.7}}}"}, TERRAFORM, "1.5.7 etc/atmos.yaml:1"),
+    "Atlantis": ({"atlantis.yaml": "projects:\n- {dir: envs/b, terraform_version: v1.9.8}\n- {dir: ./envs/a/, terraform_version: v1.5.7}"}, TERRAFORM, "1.5.7 atlantis.yaml:3"),
+    "Atlantis's pattern": ({"atlantis.yaml": "projects: [{dir: 'envs/*', terraform_version: 1.9.1}]"}, OPENTOFU, "1.9.1 atlantis.yaml:1"),
+    "UTF-16": ({CI: workflow(SETUP % "1.5.7")[CI].replace("\n", "\r\n").encode("utf-16")}, TERRAFORM, f"1.5.7 {CI}:2"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", READ)
+def test_the_readers(bare, capsys, case):
+    files, tool, expected = READ[case]
+    assert Estate(bare, files).version(tool) == expected
+    assert capsys.readouterr().err == ""
+
+
+def test_the_first_clue_that_fits(bare, capsys):
+    files = workflow(SETUP % "1.9.8")
+    files["atlantis.yaml"] = "projects: [{dir: envs/a, terraform_version: 1.6.6}]"
+    estate = Estate(bare, files, written_by(None, "1.5.7"))
+    known = {"envs/b": "1.10.5"}
+    assert estate.version(known=known) == "1.5.7 its state"
+    assert capsys.readouterr().err == ""
+    assert estate.version(known=known, fits=">= 1.6") == "1.6.6 atlantis.yaml:1"
+    assert "the state of envs/a was written by version 1.5.7" in capsys.readouterr().err
+    assert estate.version(known=known, fits=">= 1.7") == f"1.9.8 {CI}:2"
+    assert estate.version(known=known, fits=">= 1.10") == "1.10.5 its neighbours"
+    assert estate.version(known=known, fits=">= 1.11") is None
+    assert estate.version(OPENTOFU) is None  # which has no 1.5.7
+
+
+@pytest.mark.parametrize(
+    ("winner", "loser"),
+    [
+        ("{run: terraform apply}", "{run: terraform validate, working-directory: envs/a}"),
+        ("{run: make deploy}", "{run: kubectl apply -f x}"),
+        ("{run: cd envs/a && terraform apply}", "{run: terraform apply}"),
+        ("{run: terraform apply, working-directory: ./envs}", "{run: terraform apply}"),
+        ("{uses: dflook/terraform-plan@v1, with: {path: envs/a}}", "{run: terraform plan}"),
+        ("{run: terraform fmt}", "{run: terraform apply, working-directory: envs/b}"),
+    ],
+)
+def test_which_job_wins(bare, capsys, winner, loser):
+    files = workflow(f"{SETUP % '1.9.8'}, {loser}", f"{SETUP % '1.5.7'}, {winner}")
+    assert Estate(bare, files).version() == f"1.5.7 {CI}:3"
+    assert capsys.readouterr().err == ""
+
+
+def test_equals_that_disagree(bare, capsys):
+    estate = Estate(bare, workflow(*(SETUP % v for v in ("1.5.7", "1.11.5", "1.9.8", "1.15.5"))))
+    assert estate.version(fits="< 1.15") == estate.version(fits="< 1.15") == f"1.9.8 {CI}:4"
+    assert capsys.readouterr().err.splitlines() == [
+        f"tenv: warning: {CI}:3 names Terraform 1.11.5, but there is no such release",
+        f"tenv: warning: {CI}:4 names Terraform 1.9.8, but {CI}:2 names 1.5.7; the higher is locked",
+    ]
+
+
+def test_a_linter_does_not_speak_for_a_job_that_applies_with_the_newest(bare):
+    applies = "{uses: hashicorp/setup-terraform@v3}, {run: terraform apply}"
+    assert Estate(bare, workflow(SETUP % "1.3.9", applies)).version() is None
+
+
+def test_the_nearest_neighbours_and_then_the_commonest(bare):
+    estate = Estate(bare, {})
+    known = {"envs/b": "1.5.7", "envs/c": "1.5.7", "envs/d": "1.6.6", "other": "1.15.5"}
+    known |= {f"envs/deep/{name}": "1.9.8" for name in "xyz"}
+    chosen = [estate.version(known=known, fits=f">= 1.{n}") for n in (5, 6, 7, 10)]
+    assert [each.split()[0] for each in chosen] == ["1.5.7", "1.6.6", "1.9.8", "1.15.5"]
+
+
+TOFU_IN_B = "{run: tofu apply, working-directory: envs/b}"
+ENGINES = {
+    "nothing": ({}, {}, None),
+    "only OpenTofu": (workflow(SETUP_TOFU % "1.9.1"), {}, "tofu ci"),
+    "only Terraform": (workflow("{run: terraform validate}"), {}, "terraform ci"),
+    "both": (workflow("{run: terraform apply}", "{run: tofu fmt}"), {}, None),
+    "both in a matrix": ({CI: "jobs: {a: {strategy: {matrix: {e: [tofu, terraform]}}, steps: [run: '${{ matrix.e }} test']}}"}, {}, None),
+    "a job for another root": (workflow(TOFU_IN_B), {}, None),
+    "a job for an excluded root": (workflow(TOFU_IN_B) | {"tenv.toml": 'exclude = ["envs/b"]'}, {}, None),
+    "a job watching another root": ({CI: "on: {push: {paths: ['envs/b/**']}}\n" + workflow("{run: tofu apply}")[CI]}, {}, None),
+    "the rest has not moved": (workflow(TOFU_IN_B, "{run: terraform apply}"), {"envs/b": OPENTOFU}, "terraform ci"),
+    "its own job": (workflow(TOFU_IN_B.replace("/b", "/a"), "{run: terraform apply}"), {"envs/b": TERRAFORM}, "tofu ci"),
+    "a job that cannot serve all": (workflow("{run: tofu apply}"), {"envs/b": TERRAFORM}, None),
+    "a linter left behind": (workflow("{run: terraform fmt}"), {"envs/b": OPENTOFU}, None),
+    "a variable left behind": (workflow("{run: make apply, env: {TF_VERSION: 1.9.1}}") | {"Makefile": "apply:\n\ttofu apply"}, {}, None),
+    "beside a file that is skipped": (workflow("{run: terraform fmt}") | {".github/workflows/a.yml": "run: [tofu"}, {}, None),
+    "GitLab's template": ({".gitlab-ci.yml": "include: {template: Terraform.gitlab-ci.yml}"}, {}, "terraform ci"),
+    "a child pipeline": ({".gitlab-ci.yml": "go: {trigger: {include: c.yml}}", "c.yml": "a: {script: gitlab-tofu apply}"}, {}, "tofu ci"),
+    "Terragrunt's binary": (workflow("{run: terragrunt apply, env: {TG_TF_PATH: tofu}}"), {}, "tofu ci"),
+    "Atmos's command": ({"atmos.yaml": """\
+        components: {terraform: {command: tofu}}
+        integrations: {github: {gitops: {terraform-version: 1.5.7, opentofu-version: 1.9.1}}}
+        """}, {}, "tofu ci"),
+    "a distribution": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_distribution: opentofu}]"}, {}, "tofu atlantis"),
+    "a workflow": ({"atlantis.yaml": "projects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: {steps: [run: tofu plan]}}}"}, {}, "tofu atlantis"),
+    "Atlantis's default": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {}, "terraform atlantis"),
+    "perhaps the server's": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {"envs/b": OPENTOFU}, None),
+    "not yet moved": ({"atlantis.yaml": "projects: [{dir: envs/a}, {dir: envs/b, terraform_distribution: opentofu}]"}, {}, "terraform atlantis"),
+    "before the fork": ({"envs/a/v.tf": requires("~> 1.5.0")} | workflow("{run: tofu apply}"), {}, "terraform constraint"),
+    "past its newest": ({"envs/a/v.tf": requires(">= 1.15")}, {}, "terraform constraint"),
+    "either": ({"envs/a/v.tf": requires("~> 1.9.0")}, {}, None),
+    "neighbours": ({"run.sh": "# one day, tofu"}, {"envs/b": TERRAFORM}, "terraform neighbours"),
+    "neighbours with OpenTofu": ({}, {"envs/b": OPENTOFU}, None),
+    "neighbours and a script": ({"run.sh": "tofu plan"}, {"envs/b": TERRAFORM}, None),
+    "neighbours and a twin": ({"envs/b/main.tofu": ""}, {"envs/b": TERRAFORM}, None),
+    "a missing include": ({"envs/a/terragrunt.hcl": UNIT, ".terraform-version": "1.9.8"}, {}, "terraform pin"),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("case", ENGINES)
+def test_the_engine(bare, case):
+    files, known, expected = ENGINES[case]
+    assert Estate(bare, files).engine(known) == expected
+
+
+def test_state_beats_ci_and_to_beats_only_neighbours(bare):
+    assert Estate(bare, {}).engine({"envs/b": TERRAFORM}, OPENTOFU) == "tofu argument"
+    files = workflow("{run: terraform apply}")
+    assert Estate(bare, files).engine(fallback=OPENTOFU) == "terraform ci"
+    assert Estate(bare, files, written_by(OPENTOFU, "1.9.1")).engine() == "tofu state"
+    encrypted = {"envs/a": writers.Reading(writers.ENCRYPTED)}
+    assert Estate(bare, files, encrypted).engine() == "tofu state"
+
+
+def test_the_places_that_name_a_version_and_those_that_differ_from_the_lock(bare, capsys):
+    in_b = "{run: terraform apply, working-directory: envs/b}"
+    files = workflow(f"{SETUP % '1.5.7'}, {{run: terraform apply}}", f"{SETUP % '1.9.8'}, {in_b}")
+    estate = Estate(bare, files | {"Dockerfile": "FROM hashicorp/terraform:1.9"})
+    old, new = Version(1, 5, 7), Version(1, 9, 8)
+    [place] = estate.clues.places(TERRAFORM, new)
+    assert (place.name, place.line) == (str(bare.project / CI), 3)
+    assert estate.clues.places(TERRAFORM, new, [str(bare.project / "envs/a")]) == []
+    estate.clues.warn_of_ci(estate.at({"envs/a": {TERRAFORM: old}, "envs/b": {TERRAFORM: new}}))
+    assert capsys.readouterr().err == (
+        "tenv: warning: Dockerfile:1 goes on installing Terraform 1.9, but envs/a is locked to "
+        "1.5.7; have CI run `tenv sync --locked`\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "why"),
+    [
+        (".github/workflows/a.yml", "terraform: [", "not valid YAML"),
+        (".github/workflows/a.yml", "terraform: " + "[" * 200_000, "not valid YAML"),
+        (".github/workflows/a.yml", "terraform" + " " * 5_000_000, "larger than 4 MiB"),
+        ("x/action.yml", "runs: {steps: [" + "{uses: ./x}, " * 9 + "]}", "more than 50000 steps"),
+        (".gitlab-ci.yml", "a: {script: &a [terraform plan, *a]}", "more than 50000 steps"),
+        ("atlantis.yaml", "projects: [", "not valid YAML"),
+    ],
+    ids=["broken", "deep", "large", "recursive", "circular", "atlantis"],
+)
+def test_a_file_that_cannot_be_read_is_skipped(bare, capsys, name, text, why):
+    estate = Estate(bare, workflow(SETUP % "1.5.7") | {name: text})
+    assert estate.version() == f"1.5.7 {CI}:2"
+    [notice] = capsys.readouterr().err.splitlines()
+    assert notice.startswith(f"tenv: {name} was skipped: ") and why in notice
