@@ -171,3 +171,20 @@ def test_who_signs_each_release(tool, version, workflow, first_file):
     others = [identity.replace("github.com/", "github.com/x"), "https://x/" + identity]
     others += [] if tool is SOPS else [SHARED, own + PIPELINE]
     assert [each for each in others if each != identity and re.search(scheme.identity, each)] == []
+
+
+@pytest.mark.parametrize(
+    ("tool", "version", "signature", "its_certificate"),
+    [
+        (TFLINT, "0.64.0", "checksums.txt.keyless.sig", "checksums.txt.pem"),
+        (SOPS, "3.12.2", "sops-v3.12.2.checksums.sig", "sops-v3.12.2.checksums.pem"),
+    ],
+)
+def test_a_companion_s_signature(box, site, sign, tool, version, signature, its_certificate):
+    release = site.publish(tool.name, version)
+    workflow = f"https://github.com/{tool.repository}/.github/workflows/release.yml"
+    sign(release, f"{workflow}@refs/tags/v{version}")
+    for suffix, name in ((".sig", signature), (".pem", its_certificate)):
+        (release.directory / (release.sums.name + suffix)).rename(release.directory / name)
+    box.tenv(tool.command, "install", version, env={"TENV_COSIGN": "true"}).ok()
+    assert verification(box, tool.name, version) == "cosign"
