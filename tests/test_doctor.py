@@ -73,3 +73,24 @@ def test_what_a_killed_go_tenv_left(box, kept):
     assert faults(box) == "OpenTofu 1.6.1 is half-installed"
     box.tenv("tofu", "uninstall", "1.6.1").ok()
     assert faults(box) == ""
+
+
+@posix_only
+def test_a_companion_has_a_shim_from_its_first_install_on(either):
+    box, shim = either, either.root / "bin/tflint"
+    own = box.put_on_path("tflint", "#!/bin/sh\necho TFLint version 0.53.0")
+    box.tenv("setup").ok()
+    assert not shim.exists() and "tflint" not in box.tenv("doctor").ok().out
+    box.tenv("setup", "--only", "tflint").fails("is not one of", status=2)
+
+    box.tenv("tflint", "link", own).ok()
+    box.write({".tflint-version": "0.54.0"})
+    box.run("tflint").refused("0.54.0")
+    assert "tflint" in box.tenv("doctor").ok().out
+    shim.unlink()
+    assert faults(box).startswith("~/.tenv/bin/tflint is missing")
+    box.tenv("setup").ok()
+    # Without its shim, the user's own tflint would run against the pin.
+    box.tenv("tflint", "uninstall", "0.53.0").ok()
+    box.tenv("setup", "--launcher", "python").ok()
+    assert shim.read_bytes() == (box.root / "bin/tofu").read_bytes()

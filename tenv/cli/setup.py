@@ -22,7 +22,8 @@ def advise_on_shims(context: Context, tool: Tool) -> None:
 
     world, path = context.world, context.shims.path(tool.name)
     first = next(iter(system.all_on_path(world, tool.name)), None)
-    if tool.name not in context.shims.chosen(world) or (first and system.is_shim(world, first)):
+    is_wanted = tool.is_companion or tool.name in context.shims.chosen(world)
+    if not is_wanted or (first and system.is_shim(world, first)):
         return
     advice = shims.path_advice(context.shims)
     if not os.path.exists(path):
@@ -38,7 +39,7 @@ def _shim_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     names = []
     for name in " ".join(values).replace(",", " ").split() or values:
         tool = find_tool(name)
-        if tool is None:
+        if tool is None or tool.is_companion:
             raise click.BadParameter(f"{name!r} is not one of {', '.join(SHIM_NAMES)}.")
         names.append(name if name == "tf" else tool.name)
     return names
@@ -71,7 +72,8 @@ def setup(only: list[str], everything: bool, launcher: str | None) -> None:
     names = only or (list(SHIM_NAMES) if everything else context.shims.chosen(context.world))
     choice = launcher or context.shims.settings(context.world).get("choice", "auto")
     kind = shims.write(context.shims, names, choice)
-    messages.info(f"wrote {', '.join(names)} to {context.shims.directory} ({kind} launcher)")
+    written = names + shims.companion_names(context.fresh().world, context.shims)
+    messages.info(f"wrote {', '.join(written)} to {context.shims.directory} ({kind} launcher)")
     if not only and len(names) < len(SHIM_NAMES):
         messages.info("the others were left out earlier; `tenv setup --all` adds them")
     if not shims.is_on_path(context.world, context.shims):

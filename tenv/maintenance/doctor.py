@@ -44,15 +44,14 @@ def examine(context: Context) -> list[Finding]:
 
 def _shims(context: Context) -> Iterator[Finding]:
     shims = context.shims
-    manifest, names = shims.settings(context.world), shims.chosen(context.world)
+    manifest = setup.Manifest.read(context.world, shims)
     if not manifest:
         yield Finding(
             "shims", "fault", f"there are no shims in {shims.directory}", "run `tenv setup`"
         )
         return
-    kind = manifest.get("launcher", "")
     try:
-        expected = setup.contents(shims, names, kind, manifest.get("choice", ""))
+        expected = setup.contents(shims, manifest)
     except TenvError:
         expected = {shims.manifest: b""}
     wrong = [path for path, data in expected.items() if not setup.is_current(path, data)]
@@ -62,8 +61,9 @@ def _shims(context: Context) -> Iterator[Finding]:
         more = f" (and {len(wrong) - 1} more)" if wrong[1:] else ""
         yield Finding("shims", "fault", f"{path}{more} is {state}", "run `tenv setup`")
     else:
+        names = manifest.names + setup.companion_names(context.world, shims)
         yield Finding("shims", "ok", f"{shims.directory} has {', '.join(names)}")
-    if kind == setup.NATIVE:
+    if manifest.launcher == setup.NATIVE:
         yield Finding("launcher", "ok", "the shims use the native launcher")
     else:
         next_step = "run `tenv setup --launcher native`"
@@ -80,7 +80,7 @@ def _path(context: Context) -> Iterator[Finding]:
         )
         return
     found = []
-    for name in shims.chosen(world):
+    for name in shims.chosen(world) + setup.companion_names(world, shims):
         ours = os.path.realpath(shims.path(name))
         programs = system.all_on_path(world, name)
         for path in (path for path in programs if os.path.realpath(path) != ours):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import compileall
 import os
-import subprocess
 import sys
-import tempfile
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from tenv import files
+from tenv import files, messages
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.resolve import system
-from tenv.store.layout import SHIM_NAMES, Shims
+from tenv.shim import scripts
+from tenv.store import environments
+from tenv.store.layout import SHIM_NAMES, Shims, Store
+from tenv.tools import COMPANIONS, Tool
 from tenv.world import World
 
 NATIVE, PYTHON = "native", "python"
@@ -22,8 +24,33 @@ NATIVE, PYTHON = "native", "python"
 _PACKAGE = Path(__file__).absolute().parent.parent
 _BUILT = _PACKAGE / "shim" / "launchers"
 _LAUNCHERS = _BUILT if _BUILT.is_dir() else _PACKAGE.parent / "shims"  # the latter in a checkout
-_LONGEST_SHEBANG = 255
 _RETIRED = ".tenv-old"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """How a set of shims was made."""
+
+    names: list[str]
+    launcher: str
+    choice: str  # a launcher, or `auto`
+    starter: str  # of Python scripts
+    root: str  # as those scripts name it, which a copy of the directory does not change
+
+    @staticmethod
+    def read(world: World, shims: Shims) -> Manifest | None:
+        settings = shims.settings(world)
+        if not settings:
+            return None
+        values = (settings.get(key, "") for key in ("launcher", "choice", "starter", "root"))
+        return Manifest(shims.chosen(world), *values)
+
+    def to_bytes(self) -> bytes:
+        settings = {"format": 1, "python": sys.executable, "launcher": self.launcher}
+        settings |= {"choice": self.choice, "starter": self.starter, "root": self.root}
+        if not set(self.names).issuperset(SHIM_NAMES):  # no list means all, a later tenv's too
+            settings["shims"] = " ".join(name for name in SHIM_NAMES if name in self.names)
+        return os.fsencode("".join(f"{key}={value}\n" for key, value in settings.items()))
 
 
 def native_launcher() -> bytes | None:
@@ -32,29 +59,29 @@ def native_launcher() -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 
-def contents(shims: Shims, names: list[str], kind: str, choice: str) -> dict[str, bytes]:
+def contents(shims: Shims, manifest: Manifest) -> dict[str, bytes]:
     """Each file that `write` would write, in that order."""
-    python = sys.executable
-    if "\n" in python:
-        raise TenvError("the path of tenv's Python holds a newline", "install tenv elsewhere")
-    template = (_LAUNCHERS / "launcher.py").read_text(encoding="utf-8")
-    script = template.replace('"@LIBRARY@"', ascii(str(_PACKAGE.parent))).encode()
-    if kind == NATIVE:
-        launcher = native_launcher()
-        if launcher is None:
-            raise TenvError(
-                "this tenv was built without the native launcher",
-                "install a C compiler and install tenv again, or use --launcher python",
-            )
-    elif sys.platform == "win32":
-        launcher = _windows_launcher(python, script)
-    else:
-        launcher = _shebang(python) + script
-    settings = {"format": 1, "python": python, "launcher": kind, "choice": choice}
-    if not set(names).issuperset(SHIM_NAMES):  # no list means all, also those of a later tenv
-        settings["shims"] = " ".join(name for name in SHIM_NAMES if name in names)
-    manifest = "".join(f"{key}={value}\n" for key, value in settings.items())
-    found = {shims.script: script, shims.manifest: os.fsencode(manifest)}
+    if "\n" in sys.executable + shims.root:
+        raise TenvError("the path of tenv or its root holds a newline", "install tenv elsewhere")
+
+    def executable(code: str, flags: str) -> bytes:
+        return scripts.executable(code, flags, manifest.starter, Shims(manifest.root))
+
+    code = _source("launcher.py").replace('"@LIBRARY@"', ascii(str(_PACKAGE.parent)))
+    launcher = native_launcher() if manifest.launcher == NATIVE else executable(code, "-IS")
+    if launcher is None:
+        raise TenvError(
+            "this tenv was built without the native launcher",
+            "install a C compiler and install tenv again, or use --launcher python",
+        )
+    found = {shims.script: code.encode(), shims.manifest: manifest.to_bytes()}
+    if _holds_tenv(shims):
+        found[scripts.notice_path(shims)] = scripts.notice("run tenv's install.sh again")
+        found[shims.path("tenv")] = executable(_source("command.py"), "-I")
+    elif manifest.starter:
+        next_step = "install tenv again and run `tenv setup`"
+        found[scripts.notice_path(shims)] = scripts.notice(next_step)
+    names = manifest.names + companion_names(World(), shims)
     return found | dict.fromkeys([shims.dispatcher, *map(shims.path, names)], launcher)
 
 
@@ -65,14 +92,15 @@ def write(shims: Shims, names: list[str], choice: str) -> str:
     """
     world = World()
     for path in map(shims.path, names):
-        if os.path.exists(path) and not system.is_shim(world, path):
+        if _is_foreign(world, path):
             raise TenvError(f"{path} is not one of tenv's shims", "move it away and try again")
-    os.makedirs(shims.directory, exist_ok=True)
     os.makedirs(shims.private, exist_ok=True)
-    kind = choice if choice != "auto" else NATIVE if _native_runs(shims) else PYTHON
-    for path, data in contents(shims, names, kind, choice).items():
+    kind = _best_launcher(shims) if choice == "auto" else choice
+    starter = scripts.choose_starter(shims) if kind == PYTHON or _holds_tenv(shims) else ""
+    for path, data in contents(shims, Manifest(names, kind, choice, starter, shims.root)).items():
         mode = 0o666 if path in (shims.script, shims.manifest) else 0o777
         if not is_current(path, data) or (mode == 0o777 and not os.access(path, os.X_OK)):
+            os.makedirs(os.path.dirname(path), exist_ok=True)
             _replace(path, data, mode)
     for path in [shims.path(name) for name in SHIM_NAMES if name not in names]:
         if system.is_shim(world, path):
@@ -81,6 +109,49 @@ def write(shims: Shims, names: list[str], choice: str) -> str:
     # Without bytecode, a user who cannot write here would compile the shim on every call.
     compileall.compile_dir(_PACKAGE, quiet=2)
     return kind
+
+
+def companion_names(world: World, shims: Shims) -> list[str]:
+    """A companion has a shim from its first install on, unless another program has its place."""
+    store, names = Store(world, shims.root), []
+    for tool in COMPANIONS:
+        path = shims.path(tool.name)
+        if system.is_shim(world, path) or (store.versions(tool) and not os.path.exists(path)):
+            names.append(tool.name)
+    return names
+
+
+def add_companion(shims: Shims, tool: Tool) -> None:
+    """Give a companion that was just installed its shim, where the other shims exist."""
+    path = shims.path(tool.name)
+    if not (tool.is_companion and os.path.exists(shims.dispatcher)):
+        return
+    if _is_foreign(World(), path):
+        messages.warn(f"{path} is not one of tenv's shims; move it away and run `tenv setup`")
+    elif not os.path.exists(path):
+        try:  # every shim is the same program
+            files.replace(path, Path(shims.dispatcher).read_bytes(), 0o777)
+        except OSError as error:
+            messages.warn(f"the shim {path} could not be written ({error.strerror})")
+
+
+def _is_foreign(world: World, path: str) -> bool:
+    return os.path.exists(path) and not system.is_shim(world, path)
+
+
+def _source(name: str) -> str:
+    return (_LAUNCHERS / name).read_text(encoding="utf-8")
+
+
+def _holds_tenv(shims: Shims) -> bool:
+    """Whether install.sh put the running tenv into this root, whose `bin` then has `tenv` too."""
+    root = environments.own_root()
+    return root is not None and root.resolve() == Path(shims.root).resolve()
+
+
+def _best_launcher(shims: Shims) -> str:
+    launcher = native_launcher()
+    return NATIVE if launcher and scripts.output_of(launcher, shims) is not None else PYTHON
 
 
 def _replace(path: str, data: bytes, mode: int) -> None:
@@ -130,48 +201,3 @@ def path_line(shims: Shims) -> str:
 
 def path_advice(shims: Shims) -> str:
     return f"end your shell's profile with `{path_line(shims)}`"
-
-
-def _native_runs(shims: Shims) -> bool:
-    launcher = native_launcher()
-    if launcher is None:
-        return False
-    with tempfile.TemporaryDirectory(dir=shims.private) as directory:
-        path = os.path.join(directory, "self-test")
-        files.replace(path, launcher, 0o700, durable=False)
-        try:
-            return subprocess.run([path], capture_output=True, check=False).returncode == 0
-        except OSError:
-            return False
-
-
-def _shebang(python: str) -> bytes:
-    """No shell stands in between: dash would drop a variable such as TF_VAR_my-name."""
-    command = python
-    if len(python.split()) > 1:
-        quoted = python.replace("\\", "\\\\").replace("'", "\\'")
-        command = f"/usr/bin/env -S '{quoted}'"
-    line = os.fsencode(f"#!{command} -IS\n")
-    if len(line) <= _LONGEST_SHEBANG:
-        return line
-    raise TenvError(
-        f"the path {python} is too long for a script's first line",
-        "install tenv under a shorter path, or with a C compiler",
-    )
-
-
-if sys.platform == "win32":
-
-    def _windows_launcher(python: str, script: bytes) -> bytes:
-        """Terragrunt can start only a real .exe. This is the kind that pip gives to scripts."""
-        import io
-        import sysconfig
-        import zipfile
-        from importlib import resources
-
-        stubs = {"win-amd64": "t64.exe", "win-arm64": "t64-arm.exe", "win32": "t32.exe"}
-        stub = (resources.files("distlib") / stubs[sysconfig.get_platform()]).read_bytes()
-        archive = io.BytesIO()
-        with zipfile.ZipFile(archive, "w") as package:
-            package.writestr(zipfile.ZipInfo("__main__.py"), script)
-        return stub + f'#!"{python}" -IS\n'.encode() + archive.getvalue()
