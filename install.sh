@@ -1,17 +1,22 @@
 #!/bin/sh
 # Installs tenv into an environment of its own under $TENV_ROOT, and writes the shims.
 set -eu
+unset PYTHONPATH PYTHONHOME # they would reach the installer's own children
 
 usage() {
   cat <<'EOF'
 Usage: ./install.sh [OPTIONS] [TOOL [REQUEST]]
 
 Installs or upgrades tenv. With a tool, such as `tofu 1.6.1`, it also installs that version and
-makes it your default. It needs Python 3.11 or later, and no root.
+makes it your default. It needs Python 3.11 or later, unless you install a bundle. It needs no root.
 
-  --from SOURCE     Install this wheel, directory or git+ URL, not this checkout.
+  --from SOURCE     Install this bundle, wheel, directory or git+ URL, not this checkout.
+  --with state      Add the libraries that read state in S3, GCS and Azure. Upgrades keep them,
+                    and a bundle always has them.
+  --without state   Leave those libraries out again.
   --only NAMES      Write only these shims, as `tenv setup --only` does.
   --modify-profile  Add the shims to PATH in your shell's profile.
+  --quiet           Show only errors.
 
 TENV_ROOT is where everything goes (~/.tenv), and TENV_PYTHON names the Python to use.
 EOF
@@ -20,6 +25,14 @@ EOF
 fail() {
   printf 'install.sh: %s\n' "$1" >&2
   exit "${2:-1}"
+}
+
+say() {
+  [ -n "$quiet" ] || printf 'install.sh: %s\n' "$1" >&2
+}
+
+has() {
+  command -v "$1" >/dev/null 2>&1
 }
 
 quoted() {
@@ -37,26 +50,97 @@ find_python() {
   return 1
 }
 
-build_environment() {
-  if command -v uv >/dev/null 2>&1; then
-    uv venv --quiet --no-project --python "${python:->=3.11}" "$environment" &&
-      uv pip install --quiet --python "$environment" --compile-bytecode --refresh-package tenv-iac "$source"
-  else
-    [ -n "$python" ] || fail "no Python 3.11 or later was found; install one, or name it in TENV_PYTHON"
-    "$python" -I -m venv "$environment" ||
-      fail "Python could not make an environment; on Debian and Ubuntu, install python3-venv"
-    "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check "$source"
+command_for_python() {
+  if [ "$(uname)" = Darwin ]; then echo 'brew install python'
+  elif has apt-get; then echo 'sudo apt-get install python3-venv'
+  elif has dnf; then echo 'sudo dnf install python3.12'
+  elif has apk; then echo 'apk add python3'
+  elif has zypper; then echo 'sudo zypper install python312'
+  elif has pacman; then echo 'sudo pacman -S python'
+  else echo 'curl -LsSf https://astral.sh/uv/install.sh | sh'
   fi
 }
 
+make_environment() {
+  python=$(find_python) || [ -z "${TENV_PYTHON:-}" ] || fail "TENV_PYTHON is not Python 3.11 or later"
+  if has uv; then
+    uv venv --quiet --no-project --python "${python:->=3.11}" "$environment"
+  elif [ -z "$python" ]; then
+    fail "no Python 3.11 or later was found. Get one with \`$(command_for_python)\`, or name yours in \
+TENV_PYTHON. A bundle needs none: build it with \`scripts/bundle\` on another machine, and pass it to --from"
+  else
+    "$python" -I -m venv "$environment" ||
+      fail "Python could not make an environment; on Debian and Ubuntu, install python3-venv"
+  fi
+}
+
+add_packages() {
+  if has uv; then
+    uv pip install --quiet --python "$environment" --compile-bytecode --refresh-package tenv-iac "$@"
+  else
+    "$environment/bin/python" -I -m pip install --quiet --disable-pip-version-check "$@"
+  fi
+}
+
+add_locked() {
+  add_packages --no-deps --require-hashes --requirement "$1"
+}
+
+install_package() {
+  make_environment || return
+  if [ -f "$source/requirements/build.txt" ]; then
+    add_locked "$source/requirements/build.txt" && add_packages --no-deps --no-build-isolation "$source"
+  else
+    add_packages --no-deps "$source"
+  fi || return
+  if [ -d "$locks" ]; then
+    add_locked "$locks/${extra:-base}.txt"
+  else # the first release has no locks
+    add_packages "$source"
+  fi
+}
+
+is_bundle() {
+  [ -f "$1" ] && [ "$(tar -tzf - <"$1" 2>/dev/null | head -n 1)" = tenv-bundle/ ]
+}
+
+install_bundle() {
+  mkdir "$environment" && tar -xzf - -C "$environment" --no-same-owner --strip-components 1 <"$1" || return
+  "$environment/bin/python" -I -c '' ||
+    fail "this bundle is for $(cat "$environment/platform"), and does not run here; nothing was changed"
+}
+
+install_source() {
+  case $source in
+    https://*/tenv-bundle-*.tar.gz)
+      curl --fail --silent --show-error --location --proto '=https' --output "$download" "$source" &&
+        install_bundle "$download"
+      ;;
+    *) if is_bundle "$source"; then install_bundle "$source"; else install_package; fi ;;
+  esac
+}
+
+write_shims() {
+  "$environment/bin/python" -I -m tenv --quiet --root-path "$root" setup ${only:+--only "$only"}
+}
+
+clear_up() {
+  rm -f "$download"
+  grep -qsF "/${environment##*/}/" "$root"/libexec/launcher.* || rm -rf "$environment"
+  rmdir "$root/environments" 2>/dev/null || true
+}
+
 source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-only='' modify_profile='' tool='' request=''
+only='' modify_profile='' tool='' request='' quiet='' extra=unchanged
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) usage && exit ;;
     --modify-profile) modify_profile=yes ;;
+    --quiet) quiet=yes ;;
     --from) [ $# -gt 1 ] || fail "--from needs a source" 2; source=$2; shift ;;
     --only) [ $# -gt 1 ] || fail "--only needs names" 2; only=$2; shift ;;
+    --with) [ "${2:-}" = state ] || fail "--with takes one extra: state" 2; extra=$2; shift ;;
+    --without) [ "${2:-}" = state ] || fail "--without takes one extra: state" 2; extra=''; shift ;;
     -*) fail "there is no option $1; see --help" 2 ;;
     *)
       [ -z "$request" ] || fail "there are too many arguments; see --help" 2
@@ -79,27 +163,34 @@ esac
 if [ -d "$source" ] && [ ! -f "$source/tenv/__init__.py" ]; then
   fail "$source is not a checkout of tenv; run this from one, or pass --from"
 fi
+case $source in /* | *:*) ;; *) source=$PWD/$source ;; esac
+case $source in /*) [ -e "$source" ] || fail "there is no $source; nothing was changed" ;; esac
 
 root=${TENV_ROOT:-${TOFUENV_ROOT:-${TFENV_ROOT:-${HOME:?set HOME or TENV_ROOT}/.tenv}}}
 case $root in /*) ;; *) root=$PWD/$root ;; esac
-python=$(find_python) || [ -z "${TENV_PYTHON:-}" ] || fail "TENV_PYTHON is not Python 3.11 or later"
+previous=$(sed -n 's|^python=.*/environments/\([0-9-]*\)/bin/python[0-9.]*$|\1|p' "$root/libexec/launcher.conf" 2>/dev/null || true)
+record=$root/libexec/installed.conf
+[ "$extra" != unchanged ] || extra=$(sed -n 's/^with=//p' "$record" 2>/dev/null || true)
 
 # Each run builds a new environment, so the shims keep working until it is complete.
-mkdir -p "$root/environments" "$root/bin"
-environment=$root/environments/$(date +%Y%m%d%H%M%S)-$$
-previous=$(readlink "$root/bin/tenv" || true)
-trap 'rm -rf "$environment"' EXIT
+mkdir -p "$root/environments"
+environment=$root/environments/$(date -u +%Y%m%d%H%M%S)-$$
+locks=$environment/share/tenv-iac/requirements download=$environment.download
+trap clear_up EXIT
 trap 'exit 130' HUP INT TERM
-echo "install.sh: installing tenv into $root" >&2
-build_environment >&2 || fail "tenv could not be installed, for the reason above; nothing was changed"
-"$environment/bin/tenv" --quiet --root-path "$root" version >/dev/null
+say "installing tenv into $root"
+if ! { install_source >&2 && write_shims; }; then
+  fail "tenv could not be installed, for the reason above; nothing was changed"
+fi
+# The first release's `setup` does not write the `tenv` command.
+[ -d "$locks" ] || ln -sf "$environment/bin/tenv" "$root/bin/tenv"
+# For `tenv self update`. Private, since a URL can hold a token.
+(umask 077 && printf 'source=%s\nwith=%s\n' "$source" "$extra" >"$record")
+rm -f "$download"
 trap - EXIT
-"$environment/bin/tenv" --quiet --root-path "$root" setup ${only:+--only "$only"}
-ln -s "$environment/bin/tenv" "$root/bin/.tenv-$$"
-mv -f "$root/bin/.tenv-$$" "$root/bin/tenv"
-for old in "$root"/environments/*; do
+for old in "$root"/environments/[0-9]*-[0-9]*; do
   # The previous one stays, for any shim that is still running from it.
-  [ "$old" = "$environment" ] || [ "$old/bin/tenv" = "$previous" ] || rm -rf "$old"
+  [ "$old" = "$environment" ] || [ "${old##*/}" = "$previous" ] || rm -rf "$old"
 done
 
 line="export PATH=$(quoted "$root/bin"):\"\$PATH\""
@@ -110,13 +201,14 @@ case ${SHELL:-} in
   *) profile=${HOME:-}/.profile ;;
 esac
 if [ -z "$modify_profile" ]; then
-  echo "install.sh: to use tenv, run this line and end $profile with it (--modify-profile does that):" >&2
+  grep -qsFx -- "$line" "$profile" ||
+    say "add this line to the end of $profile, then open a new terminal (--modify-profile adds it for you):"
 elif ! grep -qsFx -- "$line" "$profile"; then
   mkdir -p "$(dirname "$profile")"
   printf '\n# tenv\n%s\n' "$line" >>"$profile"
-  echo "install.sh: added this line to $profile; run it to use tenv in this shell:" >&2
+  say "added this line to $profile; open a new terminal to use tenv:"
 fi
-printf '%s\n' "$line"
+[ -n "$quiet" ] || printf '%s\n' "$line"
 
 if [ -n "$tool" ]; then
   PATH=$root/bin:$PATH
