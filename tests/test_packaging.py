@@ -1,23 +1,117 @@
-"""install.sh, wheels and the pre-commit hook. These install from the package index."""
+"""install.sh, the bundle, `tenv self`, wheels and locks. These install from the package index."""
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
-from support.binaries import posix_only, real
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from support.binaries import linux_only, posix_only, real, system_program
 from support.box import SCRIPTS, requires
+
+from tenv.shim import scripts
+from tenv.store.layout import Shims
 
 pytestmark = posix_only
 
 CHECKOUT = Path(__file__).parents[1]
+PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
+LOCKED_FROM = {
+    "base": PYPROJECT["project"]["dependencies"],
+    "state": PYPROJECT["project"]["dependencies"]
+    + PYPROJECT["project"]["optional-dependencies"]["state"],
+    "build": PYPROJECT["build-system"]["requires"],
+}
+# uv's name for each platform, then Python's for its system and machine.
+PLATFORMS = {
+    "x86_64-manylinux_2_28": ("linux", "x86_64"),
+    "aarch64-manylinux_2_28": ("linux", "aarch64"),
+    "x86_64-apple-darwin": ("darwin", "x86_64"),
+    "aarch64-apple-darwin": ("darwin", "arm64"),
+    "x86_64-pc-windows-msvc": ("win32", "AMD64"),
+    "aarch64-pc-windows-msvc": ("win32", "ARM64"),
+}
 
 
 def uv_on_path(box):
     box.put_on_path("uv", SCRIPTS / "uv")
+
+
+def build_wheel(box, clone, **env):
+    directory = box.top / "dist"
+    box.run(SCRIPTS / "hatchling", "build", "-t", "wheel", "-d", directory, cwd=clone, env=env).ok()
+    return next(directory.glob("*.whl"))
+
+
+def lock_entries(name):
+    return (CHECKOUT / f"requirements/{name}.txt").read_text().replace("\\\n", "").splitlines()
+
+
+def applying(requirements, markers=None):
+    parsed = [Requirement(text.partition("--hash")[0]) for text in requirements]
+    return [each for each in parsed if not each.marker or each.marker.evaluate(markers)]
+
+
+def locked_versions(name, markers=None):
+    return {
+        each.name: str(each.specifier).removeprefix("==")
+        for each in applying(lock_entries(name), markers)
+    }
+
+
+def installed_versions(root):
+    newest = max((root / "environments").iterdir())
+    names = (path.stem.split("-") for path in newest.glob("lib/*/site-packages/*.dist-info"))
+    return {canonicalize_name(name): version for name, version in names}
+
+
+def files_under(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("name", LOCKED_FROM)
+def test_the_locks_have_hashes_and_agree_with_pyproject(name):
+    """If this fails, run scripts/requirements."""
+    for entry in lock_entries(name):
+        assert re.fullmatch(r"[\w-]+==[\w.]+( ; [^/]+)?( +--hash=sha256:[0-9a-f]{64})+", entry)
+    for system, machine in PLATFORMS.values():
+        markers = {"sys_platform": system, "platform_machine": machine}
+        locked = locked_versions(name, markers)
+        for wanted in applying(LOCKED_FROM[name], markers):
+            assert locked[canonicalize_name(wanted.name)] in wanted.specifier
+        assert locked_versions("base", markers).items() <= locked_versions("state", markers).items()
+
+
+@pytest.mark.parametrize("platform", PLATFORMS)
+def test_the_locks_are_whole_and_need_only_wheels(online, platform):
+    is_windows_on_arm = PLATFORMS[platform] == ("win32", "ARM64")
+    command = [SCRIPTS / "uv", "pip", "install", "--dry-run", "--target", online.top / "target"]
+    command += ["--python", sys.executable, "--python-platform", platform, "--require-hashes"]
+    command += ["--only-binary", ":all:"]
+    # There, PyYAML has no wheel before 3.12, and the extra `state` has a package with none.
+    pythons = ("3.12", "3.15") if is_windows_on_arm else ("3.11", "3.15")
+    for python in pythons:
+        for name in ("base",) if is_windows_on_arm else ("base", "state"):
+            locks = [f"--requirement={CHECKOUT}/requirements/{n}.txt" for n in (name, "build")]
+            online.run(*command, "--python-version", python, *locks).ok()
+
+
+@linux_only
+@pytest.mark.parametrize(
+    ("host", "platform"), [("arm64", "aarch64-apple-darwin"), ("x86_64", "x86_64-apple-darwin")]
+)
+def test_uv_takes_a_wheel_that_was_built_on_a_later_macos(bare, host, platform):
+    wheel = build_wheel(bare, CHECKOUT, _PYTHON_HOST_PLATFORM=f"macosx-15.4-{host}")
+    assert "macosx" in wheel.name
+    options = ("--python", sys.executable, "--python-platform", platform, "--offline", "--no-deps")
+    bare.run(SCRIPTS / "uv", "pip", "install", "--target", "target", *options, wheel).ok()
 
 
 @pytest.mark.parametrize(
@@ -29,16 +123,16 @@ def test_one_command_gives_working_real_engines(online, site, clone, source, ins
         site.publish(tool, version, real(tool, version).read_bytes())
     options = {"checkout": [], "git": ["--from", f"git+{clone.as_uri()}"]}.get(source)
     if source == "wheel":
-        box.run(
-            SCRIPTS / "hatchling", "build", "-t", "wheel", "-d", box.top / "dist", cwd=clone
-        ).ok()
-        options = ["--from", *box.top.glob("dist/*.whl")]
+        options = ["--from", build_wheel(box, clone)]
     if installer == "uv":
         uv_on_path(box)
+    box.write({"click.py": "1/0"})
+    box.env |= {"PYTHONPATH": box.project, "PYTHONHOME": "/nowhere"}
 
     out = box.run(clone / "install.sh", *options, "tofu", "1.9.1").ok().out
     assert out.startswith('export PATH=~/.tenv/bin:"$PATH"\nOpenTofu v1.9.1\n')
     assert not list(box.home.glob(".*rc")) + list(box.home.glob(".*profile"))
+    assert locked_versions("base").items() <= installed_versions(box.root).items()
     shutil.rmtree(clone)
     box.run(box.root / "bin/tenv", "tf", "install", "1.9.8").ok()
     for tool in ("tofu", "terraform"):
@@ -48,26 +142,148 @@ def test_one_command_gives_working_real_engines(online, site, clone, source, ins
         assert json.loads(box.run(tool, "output", "-json", cwd=tool).ok().out)["o"]["value"] == 42
 
 
-def test_running_it_again_is_safe_even_when_it_fails_and_without_a_compiler(online, site, clone):
+def test_installing_updating_repairing_and_uninstalling(online, site, clone):
     box, root = online, online.home / "a b's"
+    tenv, profile = root / "bin/tenv", box.home / ".profile"
     uv_on_path(box)
     site.publish("tofu", "1.6.1")
-    box.env |= {"TENV_ROOT": str(root), "SHELL": "/bin/sh"}
-    box.run(clone / "install.sh", "--modify-profile", "tofu").ok()
-    box.run(clone / "install.sh", "--from", box.top / "gone.whl").fails("nothing was changed")
-    box.run(clone / "install.sh", "pulumi").fails("is not one of", status=2)
-    del box.env["TENV_ROOT"]
+    profile.write_text("umask 022\n")
+    box.env["SHELL"] = "/bin/sh"
+
+    def install(*arguments, **env):
+        return box.run(clone / "install.sh", *arguments, env={"TENV_ROOT": root, **env})
+
+    install("--with", "state", "--modify-profile", "tofu").ok()
+    install("pulumi").fails("is not one of", status=2)
     in_new_shell = ("sh", "-c", ". ~/.profile; tofu; tenv tofu list; tenv doctor")
     assert "native launcher" in box.run(*in_new_shell).ok().out
 
-    for _ in range(2):
-        box.run(
-            clone / "install.sh", "--modify-profile", env={"TENV_ROOT": root, "CC": "none"}
-        ).ok()
+    # An update that fails changes nothing.
+    before = files_under(root / "bin") | files_under(root / "libexec")
+    box.run(tenv, "self", "update", "--from", "gone.whl").fails("there is no <project>/gone.whl")
+    (clone / "tenv/__init__.py").write_text('__version__ = "7.0.0"\n')
+    lock = clone / "requirements/state.txt"
+    hashes = lock.read_text()
+    lock.write_text(re.sub("sha256:[0-9a-f]{8}", "sha256:00000000", hashes))
+    box.run(tenv, "self", "update").fails("Hash mismatch", "nothing was changed")
+    assert files_under(root / "bin") | files_under(root / "libexec") == before
+    assert len(os.listdir(root / "environments")) == 1
+
+    lock.write_text(hashes)
+    assert box.run(tenv, "self", "update").ok().err.endswith("tenv: installed tenv v7.0.0\n")
+    assert locked_versions("state").items() <= installed_versions(root).items()
+
+    (max((root / "environments").iterdir()) / "bin/python").unlink()
+    box.run(tenv, "version").refused("is gone; run tenv's install.sh again")
+    install("--modify-profile", "--without", "state", CC="none").ok()
     out = box.run(*in_new_shell).ok().out
     assert out.startswith("OpenTofu v1.6.1\n* 1.6.1 (used") and "slower Python launcher" in out
-    assert (box.home / ".profile").read_text().count("export PATH") == 1
-    assert len(os.listdir(root / "environments")) == 2
+    assert profile.read_text().count("export PATH") == 1
+    assert len(os.listdir(root / "environments")) == 2 and "boto3" not in installed_versions(root)
+
+    box.write({"bin/mine": "", "environments/mine/file": "", "remote.yaml": ""}, root)
+    box.run(tenv, "self", "uninstall", stdin="n\n").fails("[y/N]", "nothing was removed")
+    box.run(tenv, "self", "uninstall", stdin="y\n").ok()
+    assert profile.read_text() == "umask 022\n"
+    left = {path.relative_to(root) for path in files_under(root)}
+    assert {str(path) for path in left if path.parts[0] not in ("OpenTofu", ".locks")} == {
+        "bin/mine",
+        "environments/mine/file",
+        "remote.yaml",
+    }
+    assert Path("OpenTofu/1.6.1/tofu") in left
+
+
+@pytest.mark.parametrize("installer", ["pip", "uv tool"])
+def test_self_names_the_command_of_another_installer(online, clone, installer):
+    box = online
+    uv_on_path(box)
+    if installer == "pip":  # the tenv under test, which must stay
+        box.tenv("self", "update").fails(f"-m pip install --force-reinstall {CHECKOUT.as_uri()}`")
+        box.tenv("self", "uninstall", "--yes").fails("-m pip uninstall tenv-iac`")
+        return
+    box.run("uv", "tool", "install", "--python", sys.executable, clone).ok()
+    tenv = box.home / ".local/bin/tenv"
+
+    def follow_advice(command):
+        advice = box.run(tenv, "self", command).fails("installed by uv tool").err
+        box.run(*shlex.split(advice.split("`")[1])).ok()
+
+    (clone / "tenv/__init__.py").write_text('__version__ = "7.0.0"\n')
+    follow_advice("update")
+    assert box.run(tenv, "version").out == "tenv version v7.0.0\n"
+    follow_advice("uninstall")
+    assert not tenv.exists()
+
+
+def test_with_no_python_it_names_the_command_that_gets_one(bare):
+    for name in ("date", "dirname", "grep", "mkdir", "rm", "rmdir", "sed", "uname"):
+        bare.put_on_path(name, Path(shutil.which(name)))
+    bare.put_on_path("apt-get", "#!/bin/sh\n")
+    command = "brew install python" if sys.platform == "darwin" else "apt-get install python3-venv"
+    result = bare.run(CHECKOUT / "install.sh", env={"PATH": bare.programs})
+    result.fails("no Python 3.11 or later", command, "scripts/bundle")
+
+
+@linux_only
+def test_the_bundle_works_where_there_is_no_python(bare, vendors):
+    box = bare
+    system_program("micromamba")
+    built = subprocess.check_output([CHECKOUT / "scripts/bundle", box.top], text=True)
+    bundle = Path(built.strip())
+    assert bundle.stat().st_size <= 60_000_000
+    vendors.publish("tofu", "1.9.1", real("tofu", "1.9.1").read_bytes())
+    box.write({"main.tf": 'resource "terraform_data" "x" {}'})
+
+    # The new root has a few programs, and the test's authority as the system's only one.
+    image = box.top / "image"
+    programs = [
+        "sh",
+        "env",
+        "tar",
+        "gzip",
+        "cat",
+        "date",
+        "dirname",
+        "grep",
+        "head",
+        "mkdir",
+        "rm",
+        "rmdir",
+        "sed",
+        "uname",
+    ]
+    for program in map(shutil.which, programs):
+        libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", program], text=True))
+        box.write({path[1:]: Path(path).read_bytes() for path in libraries}, image)
+        box.write({f"usr/bin/{Path(program).name}": Path(program).read_bytes()}, image)
+        for name in ("libdl.so.2", "libm.so.6", "libpthread.so.0", "librt.so.1", "libutil.so.1"):
+            path = Path(next(each for each in libraries if "/libc.so" in each)).with_name(name)
+            box.write({str(path)[1:]: path.read_bytes()}, image)
+    box.write({"etc/ssl/certs/ca-certificates.crt": (box.top / "ca.pem").read_bytes()}, image)
+    box.write({"install.sh": (CHECKOUT / "install.sh").read_bytes(), "dev/null": ""}, image)
+    (image / "bin").symlink_to("usr/bin")
+    box.run("chmod", "-R", "a+x", image).ok()
+    del box.env["SSL_CERT_FILE"]
+
+    def inside(script):
+        enter = """
+            mkdir -p "$1/proc" "$1$2" && mount --rbind /proc "$1/proc" && mount --bind "$2" "$1$2"
+            mount --bind /dev/null "$1/dev/null"
+            exec unshare --root "$1" --wd "$PWD" /bin/sh -ec "$3"
+        """
+        return box.run("unshare", "-rm", "sh", "-ec", enter, "sh", image, box.top, script).ok()
+
+    assert "OpenTofu v1.9.1" in inside(f"/install.sh --from {bundle} --with state tofu 1.9.1").out
+    assert "native launcher" in inside("tenv doctor; tofu apply -auto-approve").out
+    assert '"1.9.1"' in box.read("terraform.tfstate")
+    imports = "import azure.identity, azure.storage.blob, boto3, google.cloud.storage, jwt, questionary, rich.progress, yaml"
+    client = "boto3.client('s3', endpoint_url='http://127.0.0.1:9', aws_access_key_id='a', aws_secret_access_key='b')"
+    inside(
+        f'AWS_EC2_METADATA_DISABLED=true ~/.tenv/environments/*/bin/python -I -c "{imports}; {client}"'
+    )
+    inside("tenv self update; tenv self uninstall --yes --remove-store")
+    assert not box.root.exists()
 
 
 def test_the_shims_outlive_a_move_of_the_package_within_its_environment(either):
@@ -77,6 +293,43 @@ def test_the_shims_outlive_a_move_of_the_package_within_its_environment(either):
     assert "site-packages'" in text
     script.write_text(text.replace("site-packages'", "an-older-python'"))
     assert either.version_of("tofu") == "OpenTofu v1.6.1"
+
+
+@pytest.mark.parametrize(("place", "starter"), [("a b's $x", "env"), ("long" * 50, "shell")])
+def test_a_python_shim_keeps_odd_variables_and_fails_once_its_python_is_gone(bare, place, starter):
+    python = bare.top / "v e/bin/python"
+    bare.run(sys.executable, "-m", "venv", "--without-pip", python.parent.parent).ok()
+    bare.root = bare.top / place
+    library = next(Path(sys.prefix).glob("lib/*/site-packages"))
+    setup = ("-m", "tenv", "setup", "--launcher", "python")
+    bare.run(python, *setup, env={"PYTHONPATH": library, "TENV_ROOT": bare.root}).ok()
+    assert f"starter={starter}\n" in (bare.root / "libexec/launcher.conf").read_text()
+    bare.put("terraform", "1.5.7", content=Path(shutil.which("env")).read_bytes())
+    bare.put_on_path("terraform", "#!/bin/sh\necho another")
+    bare.write({".terraform-version": "1.5.7"})
+    bare.env["PATH"] = f"{bare.root}/bin:{bare.env['PATH']}"
+    seen = bare.run("terraform", env={"TF_VAR_my-name": "x"}).ok().out
+    assert "TF_VAR_my-name=x\n" in seen and f"\nPATH={bare.root}/bin:" in seen
+
+    python.unlink()
+    by_subprocess = "import subprocess; exit(subprocess.call(['terraform']))"
+    for caller in (
+        ("sh", "-c", "terraform"),
+        ("env", "terraform"),
+        (sys.executable, "-c", by_subprocess),
+    ):
+        bare.run(*caller).refused("is gone; install tenv again and run `tenv setup`")
+
+
+def test_a_first_line_that_the_system_cuts_short_is_never_used(bare):
+    """Linux reads 255 bytes. Cut to `python -`, a shim would do nothing and report success."""
+    code = "import sys; print(sys.flags.isolated, sys.flags.no_site)\n"
+    shortest = scripts.executable(code, "-IS", scripts.ENV, Shims(str(bare.top))).index(b"\n")
+    for length in range(254, 260):
+        shims = Shims(str(bare.top / ("x" * max(1, length - shortest - 1))))
+        os.makedirs(shims.private, exist_ok=True)
+        program = scripts.executable(code, "-IS", scripts.choose_starter(shims), shims)
+        assert bare.run(bare.put_on_path("script", program)) == (0, "1 1\n", "")
 
 
 def test_the_hook_under_the_real_pre_commit(online, clone):
