@@ -178,9 +178,8 @@ class Evaluator:
         is_can = node.name == "can"
         if node.expands_last or (is_can and len(node.arguments) != 1):
             raise UnknownValueError(f"it gives {node.name}() the wrong number of arguments")
-        strict = Evaluator(self._scope, self._names, is_strict=True)
         for argument in node.arguments:
-            result = strict._value_or_error(argument)
+            result = self._value_or_error(argument)
             if is_can:
                 return not isinstance(result, EvaluationError)
             if not isinstance(result, EvaluationError):
@@ -189,21 +188,21 @@ class Evaluator:
 
     def _value_or_error(self, node: syntax.Node) -> object:
         try:
-            return self._value(node)
+            return Evaluator(self._scope, self._names, is_strict=True)._value(node)
         except EvaluationError as error:
             return error
 
     def _logic(self, node: syntax.Operation) -> bool:
         deciding = node.operator == "||"
-        if not self._is_strict:
-            decided = any(as_bool(self._value(each)) is deciding for each in node.operands)
-            return decided is deciding
         try:
-            found = [as_bool(self._value(each)) for each in node.operands]
+            left = as_bool(self._value(node.operands[0]))
+            if left is deciding and not self._is_strict:
+                return left
+            right = as_bool(self._value(node.operands[1]))
         except EvaluationError:
             # Newer versions of HCL forgive an error on one side, and older ones do not.
             raise UnknownValueError(f"one side of its {node.operator} fails") from None
-        return any(found) if deciding else all(found)
+        return left if left is deciding else right
 
     def _operation(self, node: syntax.Operation) -> object:
         values = [self._value(operand) for operand in node.operands]
@@ -271,8 +270,8 @@ class Evaluator:
                 continue
             group = groups.setdefault(as_text(inner._value(node.key)), []) if node.key else items
             group.append(inner._value(node.value))
-        if node.condition and not pairs and self._is_strict:
-            raise UnknownValueError("its loop is empty, and HCL checks the condition all the same")
+        if self._is_strict and not pairs and (node.condition or node.value_name == syntax.SPLAT):
+            raise UnknownValueError("its loop is empty, and HCL checks its types all the same")
         if node.key is None:
             return items
         if node.groups:

@@ -320,7 +320,7 @@ FUNCTIONS = {
     "reverse": Function(lambda items: items[::-1], as_list),
     "slice": Function(_slice, as_list, as_whole_number, as_whole_number),
     "sort": Function(sorted, as_texts),
-    "tolist": Function(list, _as_strings),
+    "tolist": _unless_null(_as_strings),
     "values": Function(lambda table: [table.get(name) for name in table.names()], as_table),
     "zipmap": Function(_zipmap, as_texts, as_list),
     # Numbers and conversions

@@ -22,7 +22,7 @@ from tenv.project.hcl_values import (
     as_text,
     table_of,
 )
-from tenv.world import DIRECTORY, MISSING, World
+from tenv.world import DIRECTORY, MISSING, PLAIN_FILE, PROGRAM, World
 
 UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
 
@@ -217,11 +217,16 @@ class TerragruntScope(_TerraformScope):
         return os.path.normpath(os.path.join(os.path.dirname(self.path), path))
 
     def _file_exists(self, path: str) -> bool:
-        if self._kind(self._beside(path)) == MISSING:
+        full = self._beside(path)
+        if self._kind(full) in (PLAIN_FILE, PROGRAM):
+            return True
+        kinds = (self._kind(each) for each in tree.upwards(full))
+        if (
+            self._kind(full) == MISSING
+            and next((k for k in kinds if k != MISSING), DIRECTORY) == DIRECTORY
+        ):
             return False
-        if not self._world.is_file(self._beside(path)):
-            raise EvaluationError(f"{self._evaluation.shown(path)} is not a file")
-        return True
+        raise EvaluationError(f"{self._evaluation.shown(path)} is not a file")
 
     def _file(self, path: str) -> str:
         shown = self._evaluation.shown(path)
@@ -245,6 +250,8 @@ class TerragruntScope(_TerraformScope):
         return evaluator.later(self._file(path))()
 
     def _configuration(self, is_strict: bool, path: str, *default: object) -> object:
+        if None in default:
+            raise EvaluationError("its default is null")
         path = os.path.normpath(os.path.join(self._unit, path))
         if self._kind(path) == DIRECTORY:
             candidates = [os.path.join(path, name) for name in UNIT_FILES]

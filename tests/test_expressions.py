@@ -1,0 +1,97 @@
+"""The evaluator against the real Terragrunt: the same value, or "cannot evaluate"."""
+
+import json
+import os
+import random
+from collections import Counter
+
+import pytest
+from support import expressions
+from support.binaries import posix_only, real, stand_in
+
+from tenv.project import documents
+from tenv.project.hcl import UnknownValueError
+from tenv.project.hcl_values import EvaluationError, Incomplete, Loose, Table, as_text
+from tenv.project.terragrunt_scope import Evaluation, TerragruntScope
+from tenv.world import World
+
+pytestmark = posix_only
+
+BATCH = 1500
+FAILED = "failed"
+
+
+def rendered(box, version, unit):
+    command = ["render-json"] if version == "0.67.16" else ["render", "--json", "--write"]
+    box.put_on_path("terraform", stand_in("terraform", "1.9.8"))
+    box.run(real("terragrunt", version), *command, cwd=unit, env=expressions.VARIABLES).ok()
+    (output,) = (box.project / unit).glob("terragrunt*rendered.json")
+    return json.loads(output.read_text())
+
+
+def ours(world, path, expression):
+    """The value, or the error. Each has a budget of its own."""
+    unit = os.path.dirname(path)
+    body = documents.parse(
+        path, f"locals {{{expressions.LOCALS}}}\nx = {expression}\n".encode(), (), is_json=False
+    )
+    scope = TerragruntScope(Evaluation(world, unit), body, unit)
+    scope.load()
+    try:
+        return scope.value(body.attribute("x"))
+    except UnknownValueError as unknown:
+        return unknown
+
+
+def agrees(mine, theirs):
+    if isinstance(mine, Table):
+        is_alike = isinstance(theirs, dict) and mine.names() == sorted(theirs)
+        return is_alike and all(member_agrees(mine, name, theirs[name]) for name in theirs)
+    if isinstance(mine, list):
+        is_alike = isinstance(theirs, list) and len(mine) == len(theirs)
+        return is_alike and all(map(agrees, mine, theirs))
+    if isinstance(mine, Loose):
+        return agrees(mine.value, theirs) or as_text(mine) == theirs
+    return isinstance(mine, Incomplete) or (type(mine), mine) == (type(theirs), theirs)
+
+
+def member_agrees(table, name, theirs):
+    try:
+        return agrees(table.get(name), theirs)
+    except UnknownValueError:
+        return True
+
+
+@pytest.mark.parametrize("version", ["0.67.16", "1.0.6"])
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TENV_TEST_ROUNDS", "1"))))
+def test_a_value_is_terragrunt_s_or_there_is_none(bare, version, seed):
+    chance = random.Random(f"{seed} {version}")
+    bare.write(expressions.FILES)
+    bare.git("init", "-q")
+    world, path = World(expressions.VARIABLES), str(bare.project / "live/app/terragrunt.hcl")
+    cases, counts = [], Counter()
+    for _ in range(BATCH):
+        plain = expressions.expression(chance, depth=chance.randint(1, 3))
+        tried = f'try([{plain}], "{FAILED}")'
+        lazy, strict = ours(world, path, plain), ours(world, path, tried)
+        is_unknown = isinstance(strict, UnknownValueError)
+        counts["unknown" if is_unknown else FAILED if strict == FAILED else "value"] += 1
+        if not is_unknown or type(lazy) is not UnknownValueError:
+            cases.append((tried, lazy, strict))
+    members = "".join(f"e{index} = {case[0]}\n" for index, case in enumerate(cases))
+    bare.write({path: f"locals {{{expressions.LOCALS}}}\ninputs = {{\n{members}}}\n"})
+    results = rendered(bare, version, "live/app")["inputs"]
+
+    wrong = []
+    for index, (text, lazy, strict) in enumerate(cases):
+        theirs = results[f"e{index}"]
+        if not isinstance(strict, UnknownValueError) and not agrees(strict, theirs):
+            wrong.append((text, strict, theirs))
+        # Outside `try`, an error stops Terragrunt before any engine runs.
+        elif theirs != FAILED and not (
+            type(lazy) is UnknownValueError
+            or (not isinstance(lazy, EvaluationError) and agrees(lazy, theirs[0]))
+        ):
+            wrong.append((text, lazy, theirs))
+    assert not wrong, "\n".join(map(repr, sorted(wrong, key=lambda case: len(case[0]))[:12]))
+    assert counts["value"] > BATCH / 2 and counts[FAILED] > BATCH / 10, counts
