@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tenv.project.requirements import Requirements
-from tenv.resolve import arguments, units
+from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.tools import ATMOS, TERRAGRUNT, TERRAMATE, Tool
 
@@ -22,7 +22,7 @@ def project_requirements(context: Context, tool: Tool, directory: str) -> Requir
         return terramate.requirements(world, directory)
     if tool is ATMOS:
         from tenv.project import atmos
+        from tenv.resolve.atmos import config_paths
 
-        named = (arguments.flag_value(world, "--config-path") or "").split(",")
-        return atmos.requirements(world, directory, named[::-1], context.personal)
+        return atmos.requirements(world, directory, config_paths(world), context.personal)
     return Requirements()
