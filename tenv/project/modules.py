@@ -19,7 +19,7 @@ SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
 CONSTRAINT_WORDS = (b"required_version", b"language")
 
 _TOFU_SUFFIXES = (".tofu", ".tofu.json")
-_LOCAL_SOURCES = ("./", "../", ".\\", "..\\")
+LOCAL_SOURCES = ("./", "../", ".\\", "..\\")
 _WORDS = (*CONSTRAINT_WORDS, b"./", b".\\")
 
 _LANGUAGE_RELEASE = Version(1, 12)
@@ -44,6 +44,41 @@ def _is_override(name: str) -> bool:
     return stem == "override" or stem.endswith("_override")
 
 
+def _files(
+    world: World,
+    engine: Tool,
+    places: tuple[str, ...],
+    generated: Generated,
+    words: tuple[bytes, ...],
+) -> list[tuple[str, Body]]:
+    """Those that may hold one of the words, by name, in the engine's order."""
+    paths = {}
+    for place in filter(None, places):
+        prefix = os.path.join(place, "")
+        paths.update({name: prefix + name for name in world.once(file_names, place)})
+    paths |= dict.fromkeys(generated, "")
+    for name in [name for name in paths if name.endswith(_TOFU_SUFFIXES)]:
+        paths.pop(str(tf_twin(name)) if engine is OPENTOFU else name, None)
+
+    found = []
+    overrides = [name for name in sorted(paths) if "override" in name and _is_override(name)]
+    for name in sorted(paths.keys() - overrides) + overrides:
+        # An override is read whole, since it may turn a local source into a remote one.
+        wanted = () if name in overrides else words
+        if body := documents.read(world, paths[name], wanted) if paths[name] else generated[name]:
+            found.append((name, body))
+    return found
+
+
+def calls(world: World, engine: Tool, directory: str) -> dict[str, dict[str, Attribute]]:
+    """The attributes of each `module` block, by its label."""
+    found: dict[str, dict[str, Attribute]] = {}
+    for _, body in _files(world, engine, (directory,), {}, (b"module",)):
+        for block in body.blocks("module", labelled=True):
+            found.setdefault(block.label, {}).update({a.name: a for a in block.attributes()})
+    return found
+
+
 class Module:
     """What one directory says. Terragrunt copies `overlay` over it, then adds `generated`."""
 
@@ -60,27 +95,13 @@ class Module:
         self._engine = engine
         self._sources: dict[str, Attribute] = {}
 
-        paths = {}
-        for place in filter(None, (directory, overlay)):
-            prefix = os.path.join(place, "")
-            paths.update({name: prefix + name for name in world.once(file_names, place)})
-        generated = generated or {}
-        paths |= dict.fromkeys(generated, "")
-        for name in [name for name in paths if name.endswith(_TOFU_SUFFIXES)]:
-            paths.pop(str(tf_twin(name)) if engine is OPENTOFU else name, None)
-
-        overrides = [name for name in sorted(paths) if "override" in name and _is_override(name)]
-        for name in sorted(paths.keys() - overrides) + overrides:
-            # An override is read whole, since it may turn a local source into a remote one.
-            words = () if name in overrides else _WORDS
-            body = documents.read(world, paths[name], words) if paths[name] else generated[name]
-            if body:
-                self._add(name, body, name in overrides)
+        for name, body in _files(world, engine, (directory, overlay), generated or {}, _WORDS):
+            self._add(name, body)
         if self.language:
             self._apply_language()
         self.children = self._local_children(world, directory)
 
-    def _add(self, name: str, body: Body, is_override: bool) -> None:
+    def _add(self, name: str, body: Body) -> None:
         if body.is_unreadable:
             self.requirements.unknown.append(f"{body.origin} is not valid JSON, so it was not read")
         stated = [
@@ -92,7 +113,7 @@ class Module:
         if self._engine is OPENTOFU and not name.endswith(_TOFU_SUFFIXES):
             for requirement in stated:
                 requirement.ignored_from = _LANGUAGE_RELEASE
-        if is_override and stated:
+        if stated and _is_override(name):
             self._replace_required_versions()
         self.requirements.known += stated
         for block in body.blocks("module", labelled=True):
@@ -141,7 +162,7 @@ class Module:
         return [
             world.real_path(os.path.normpath(os.path.join(directory, source.replace("\\", "/"))))
             for source in sorted(sources)
-            if source.startswith(_LOCAL_SOURCES)
+            if source.startswith(LOCAL_SOURCES)
         ]
 
 

@@ -18,12 +18,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenv.project.terragrunt_blocks import GeneratedFile, RemoteState
 
-AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
-
 
 class Unit:
-    def __init__(self, world: World, path: str, has_autoinclude: bool = False) -> None:
-        """`has_autoinclude`: that file is beside it, and the Terragrunt that runs reads it."""
+    def __init__(self, world: World, path: str, autoinclude: str = "") -> None:
+        """`autoinclude` is a file that is merged over the unit."""
         self.path = path
         self.directory = os.path.dirname(path)
         self.unread_includes: list[str] = []
@@ -35,8 +33,8 @@ class Unit:
         if body := world.once(documents.read, path):
             own = TerragruntScope(self._evaluation, body, self.directory)
             own.load()
-            if has_autoinclude:
-                self._merge(own.open(AUTOINCLUDE_FILE, self.directory))
+            if autoinclude and world.is_file(autoinclude):
+                self._merge(own.open(autoinclude, self.directory))
             self._merge(own)
 
     def _merge(self, scope: TerragruntScope) -> None:
@@ -168,8 +166,7 @@ class Unit:
                     problems.append(str(unknown))
         return found
 
-    def own_constraint(self, tool: Tool) -> Requirements:
-        """What Terragrunt checks, of itself or of the engine."""
+    def requirements(self, tool: Tool) -> Requirements:
         found = Requirements()
         found.unknown += self.unread_includes
         name = "terraform_version_constraint" if tool.is_engine else "terragrunt_version_constraint"
@@ -178,13 +175,12 @@ class Unit:
                 found.known.append(Requirement(name, *setting, by_core=True))
         except UnknownValueError as unknown:
             found.unknown.append(str(unknown))
+        if tool.is_engine:
+            found.add(self._requirements_of_module(tool))
         return found
 
-    def requirements(self, tool: Tool) -> Requirements:
-        found = self.own_constraint(tool)
-        self.generated_pins(tool, found.unknown)
-        if not tool.is_engine:
-            return found
+    def _requirements_of_module(self, engine: Tool) -> Requirements:
+        found = Requirements()
         generated = {}
         for path, file in self.generated_files(found.unfollowed).items():
             if modules.is_configuration(path) and not os.path.dirname(path):
@@ -193,7 +189,7 @@ class Unit:
                 except UnknownValueError as unknown:
                     found.unfollowed.append(str(unknown))
         directory, overlay = self.module_directories(found.unfollowed)
-        found.add(modules.requirements(self._world, tool, directory, overlay, generated))
+        found.add(modules.requirements(self._world, engine, directory, overlay, generated))
         return found
 
     def dependencies(self) -> list[str]:

@@ -34,7 +34,7 @@ def _explained(what: str, origin: Origin, evaluate: Callable[[], T]) -> T:
 
 
 class RemoteState:
-    """Each method may raise UnknownValueError, with a whole sentence."""
+    """What cannot be evaluated raises UnknownValueError, with a whole sentence."""
 
     def __init__(self, scope: TerragruntScope, settings: Table, origin: Origin) -> None:
         self.origin = origin
@@ -71,6 +71,18 @@ class RemoteState:
             return None if value is None else as_text(value)
 
         return self._evaluated(names, evaluate)
+
+    def may_have(self, name: str, text: str) -> bool:
+        """False only where that member of `config` is known to be another text."""
+        try:
+            value = self._member((name,))
+            pieces = value.text.split(HOLE) if isinstance(value, Incomplete) else None
+            if pieces is None:
+                return value is None or as_text(value) == text
+        except UnknownValueError:
+            return True
+        has_ends = text.startswith(pieces[0]) and text.endswith(pieces[-1])
+        return has_ends and all(piece in text for piece in pieces)
 
 
 def remote_state_in(scope: TerragruntScope) -> RemoteState | None:

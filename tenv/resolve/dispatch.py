@@ -36,17 +36,16 @@ def answer(question: Question, directory: str) -> Answer:
     if is_unit:
         return _for_unit(question, owner)
 
-    from tenv.resolve import unit_search
-
     command = arguments.Command(world)
     name = os.path.basename(directory)
     if name.isdigit() and len(name) <= _LONGEST_SCRATCH_NAME and command.word in ("init", "output"):
         # Terragrunt reads a dependency's outputs here, and changes nothing.
-        owners = unit_search.likeliest_owners(world, directory, launch_directory)
-        return _for_first_of(question, [*owners, launch_directory], launch_directory)
+        return _for_dependency(question, directory, launch_directory)
     project = tree.repository_root(world, launch_directory) or launch_directory
     is_lost = units.CACHE in directory or not tree.is_within(directory, project)
     if question.is_dispatched and is_lost and not command.is_harmless:
+        from tenv.resolve import unit_search
+
         raise unit_search.unknown_unit(directory)
     return _for_unit(question, owner)
 
@@ -76,7 +75,8 @@ def _wrapper(world: World, unit: str) -> str | None:
         found = all_on_path(world, program.removesuffix(".exe"))
     if not found or world.kind(found[0]) != PROGRAM:
         raise TenvError(
-            f"terraform_binary at {origin} names '{program}', which is not a program here",
+            f"terraform_binary at {origin} names '{units.shown(world, unit, program)}',"
+            " which is not a program here",
             "correct it, or name the engine with TENV_ENGINE",
         )
     return found[0]
@@ -91,6 +91,16 @@ def _for_launch_directory(question: Question, directory: str, is_unit: bool) -> 
     from tenv.resolve.unit_search import units_below
 
     return _for_first_of(question, units_below(question.context.world, directory), directory)
+
+
+def _for_dependency(question: Question, scratch: str, launch: str) -> Answer:
+    from tenv.resolve import dependency
+
+    world = question.context.world
+    world.repeatable = False
+    if owner := dependency.owner(world, scratch, launch):
+        return _for_unit(question, tree.place(world, owner))
+    return _for_first_of(question, [*dependency.candidates(world, scratch, launch), launch], launch)
 
 
 def _for_first_of(question: Question, candidates: Iterable[str], last_resort: str) -> Answer:

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import os
 
-from tenv.errors import TenvError
+from tenv.errors import NotInstalledError, TenvError
 from tenv.messages import shell_word
 from tenv.project import lockfile, tree
+from tenv.project.text import Origin
 from tenv.resolve import arguments, directories, engine, guards, units, versions
 from tenv.resolve.context import Context
 from tenv.resolve.judge import judge
 from tenv.resolve.question import Answer, Question
 from tenv.tools import ENGINE_COMMANDS, ENGINES, TERRAGRUNT
 from tenv.world import World
-
-_MANY_UNITS = ("-a", "-all", "--all", "-graph", "--graph")
-_MANY_UNITS_VARIABLES = ("TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED")
 
 
 def answer(question: Question, directory: str) -> Answer:
@@ -28,7 +26,41 @@ def answer(question: Question, directory: str) -> Answer:
             _refuse_early(context, directory)
     except TenvError as refusal:
         return found.replace(refusal=refusal, may_install=False)
+    if found.choice and found.is_only_missing and units.runs_many_units(context.world):
+        return found.replace(refusal=_with_its_range(found))
     return found
+
+
+def _with_its_range(found: Answer) -> TenvError | None:
+    """A bare `install` above the units would not know their constraints."""
+    assert found.choice and found.refusal
+    demand = found.choice.demand
+    if not demand.requirements or demand.needed:
+        return found.refusal
+    terms = [str(each.constraint) for each in demand.requirements]
+    if demand.request.prefix:
+        terms.append(f"~> {demand.request.text}.0")
+    elif demand.request.constraint:
+        terms.append(str(demand.request.constraint))
+    command = f"tenv {TERRAGRUNT.command} install {shell_word(', '.join(dict.fromkeys(terms)))}"
+    return NotInstalledError(found.refusal.problem, f"run `{command}`")
+
+
+def own_program(world: World, directory: str) -> tuple[str, Origin] | None:
+    """A `terraform_binary` that is the path of an engine, so that no version of ours runs there.
+
+    Any other program may be a wrapper that calls a shim. The path is fit for a message.
+    """
+    binary = engine.unit_binary(world, directory, strict=False)
+    if not (binary and os.path.dirname(binary[0])):
+        return None
+    from tenv.resolve.system import is_shim
+
+    program, origin = binary
+    unversioned = program.removesuffix(".exe").rstrip("0123456789.").removesuffix("v").rstrip("-_")
+    if engine.engine_of_program(unversioned) and not is_shim(world, os.path.join(directory, program)):
+        return units.shown(world, directory, program), origin
+    return None
 
 
 def spelled_directory(world: World) -> str:
@@ -79,11 +111,7 @@ def _refuse_early(context: Context, directory: str) -> None:
         return
     if not any(world.position_of(word) == start for word in ENGINE_COMMANDS):
         return
-    if (
-        any(world.position_of(flag) is not None for flag in _MANY_UNITS)
-        or world.arguments_with("--filter")
-        or any(map(world.is_set, _MANY_UNITS_VARIABLES))
-    ):
+    if units.runs_many_units(world):
         return
     command = arguments.Command(world, start)
     guards.check_ci_only(world, directory, command)

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from tenv import settings
 from tenv.errors import TenvError
 from tenv.project import config, pins
 from tenv.resolve import terragrunt, units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES
 from tenv.version import Version
-from tenv.world import PROGRAM
+from tenv.world import PROGRAM, World
 
 _RENAMED_VARIABLES = Version(0, 73)
+_AUTOINCLUDE_EXPERIMENT_RELEASE = Version(1, 0, 8)
 _ANSWER_KEY_VARIABLE = "TG_VERSION_MANAGER_FILE_NAME"
 _ANSWER_KEY_LEVELS = 6
 _USUAL_INCLUDES = ("root.hcl", "env.hcl", "account.hcl", "region.hcl", "common.hcl", "versions.hcl")
@@ -20,7 +22,11 @@ def variables(context: Context, version: Version | None) -> dict[str, str]:
     world = context.world
     flag = terragrunt.tf_path_flag(world)
     found = {units.LAUNCH_VARIABLE: terragrunt.spelled_directory(world)}
-    told = {units.OWN_PATH_VARIABLE: flag, units.CONFIG_VARIABLE: terragrunt.config_file(world)}
+    told = {
+        units.OWN_PATH_VARIABLE: flag,
+        units.CONFIG_VARIABLE: terragrunt.config_file(world),
+        units.AUTOINCLUDE_VARIABLE: str(int(_reads_autoinclude(world, version))) if version else "",
+    }
     for name, value in told.items():
         if value or world.variable(name):  # one that a hook inherits is emptied
             found[name] = value
@@ -29,6 +35,19 @@ def variables(context: Context, version: Version | None) -> dict[str, str]:
     if not world.variable(_ANSWER_KEY_VARIABLE):
         found[_ANSWER_KEY_VARIABLE] = _answer_key()
     return found
+
+
+def _reads_autoinclude(world: World, version: Version) -> bool:
+    if not _AUTOINCLUDE_EXPERIMENT_RELEASE <= version.core < units.AUTOINCLUDE_RELEASE:
+        return version.core >= units.AUTOINCLUDE_RELEASE
+    named = [world.variable("TG_EXPERIMENT")]
+    for index in world.arguments_with("--experiment"):
+        flag, has_value, value = world.arguments[index].partition("=")
+        if flag == "--experiment-mode":
+            return not settings.is_false(value) or not has_value
+        named.append(value if has_value else world.argument(index + 1) or "")
+    is_all = not settings.is_false(world.variable("TG_EXPERIMENT_MODE"))
+    return is_all or "stack-dependencies" in ",".join(named).split(",")
 
 
 def _engine_path(context: Context, version: Version | None) -> dict[str, str]:
@@ -49,4 +68,5 @@ def _answer_key() -> str:
     names = [name for tool in ENGINES for name in tool.pin_files]
     names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *units.UNIT_FILES, *_USUAL_INCLUDES]
     unique = list(dict.fromkeys(names))
-    return ",".join("../" * level + name for level in range(_ANSWER_KEY_LEVELS) for name in unique)
+    paths = ["../" * level + name for level in range(_ANSWER_KEY_LEVELS) for name in unique]
+    return ",".join([*paths, units.AUTOINCLUDE_FILE, "terragrunt.values.hcl"])
