@@ -58,7 +58,9 @@ def own_program(world: World, directory: str) -> tuple[str, Origin] | None:
 
     program, origin = binary
     unversioned = program.removesuffix(".exe").rstrip("0123456789.").removesuffix("v").rstrip("-_")
-    if engine.engine_of_program(unversioned) and not is_shim(world, os.path.join(directory, program)):
+    if engine.engine_of_program(unversioned) and not is_shim(
+        world, os.path.join(directory, program)
+    ):
         return units.shown(world, directory, program), origin
     return None
 
