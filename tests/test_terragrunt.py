@@ -3,10 +3,13 @@
 import json
 import os
 import shutil
+import sys
 
 import pytest
 from support.binaries import posix_only, real
-from support.box import write_program
+from support.box import requires, write_program
+
+from tenv.resolve.unit_search import digest_of
 
 pytestmark = posix_only
 
@@ -291,3 +294,94 @@ def test_thirty_mixed_units_in_one_run(box, version):
         estate.apply_all()
         assert estate.writers() == expected
     assert {path.name for path in set(box.root.rglob("*")) - before} == {"last-use.txt"}
+
+
+@pytest.mark.parametrize("version", ["0.67.16", "1.0.6"])
+def test_a_dependency_s_engine_is_found_whatever_its_state_is_called(box, version):
+    estate = Estate(box, version)
+    estate.move_cache_outside()
+    path = "${get_repo_root()}/states/${path_relative_to_include()}.tfstate"
+    box.write({"root.hcl": ROOT.replace("${get_terragrunt_dir()}/terraform.tfstate", path)})
+    box.write({"z/terragrunt.hcl": UNIT, "z/.opentofu-version": TOFU, ".terraform-version": OLD})
+    box.write({"a/terragrunt.hcl": UNIT, "b/terragrunt.hcl": UNIT + depends_on("../z")})
+    with (box.project / "b/terragrunt.hcl").open("a") as unit:
+        unit.write('dependencies { paths = ["../a"] }\n')
+    estate.apply(cwd="z").ok()
+    shutil.rmtree(estate.cache)
+    log = box.top / "audit"
+    box.run("terragrunt", "plan", cwd="b", env={"TENV_AUDIT_LOG": log}).ok()
+    runs = [json.loads(line) for line in log.read_text().splitlines()]
+    assert {run["version"] for run in runs if run["subcommand"] == "output"} == {TOFU}
+
+
+def test_what_is_generated_or_read_from_yaml_chooses_the_version(box):
+    estate = Estate(box, "1.0.6")
+    block = 'generate "g" {\npath = "%s"\nif_exists = "overwrite"\ncontents = <<E\n%s\nE\n}\n'
+    box.write(
+        {
+            "tenv.toml": 'engine = "terraform"',
+            "a/terragrunt.hcl": UNIT + block % ("v.tf", requires("< 1.6")),
+            "b/terragrunt.hcl": UNIT + block % (".opentofu-version", TOFU),
+            "c/terragrunt.hcl": UNIT + 'terraform_version_constraint = yamldecode(file("v.yml")).v',
+            "c/v.yml": "v: ~> 1.5.0",
+            "c/terragrunt.autoinclude.hcl": 'terraform_binary = "tofu"',  # not for this version
+        }
+    )
+    estate.apply_all()
+    assert estate.writers() == {"a": OLD, "b": TOFU, "c": OLD}
+
+
+def test_a_run_from_above_takes_a_terragrunt_that_the_units_accept(box, site):
+    box.put("terragrunt", "9.0.0")
+    site.publish("terragrunt", "1.0.6")
+    site.publish("terragrunt", "1.2.0")
+    box.write({"root.hcl": 'terragrunt_version_constraint = "< 1.1"', "a/terragrunt.hcl": UNIT})
+    box.run("terragrunt", "run", "--all", "plan").refused("tenv tg install '< 1.1'")
+    box.tenv("tg", "install", "< 1.1").ok()
+    assert box.version_of("terragrunt", "run", "--all", "plan") == "Terragrunt v1.0.6"
+
+
+@pytest.mark.parametrize(
+    ("version", "arguments", "told"),
+    [
+        ("1.0.6", ["--experiment-mode"], "0"),
+        ("1.0.8", [], "0"),
+        ("1.0.8", ["--experiment", "stack-dependencies"], "1"),
+        ("1.0.8", ["--experiment-mode"], "1"),
+        ("1.1.0", [], "1"),
+    ],
+)
+def test_the_dispatcher_learns_whether_an_autoinclude_is_read(box, version, arguments, told):
+    box.put("terragrunt", version, content='#!/bin/sh\nexec "$TG_TF_PATH" plan\n')
+    box.put("terraform", NEW)
+    box.put("tofu", TOFU)
+    box.write({"terragrunt.hcl": 'terraform_binary = "terraform"'})
+    box.write({"terragrunt.autoinclude.hcl": 'terraform_binary = "tofu"'})
+    ran = box.version_of("terragrunt", "plan", *arguments)
+    assert ran == (f"OpenTofu v{TOFU}" if told == "1" else f"Terraform v{NEW}")
+
+
+def test_why_reads_the_file_that_tg_config_names(box):
+    box.put("terraform", OLD, NEW)
+    box.put("terragrunt", "0.85.1", "1.0.6")
+    unit = 'terraform_binary = "terraform"\nterraform_version_constraint = "< 1.6"\n'
+    box.write({"other.hcl": unit + 'terragrunt_version_constraint = "< 1.0"'})
+    out = box.tenv("why", env={"TG_CONFIG": "other.hcl"}).ok().out
+    assert f"Terraform {OLD}" in out and "Terragrunt 0.85.1" in out and "other.hcl:1" in out
+
+
+def test_an_ordinary_unit_needs_no_slow_module(box):
+    box.put("terraform", NEW)
+    provider = 'generate "p" {\npath = "p.tf"\ncontents = <<E\nprovider "p" {}\nE\n}\n'
+    box.write({"root.hcl": ROOT + provider, "modules/app/v.tf": requires("< 2"), ".git/HEAD": ""})
+    name = 'locals { v = lower(format("%s", "1.9")) }\n'
+    box.write({"a/terragrunt.hcl": UNIT + name + 'terraform_version_constraint = "> ${local.v}"'})
+    digest = digest_of(str(box.project / "a"))
+    cache = box.project / "a/.terragrunt-cache" / digest / digest
+    cache.mkdir(parents=True)
+    box.tenv("setup", "--launcher", "python").ok()
+    python = [sys.executable, "-I", "-S", "-X", "importtime", box.root / "bin/terraform", "plan"]
+    result = box.run(*python, cwd=cache).ok()
+    imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+    assert result.out.startswith(f"Terraform v{NEW}") and "tenv.project.expressions" in imported
+    assert not imported & {"re", "typing", "functools", "collections", "enum", "json", "_hashlib"}

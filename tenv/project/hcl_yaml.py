@@ -17,6 +17,7 @@ _WORDS: dict[str, object] = {
     for word in words.split()
     for spelling in (word, word.capitalize(), word.upper())
 }
+_PARSER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)  # Terragrunt's is a port of the first
 _MOST_MERGED = 256  # each merge copies them
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
 _OTHER_NUMBER_OR_DATE = re.compile(
@@ -28,7 +29,7 @@ _OTHER_NUMBER_OR_DATE = re.compile(
 @functools.lru_cache(maxsize=16)  # many units read one file
 def decode(text: str) -> object:
     try:
-        events = yaml.parse(text, yaml.BaseLoader)
+        events = yaml.parse(text, _PARSER)
         documents = [
             _Reader(events).value(next(events))
             for event in events
