@@ -50,10 +50,7 @@ def load(world: World, path: str) -> File:
 
 def environments(world: World, path: str) -> list[str] | None:
     """Those that a `.miserc.toml` chooses, where it does."""
-    try:
-        names = world.once(load, path).get("env", "env")
-    except TenvError:  # mise goes on without it too
-        return None
+    names = world.once(load, path).get("env", "env")
     return [str(name) for name in names] if isinstance(names, list) else None
 
 

@@ -10,7 +10,7 @@ from tenv.project import tree
 from tenv.project.pin import Pin, parse_plain, toml_string
 from tenv.project.text import FileError, Origin, decode, line_of, parse_toml
 from tenv.tools import ATMOS, TERRAFORM, TOOLS, Tool, find_engine
-from tenv.world import DIRECTORY, World
+from tenv.world import MISSING, World
 
 __all__ = [
     "PIN_FILES_OF_ALL_TOOLS",
@@ -24,26 +24,19 @@ __all__ = [
 
 _TOOL_VERSIONS = ".tool-versions"
 
-# mise's files, each as its folder and the start of its name, strongest first.
+# Where there is none of these, and no environment, nothing of mise's need be imported.
+_MISE_FOLDERS = (".config", ".mise", "mise")
 _MISE_FILES = (
-    ("", ".mise"), ("", "mise"), ("", ".rtx"), ("mise", "config"), (".mise", "config"),
-    (".mise/conf.d", "*"), (".config", "mise"), (".config/mise", "mise"),
-    (".config/mise", "config"), (".config/mise/conf.d", "*"),
+    "mise.toml", ".mise.toml", "mise.local.toml", ".mise.local.toml", ".rtx.toml",
+    ".rtx.local.toml", ".miserc.toml",
 )  # fmt: skip
-_MISE_FILES_OF_AN_ENVIRONMENT = (
-    ("", ".mise"), (".mise", "config"), ("", "mise"), ("mise", "config"), (".config", "mise"),
-    (".config/mise", "config"),
-)  # fmt: skip
-_MISE_FOLDERS = (".config", ".config/mise", ".config/mise/conf.d", ".mise", ".mise/conf.d", "mise")
 _MISE_ENVIRONMENT_VARIABLES = ("MISE_ENV", "MISE_PROFILE", "MISE_ENVIRONMENT")
 
-# Those whose names are fixed, relative to the directory.
+# The usual ones, relative to the directory. `directory_of` knows them all.
 PIN_FILES_OF_ALL_TOOLS = (
-    _TOOL_VERSIONS,
-    "mise.local.toml",
-    "mise.lock",
-    *(f"{folder}/{stem}.toml".lstrip("/") for folder, stem in _MISE_FILES if stem != "*"),
-)
+    _TOOL_VERSIONS, "mise.toml", ".mise.toml", "mise.local.toml", "mise.lock", "mise/config.toml",
+    ".mise/config.toml", ".config/mise.toml", ".config/mise/config.toml",
+)  # fmt: skip
 _PLAIN_NAMES = frozenset([_TOOL_VERSIONS, *(name for tool in TOOLS for name in tool.pin_files)])
 
 
@@ -73,15 +66,10 @@ def directory_of(path: str) -> str | None:
         from tenv.project import atmos
 
         return atmos.directory_of(path)
-    if not name.endswith((".toml", ".lock")):
-        return None
-    stems = ["*", name[0] + name[1:].partition(".")[0]]
-    if name.startswith("mise.") and name.endswith(".lock"):
-        stems.append("config")  # it stands beside config.toml too
-    for inner, stem in (*reversed(_MISE_FILES), ("", ".miserc"), (".config", "miserc")):
-        ending = f"/{inner}".rstrip("/").replace("/", os.sep)
-        if stem in stems and folder.endswith(ending):
-            return folder.removesuffix(ending) or os.sep
+    if name.endswith((".toml", ".lock")):
+        from tenv.project import mise_files
+
+        return mise_files.directory_of(folder, name)
     return None
 
 
@@ -118,10 +106,17 @@ def _read(world: World, path: str) -> str | None:
 
 def _gather(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
     own = [pin for name in tool.pin_files for pin in _in_file(world, tool, directory, name)]
-    paths = world.once(_mise_paths, directory, world.once(_environments, start))
-    of_mise = [pin for path in paths for pin in _in_mise_file(world, tool, path, start)]
     of_asdf = _in_file(world, tool, directory, _TOOL_VERSIONS)
-    of_mise += [each for pin in of_asdf for each in _locked_anywhere(world, tool, pin, start)]
+    of_mise = []
+    environments = world.once(_environments, start)
+    ranges = [pin for pin in of_asdf if pin.is_range]
+    if environments or ranges or world.once(_has_sign_of_mise, directory):
+        from tenv.project import mise_files
+
+        of_mise = mise_files.pins(world, tool, directory, start, environments)
+        for pin in ranges:
+            pin.depends_on_start = True
+            of_mise += mise_files.locked(world, tool, pin, start, environments)
     found = own + of_mise + of_asdf
     if tool is ATMOS:
         from tenv.project import atmos
@@ -151,82 +146,13 @@ def _in_file(world: World, tool: Tool, directory: str, name: str) -> list[Pin]:
     return [pin] if pin else []
 
 
-def _locked_anywhere(world: World, tool: Tool, pin: Pin, start: str) -> list[Pin]:
-    if not pin.is_range:
-        return []
-    from tenv.project import mise
-
-    pin.depends_on_start = True
-    paths, environments = _mise_paths_above(world, start), world.once(_environments, start)
-    return mise.locked_anywhere(world, tool, pin, paths, environments)
-
-
-def _in_mise_file(world: World, tool: Tool, path: str, start: str) -> list[Pin]:
-    from tenv.project import mise
-
-    try:
-        pin = mise.parse(tool, world.once(mise.load, path))
-        if pin and mise.is_template(pin):
-            pin = mise.evaluated(world, pin, _mise_paths_above(world, start))
-        return [*mise.locked(world, tool, pin, path), pin] if pin else []
-    except TenvError as fault:
-        return [Pin.failed(fault, path)]
-
-
-def _mise_paths_above(world: World, start: str) -> list[str]:
-    environments = world.once(_environments, start)
-    above = tree.project_directories(world, start) or tree.upwards(start)
-    return [path for each in above for path in world.once(_mise_paths, each, environments)]
-
-
-def _folders(world: World, directory: str) -> tuple[str, ...]:
-    """Those of mise's that exist. Most directories have none, and cost three looks."""
-    found = [""]
-    for folder in _MISE_FOLDERS:
-        if folder.rpartition("/")[0] not in found:
-            continue
-        if world.kind(os.path.join(directory, *folder.split("/"))) == DIRECTORY:
-            found.append(folder)
-    if ".config/mise" in found and directory in world.once(tree.home_directories):
-        # There it holds mise's own defaults, which are not tenv's.
-        found = [folder for folder in found if not folder.startswith(".config/")]
-    return tuple(found)
-
-
-def _mise_names(world: World, folders: tuple[str, ...], environments: tuple[str, ...]) -> list[str]:
-    """The files to look for where there are those folders, strongest first."""
-    groups = [(f".{name}", _MISE_FILES_OF_AN_ENVIRONMENT) for name in reversed(environments)]
-    return [
-        os.path.join(*folder.split("/"), f"{stem}{variant}{local}.toml")
-        for variant, files in [*groups, ("", _MISE_FILES)]
-        for local in ((".local", "") if world.personal else ("",))
-        for folder, stem in files
-        if folder in folders and not (local and stem == "*")
-    ]
-
-
-def _mise_paths(world: World, directory: str, environments: tuple[str, ...]) -> list[str]:
-    found = []
+def _has_sign_of_mise(world: World, directory: str) -> bool:
     prefix = os.path.join(directory, "")
-    for name in world.once(_mise_names, world.once(_folders, directory), environments):
-        if name.endswith("*.toml"):
-            folder = prefix + os.path.dirname(name)
-            names = reversed(world.names(folder, (".toml",)))
-            found += [os.path.join(folder, each) for each in names if _is_fragment(world, each)]
-        elif _exists(world, prefix + name):
-            found.append(prefix + name)
-    return found
-
-
-def _is_fragment(world: World, name: str) -> bool:
-    return not name.startswith(".") and (world.personal or not name.endswith(".local.toml"))
-
-
-def _exists(world: World, path: str) -> bool:
-    """Anything of that name, so that a broken link is reported and not passed over."""
+    if any(world.kind(prefix + name) != MISSING for name in _MISE_FOLDERS):
+        return True
     try:
-        return world.read(path, limits.PIN_FILE_BYTES) is not None
-    except TenvError:
+        return any(_read(world, prefix + name) is not None for name in _MISE_FILES)
+    except TenvError:  # a broken link, for one, which is to be reported
         return True
 
 
@@ -235,17 +161,25 @@ def _environments(world: World, directory: str) -> tuple[str, ...]:
     for variable in _MISE_ENVIRONMENT_VARIABLES:
         if world.personal and (value := world.variable(variable)):
             return tuple(filter(None, value.split(",")))
+    return world.once(_environments_by_file, directory)
+
+
+def _environments_by_file(world: World, directory: str) -> tuple[str, ...]:
     homes = world.once(tree.home_directories)
     if directory in (homes[1:] if world.personal else homes):
         return ()
-    for name in (".miserc.toml", os.path.join(".config", "miserc.toml")):
-        if world.is_file(path := os.path.join(directory, name)):
+    prefix = os.path.join(directory, "")
+    for path in (f"{prefix}.miserc.toml", f"{prefix}.config{os.sep}miserc.toml"):
+        if world.is_file(path):
             from tenv.project import mise
 
-            if (names := mise.environments(world, path)) is not None:
-                return tuple(names)
+            try:
+                if (names := mise.environments(world, path)) is not None:
+                    return tuple(names)
+            except TenvError:  # mise goes on without it too; mise_files.py reports it
+                pass
     parent = os.path.dirname(directory)
-    return () if parent == directory else world.once(_environments, parent)
+    return () if parent == directory else world.once(_environments_by_file, parent)
 
 
 def _parse_switch_toml(tool: Tool, path: str, text: str) -> Pin | None:

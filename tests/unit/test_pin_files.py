@@ -75,6 +75,12 @@ def test_a_damaged_lock_of_mise_s_is_reported(read):
     assert pin.text == "1.8"
 
 
+def test_damaged_settings_are_reported_where_they_could_choose_a_pin(read):
+    assert read({".miserc.toml": 'env = ["ci"'}) == []
+    [pin] = read({"mise.ci.toml": tools("1.8.8")})
+    assert pin.is_malformed and ".miserc.toml:1: not valid TOML" in str(pin.fault)
+
+
 def test_local_files_and_the_user_s_environment_are_personal(read, bare):
     files = {
         "mise.toml": '[vars]\nv = "1.8"\n' + tools("{{ vars.v }}"),
