@@ -302,4 +302,4 @@ def test_a_file_that_cannot_be_read_is_skipped(bare, capsys, name, text, why):
     estate = Estate(bare, workflow(SETUP % "1.5.7") | {name: text})
     assert estate.version() == f"1.5.7 {CI}:2"
     [notice] = capsys.readouterr().err.splitlines()
-    assert notice.startswith(f"tenv: {name} was skipped: ") and why in notice
+    assert notice.startswith(f"tenv: {name}") and f"{why}, so it gives no clue" in notice

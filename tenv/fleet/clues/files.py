@@ -84,7 +84,7 @@ class Files:
         self.layout = Layout(scanned, self.repository, roots)
         self._scanned = scanned
         self._documents: dict[str, yaml.Node | None] = {}
-        self._steps = 0
+        self._counted, self._steps = "", 0
 
     def named(self, pattern: str) -> list[str]:
         """The project's files, and those just above it, whose names match in any case."""
@@ -116,17 +116,17 @@ class Files:
         try:
             yield
         except TenvError as error:
-            name = tree.relative(path, self.top)
-            messages.info(f"{name} was skipped: {error.problem.replace(path, name)}")
+            problem = error.problem.replace(path, tree.relative(path, self.top))
+            messages.info(f"{problem}, so it gives no clue to versions")
 
     @contextmanager
     def counting_steps(self, path: str) -> Iterator[None]:
         """Anchors, matrices and actions that use each other can make a short file endless."""
-        self._steps = 0
+        self._counted, self._steps = path, 0
         with self.skipping(path):
             yield
 
     def count(self, steps: int = 1) -> None:
         self._steps += steps
         if self._steps > limits.CI_STEPS:
-            raise TenvError(f"it expands to more than {limits.CI_STEPS} steps")
+            raise TenvError(f"{self._counted} expands to more than {limits.CI_STEPS} steps")
