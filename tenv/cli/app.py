@@ -20,6 +20,7 @@ from tenv.cli import (
     running,
     selecting,
     setup,
+    state,
     store,
     upgrading,
 )
@@ -32,7 +33,7 @@ _TOOL_COMMANDS = (
 )  # fmt: skip
 _OTHER_COMMANDS = (
     explain.why, selecting.engine, installing.install_here,
-    repository.scan, repository.check, repository.lock, repository.sync,
+    repository.scan, state.state, repository.check, repository.lock, repository.sync,
     upgrading.outdated, upgrading.upgrade, store.verify, removing.prune, store.mirror,
     setup.setup, setup.update_path, completion.completion, setup.doctor, setup.version,
 )  # fmt: skip

@@ -9,7 +9,7 @@ import click
 
 from tenv import messages
 from tenv import world as seen
-from tenv.cli import options, output, reports, selecting
+from tenv.cli import handover, options, output, reports, selecting
 from tenv.errors import TenvError
 from tenv.resolve import engine, inference, system, units, usage
 from tenv.resolve.ask import ask
@@ -112,7 +112,8 @@ def why(name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
 
 def _report(context: Context, tool: Tool) -> _Report:
     has_command = bool(context.world.arguments)
-    answer = ask(Question(context, tool, has_command=has_command, wants_explanation=True))
+    question = Question(context, tool, has_command=has_command, wants_explanation=True)
+    answer = ask(question.replace(read_remote=handover.read_remote))
     on_apply = None
     if tool.is_engine and not has_command:
         on_apply = ask(Question(context.fresh(["apply"]), tool, has_command=True))
@@ -125,8 +126,10 @@ def _shadow(context: Context, tool: Tool) -> str:
     has_shim = world.is_file(context.shims.path(tool.name))
     if not first or not has_shim or system.is_shim(world, first):
         return ""
-    return f"typing `{tool.name}` runs {first}, which comes before tenv's shim on PATH; "
+    return (
+        f"typing `{tool.name}` runs {first}, which comes before tenv's shim on PATH; "
         "see `tenv doctor`"
+    )
 
 
 def _engine_of(context: Context, directory: str, named: Tool | None) -> _Engine:

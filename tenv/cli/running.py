@@ -46,7 +46,7 @@ def which(as_json: bool) -> None:
 def exec_once(request: str, arguments: tuple[str, ...]) -> None:
     """Run one version once, whatever is pinned or locked.
 
-    The engine guard and ci_only still apply.
+    The engine guard, ci_only and state_guard still apply.
     """
     from tenv.resolve.question import Question
     from tenv.shim import main as shim
@@ -54,5 +54,11 @@ def exec_once(request: str, arguments: tuple[str, ...]) -> None:
     from tenv.shim.process import Start
 
     rest = list(arguments[1:] if arguments[:1] == ("--",) else arguments)
-    question = Question(options.context(rest), options.tool(), request=request, has_command=True)
+    question = Question(
+        options.context(rest),
+        options.tool(),
+        request=request,
+        has_command=True,
+        read_remote=handover.read_remote,
+    )
     shim.carry_out(Start.direct(sys.argv[0], rest), lambda: launch_for(question, handover.install))

@@ -7,7 +7,7 @@ import os
 from tenv import limits
 from tenv.errors import TenvError
 from tenv.frozen import Frozen
-from tenv.project.hcl import Body, UnknownValueError
+from tenv.project.hcl import Attribute, Body, UnknownValueError
 from tenv.project.text import Origin, decode
 from tenv.world import World
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
 LOCAL = "local"
+REMOTE_KINDS = ("s3", "gcs", "azurerm", "http", "cloud", "remote")  # those that tenv can read
 STATE_FILE = "terraform.tfstate"
 DEFAULT_WORKSPACE = "default"
 WORDS = (b"backend", b"cloud")
@@ -37,7 +38,7 @@ class Backend(Frozen):
 
 
 def unknown_backend(unknown: UnknownValueError) -> TenvError:
-    return TenvError(f"the backend's {unknown}", _INIT)
+    return TenvError(f"the backend is not known: {unknown}", _INIT)
 
 
 def default(directory: str) -> Backend:
@@ -50,6 +51,10 @@ def data_directory(world: World, directory: str) -> str:
 
 def record_path(world: World, directory: str) -> str:
     return os.path.join(data_directory(world, directory), STATE_FILE)
+
+
+def record(world: World, directory: str) -> bytes | None:
+    return world.read(record_path(world, directory), limits.PIN_FILE_BYTES)
 
 
 def workspace(world: World, directory: str) -> str:
@@ -71,17 +76,16 @@ def local_path(backend: Backend, directory: str, name: str) -> str:
 
 def recorded(world: World, directory: str) -> Backend | None:
     """What `init` settled on, with its `-backend-config` and variables filled in."""
-    path = record_path(world, directory)
-    data = world.read(path, limits.PIN_FILE_BYTES)
+    path, data = record_path(world, directory), record(world, directory)
     if not data:
         return None
     import json
 
     try:
-        record = json.loads(data)
-        entry = record.get("backend") or {}
+        members = json.loads(data)
+        entry = members.get("backend") or {}
         kind, settings = entry.get("type"), dict(entry.get("config") or {})
-        if record.get("state_store"):
+        if members.get("state_store"):
             kind = "state_store"
     except (ValueError, RecursionError, AttributeError, TypeError):
         raise TenvError(f"{path} is damaged", f"delete it, and {_INIT}") from None
@@ -106,13 +110,22 @@ def _of_block(kind: str, block: Body) -> Backend:
 
 
 def _setting(block: Body, name: str) -> object:
-    from tenv.project.requirements import constant
-
     if attribute := block.attribute(name):
-        try:
-            return constant(attribute)
-        except UnknownValueError as unknown:
-            raise UnknownValueError(unknown.about(attribute)) from None
+        literal = attribute.literal()
+        return _evaluated(attribute) if literal is None else literal
     for inner in block.blocks(name):
         return {each.name: _setting(inner, each.name) for each in inner.attributes()}
     return None
+
+
+def _evaluated(attribute: Attribute) -> object:
+    from tenv.project.expressions import Scope
+    from tenv.project.hcl_values import as_plain
+
+    scope = Scope()
+    try:
+        return as_plain(scope.budget, scope.value(attribute))
+    except UnknownValueError as unknown:
+        raise UnknownValueError(unknown.about(attribute)) from None
+    except RecursionError:
+        raise UnknownValueError(f"{attribute.origin} is nested too deeply") from None

@@ -20,7 +20,7 @@ CONSTRAINT_WORDS = (b"required_version", b"language")
 
 _TOFU_SUFFIXES = (".tofu", ".tofu.json")
 LOCAL_SOURCES = ("./", "../", ".\\", "..\\")
-_WORDS = (*CONSTRAINT_WORDS, b"./", b".\\")
+_WORDS = (*CONSTRAINT_WORDS, b"./", b".\\", b'"local"')
 
 _LANGUAGE_RELEASE = Version(1, 12)
 _PRERELEASE_CONSTRAINTS_REFUSED = {OPENTOFU: Version(0), TERRAFORM: Version(1, 3)}
@@ -39,12 +39,12 @@ def tf_twin(name: str) -> str | None:
     return ".tf".join(name.rsplit(".tofu", 1)) if name.endswith(_TOFU_SUFFIXES) else None
 
 
-def _is_override(name: str) -> bool:
+def is_override(name: str) -> bool:
     stem = name.removesuffix(".json").rpartition(".")[0]
     return stem == "override" or stem.endswith("_override")
 
 
-def _files(
+def files_with(
     world: World,
     engine: Tool,
     places: tuple[str, ...],
@@ -61,7 +61,7 @@ def _files(
         paths.pop(str(tf_twin(name)) if engine is OPENTOFU else name, None)
 
     found = []
-    overrides = [name for name in sorted(paths) if "override" in name and _is_override(name)]
+    overrides = [name for name in sorted(paths) if "override" in name and is_override(name)]
     for name in sorted(paths.keys() - overrides) + overrides:
         # An override is read whole, since it may turn a local source into a remote one.
         wanted = () if name in overrides else words
@@ -73,7 +73,7 @@ def _files(
 def calls(world: World, engine: Tool, directory: str) -> dict[str, dict[str, Attribute]]:
     """The attributes of each `module` block, by its label."""
     found: dict[str, dict[str, Attribute]] = {}
-    for _, body in _files(world, engine, (directory,), {}, (b"module",)):
+    for _, body in files_with(world, engine, (directory,), {}, (b"module",)):
         for block in body.blocks("module", labelled=True):
             found.setdefault(block.label, {}).update({a.name: a for a in block.attributes()})
     return found
@@ -92,10 +92,11 @@ class Module:
     ) -> None:
         self.requirements = Requirements()
         self.language: Body | None = None
+        self.has_local_backend = False
         self._engine = engine
         self._sources: dict[str, Attribute] = {}
 
-        for name, body in _files(world, engine, (directory, overlay), generated or {}, _WORDS):
+        for name, body in files_with(world, engine, (directory, overlay), generated or {}, _WORDS):
             self._add(name, body)
         if self.language:
             self._apply_language()
@@ -113,9 +114,12 @@ class Module:
         if self._engine is OPENTOFU and not name.endswith(_TOFU_SUFFIXES):
             for requirement in stated:
                 requirement.ignored_from = _LANGUAGE_RELEASE
-        if stated and _is_override(name):
+        if stated and is_override(name):
             self._replace_required_versions()
         self.requirements.known += stated
+        for block in body.blocks("terraform"):
+            if any(each.label == "local" for each in block.blocks("backend", labelled=True)):
+                self.has_local_backend = True
         for block in body.blocks("module", labelled=True):
             if source := block.attribute("source"):
                 self._sources[block.label] = source

@@ -44,6 +44,7 @@ class Reading(Frozen):
     writer: Writer | None = None
     error: TenvError | None = None
     backend: str = ""
+    workspace: str = ""
 
 
 def only_engine(version: Version) -> Tool | None:

@@ -44,7 +44,11 @@ class Command:
 
     @property
     def writes_state(self) -> bool:
-        return self.name in _WRITES_STATE and not self.is_harmless
+        return (self.name in _WRITES_STATE or self.migrates_state) and not self.is_harmless
+
+    @property
+    def migrates_state(self) -> bool:
+        return self.name == "init" and any(map(self.has_switch, ("migrate-state", "force-copy")))
 
     @property
     def is_harmless(self) -> bool:
@@ -63,16 +67,45 @@ class Command:
     def has_switch(self, name: str) -> bool:
         """Whether a flag such as `-destroy` is on. Variables give flags too, and the last wins."""
         world = self._world
-        words = []
-        for variable in ("TF_CLI_ARGS_" + self.name.replace(" ", "_"), "TF_CLI_ARGS"):
-            words += [word.strip("'\"") for word in world.private_variable(variable).split()]
         found = sorted(world.arguments_with(f"-{name}") + world.arguments_with(f"--{name}"))
         is_on = False
-        for word in words + [world.arguments[index] for index in found]:
+        for word in self._added_words() + [world.arguments[index] for index in found]:
             flag, has_value, value = word.partition("=")
             if flag in (f"-{name}", f"--{name}"):
-                is_on = not has_value or value.strip("'\"") in _TRUE
+                is_on = not has_value or value in _TRUE
         return is_on
+
+    def flag(self, name: str) -> str | None:
+        """The value of a flag such as `-state`, which must be no secret."""
+        if self.word is None:
+            return None
+        names = (f"-{name}", f"--{name}")
+        typed = flag_value(self._world, *names)
+        return typed or flag_value(World({}, self._added_words()), *names)
+
+    def operand(self) -> str | None:
+        """The last word, unless it is an option. It may be a secret, so it is not recorded."""
+        world = self._world
+        first = after_options(world, self.index + 1)
+        if first < len(world.arguments):
+            world.repeatable = False
+        else:
+            world.argument(first)
+        words = [*self._added_words(), *world.arguments[self.index + 1 :]]
+        return words[-1] if words and not words[-1].startswith("-") else None
+
+    def _added_words(self) -> list[str]:
+        """The engine puts these right after the subcommand."""
+        names = ("TF_CLI_ARGS_" + self.name.replace(" ", "_").replace("-", "_"), "TF_CLI_ARGS")
+        text = " ".join(filter(None, map(self._world.private_variable, names)))
+        if not text:
+            return []
+        import shlex
+
+        try:
+            return shlex.split(text)
+        except ValueError:  # which the engine refuses too
+            return text.split()
 
 
 def after_options(world: World, index: int, with_values: tuple[str, ...] = ()) -> int:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from tenv.project.requirements import Requirement
+    from tenv.project.writers import Writer
 
 # What gave the request. These words appear in JSON output.
 ARGUMENT = "argument"
@@ -27,6 +28,8 @@ DEFAULT = "default"
 CONSTRAINTS = "constraints"
 NEWEST = "newest-installed"
 SETUP = "setup"
+STATE = "state"
+PLAN = "plan"
 
 
 class Range(Frozen):
@@ -84,6 +87,9 @@ class Demand(Range):
     # For a directory that is under a lock, but has no entry in it.
     borrowed_as: str = ""  # why another root's version serves
     doubt: str = ""  # why that is not certain enough to write state with
+    # Where the local state or a saved plan asks.
+    writer: Writer | None = None
+    otherwise: Demand | None = None  # what is asked for without it
 
     @property
     def is_fixed(self) -> bool:
@@ -106,6 +112,9 @@ class Demand(Range):
             return "nothing asks for a version, so the one on PATH runs, or the newest installed"
         if self.source == NEWEST:
             return "nothing asks for a version, so the newest installed one runs"
+        if self.writer:
+            deed = "wrote" if self.source == STATE else "made the plan"
+            return f"{self.writer} {deed} {self.origin}"
         if self.borrowed_as:
             return f"this directory has no entry in the lock, and {self.origin} {self.borrowed_as}"
         if self.source == CONSTRAINTS:
@@ -142,7 +151,10 @@ class Demand(Range):
             if self.needed
             else f"no installed {tool} matches '{self.wanted}'"
         )
-        return NotInstalledError(f"{problem} ({self.reason})", f"run `{command}`")
+        next_step = f"run `{command}`"
+        if self.source == STATE:
+            next_step += f", or choose another with `tenv {tool.command} use -w VERSION`"
+        return NotInstalledError(f"{problem} ({self.reason})", next_step)
 
 
 class Choice(Frozen):

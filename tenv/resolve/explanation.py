@@ -56,6 +56,7 @@ def _losers(context: Context, choice: Choice, stated: list[Requirement]) -> tupl
         sources.PIN: "a nearer or stronger pin comes first",
         sources.LOCK: "the lock settles the version",
         sources.DEFAULT: "another default comes first",
+        sources.PLAN: "the plan's maker comes first",
         sources.SETUP: "the system's binary runs",
     }.get(demand.source, "")
     losers = [

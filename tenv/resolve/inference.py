@@ -6,7 +6,8 @@ import os
 
 from tenv.project.pins import read_plain_pin
 from tenv.project.text import FileError, Origin
-from tenv.resolve import units
+from tenv.project.writers import REGISTRIES
+from tenv.resolve import states, units
 from tenv.resolve.context import Context
 from tenv.resolve.engine import (
     EngineChoice,
@@ -15,12 +16,11 @@ from tenv.resolve.engine import (
     declared,
     nearest_declarations,
 )
-from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool, find_engine
+from tenv.tools import ENGINES, OPENTOFU, Tool, find_engine
 from tenv.world import World
 
 PROVIDER_LOCK = ".terraform.lock.hcl"
 
-_REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAFORM}
 _SETTLE = "run `tenv engine tofu -w` or `tenv engine terraform -w` in the project to declare it"
 
 
@@ -29,7 +29,7 @@ def decide(context: Context, directory: str) -> EngineChoice:
     return declared(context, directory, strict=True) or _infer(context, directory)
 
 
-def _default_engine(context: Context) -> tuple[Tool, Origin] | None:
+def default_engine(context: Context) -> tuple[Tool, Origin] | None:
     pin = context.world.once(read_plain_pin, context.store.engine_file)
     if pin is None:
         return None
@@ -41,6 +41,9 @@ def _default_engine(context: Context) -> tuple[Tool, Origin] | None:
 
 def _infer(context: Context, directory: str) -> EngineChoice:
     world = context.world
+    maker = states.plan_maker(world, directory)
+    if maker and maker.engine:
+        return EngineChoice(maker.engine, maker.origin, f"the plan {maker.origin}")
     evidence = _project_evidence(world, directory)
     if len({choice.engine for choice in evidence}) > 1:
         first = evidence[0]
@@ -50,11 +53,14 @@ def _infer(context: Context, directory: str) -> EngineChoice:
         )
     if evidence:
         return evidence[0]
+    writer = states.local_writer(world, directory) if context.personal else None
+    if writer and writer.engine:
+        return EngineChoice(writer.engine, writer.origin, f"the state {writer.origin}")
 
     named = [engine for engine in ENGINES if world.variable(engine.variable).strip()]
     if len(named) == 1:
         return EngineChoice(named[0], Origin(named[0].variable), f"{named[0].variable} being set")
-    if default := _default_engine(context):
+    if default := default_engine(context):
         return EngineChoice(*default, f"your default, in {default[1].name}")
     from tenv.resolve.system import find_on_path
 
@@ -92,6 +98,6 @@ def _project_evidence(world: World, directory: str) -> list[EngineChoice]:
     path = os.path.join(directory, PROVIDER_LOCK)
     lock = documents.read(world, path) if world.is_file(path) else None
     for block in lock.blocks("provider", labelled=True) if lock else ():
-        if engine := _REGISTRIES.get(block.label.partition("/")[0]):
+        if engine := REGISTRIES.get(block.label.partition("/")[0]):
             found.append(EngineChoice(engine, block.origin, f"the registry at {block.origin}"))
     return found

@@ -22,11 +22,15 @@ def judge(question: Question, directory: str) -> Answer:
         tool = chosen.engine
         answer = answer.replace(tool=tool, engine=chosen)
     command = Command(context.world, is_given=question.has_command) if tool.is_engine else None
-    call = Call(context, tool, directory, command, question.request)
+    call = Call(context, tool, directory, command, question.request, question.read_remote)
 
     failure = None
     try:
         choice = versions.choose(context, tool, directory, question.request)
+        if choice.demand.writer and not choice.binary:
+            from tenv.resolve.stand_ins import stand_in
+
+            choice = stand_in(call, choice)
         answer = answer.replace(choice=choice, program=choice.binary)
     except TenvError as error:
         failure = error  # a refusal of the command itself is the more useful one
@@ -39,6 +43,12 @@ def judge(question: Question, directory: str) -> Answer:
         warnings += choice.warnings
         for choice_guard in guards.OF_CHOICES:
             warnings += choice_guard(call, choice) or ()
+        if call.writes_state:
+            from tenv.resolve import state_guards
+
+            for choice_guard in state_guards.OF_CHOICES:
+                warnings += choice_guard(call, choice) or ()
+            answer = answer.replace(backup=state_guards.backup(call, choice))
     except TenvError as refusal:
         answer = answer.replace(refusal=refusal)
     notices = answer.choice.demand.notices if answer.choice else ()

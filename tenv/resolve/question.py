@@ -13,6 +13,7 @@ from tenv.tools import Tool
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenv.resolve.explanation import Explanation
+    from tenv.resolve.states import RemoteReader
 
 
 class Question(Frozen):
@@ -23,6 +24,7 @@ class Question(Frozen):
     has_command: bool = False  # whether the arguments are a whole command line, even if empty
     is_dispatched: bool = False
     wants_explanation: bool = False  # the shim does not pay for reading what lost
+    read_remote: RemoteReader | None = None  # for state_guard; without it no socket is opened
 
 
 class Call(Frozen):
@@ -33,10 +35,18 @@ class Call(Frozen):
     directory: str
     command: Command | None  # None for a tool that is no engine
     request: str | None = None
+    read_remote: RemoteReader | None = None
 
     @property
     def writes_state(self) -> bool:
         return bool(self.command and self.command.writes_state)
+
+
+class Backup(Frozen):
+    """A copy to make before the tool runs."""
+
+    state: str
+    copy: str
 
 
 class Answer(Frozen):
@@ -51,6 +61,7 @@ class Answer(Frozen):
     warnings: tuple[str, ...] = ()
     refusal: TenvError | None = None
     may_install: bool = False  # whether auto-install may fetch what the choice demands
+    backup: Backup | None = None
     explanation: Explanation | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""Finding a root's state as the engine would."""
+"""Finding a root's state, and a command's saved plan, as the engine would."""
 
 from __future__ import annotations
 
@@ -7,39 +7,169 @@ import os
 from tenv.errors import TenvError
 from tenv.frozen import Frozen
 from tenv.project import backend as backends
-from tenv.project import documents, modules, state_file
-from tenv.project.backend import Backend
+from tenv.project import modules, state_file, writers
+from tenv.project.backend import LOCAL, WORDS, Backend
+from tenv.project.hcl import UnknownValueError
 from tenv.project.writers import Reading, Writer
+from tenv.resolve import directories, units
+from tenv.resolve.arguments import Command
+from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.world import World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from tenv.project.terragrunt import Unit
+
+    RemoteReader = Callable[[World, "Location"], Reading]
+
+_EDIT_ANY_FILE = ("state mv", "state rm", "state replace-provider")  # with -state=, on any backend
 
 
 class Location(Frozen):
     backend: Backend
     directory: str  # where the engine runs, which relative paths start from
     workspace: str
+    path: str = ""  # of the file, where the state is one
+    unit: Unit | None = None  # where Terragrunt has yet to start the engine
 
 
-def locate(world: World, directory: str) -> Location:
-    backend = backends.recorded(world, directory) or _configured(world, directory)
-    return Location(backend, directory, backends.workspace(world, directory))
+def locate(world: World, root: str, engine: Tool) -> Location:
+    """`root` is the directory that is decided for: under Terragrunt, the unit."""
+    command = Command(world)
+    directory, unit = world.once(_working_directory, root)
+    backend = backends.recorded(world, directory)
+    if backend is None and command.migrates_state:  # which is from the file to the new backend
+        backend = backends.default(directory)
+    backend = backend or _configured(world, engine, directory, unit)
+    backend = backend or backends.default(directory)
+    location = Location(backend, directory, backends.workspace(world, directory), unit=unit)
+    named = command.flag("state")
+    if named and (backend.kind == LOCAL or command.name in _EDIT_ANY_FILE):
+        return location.replace(path=os.path.join(directory, named))
+    if backend.kind == LOCAL:
+        return location.replace(path=backends.local_path(backend, directory, location.workspace))
+    return location
 
 
-def _configured(world: World, directory: str) -> Backend:
-    paths = [os.path.join(directory, name) for name in world.once(modules.file_names, directory)]
-    bodies = (documents.read(world, path, backends.WORDS) for path in paths)
-    return backends.configured(filter(None, bodies)) or backends.default(directory)
-
-
-def read_local(world: World, location: Location) -> Reading:
-    path = backends.local_path(location.backend, location.directory, location.workspace)
-    return state_file.read(world, path)
-
-
-def local_writer(world: World, directory: str) -> Writer | None:
+def read(
+    world: World, root: str, read_remote: RemoteReader | None = None, engine: Tool = OPENTOFU
+) -> Reading:
+    """It never raises. OpenTofu is the engine that sees all of a module's files."""
     try:
-        location = locate(world, directory)
-        return (
-            read_local(world, location).writer if location.backend.kind == backends.LOCAL else None
+        location = locate(world, root, engine)
+        kind = location.backend.kind
+        if location.path:
+            reading = world.once(state_file.read, location.path)
+        elif kind not in backends.REMOTE_KINDS:
+            unsupported = TenvError(f"the {kind} backend is unsupported")
+            reading = Reading(writers.UNSUPPORTED, error=unsupported)
+        elif read_remote is None:
+            reading = Reading(writers.NOT_READ)
+        else:
+            world.repeatable = False
+            reading = read_remote(world, location)
+        return _weighed(world, location, reading).replace(
+            backend=kind, workspace=location.workspace
         )
+    except TenvError as error:
+        return Reading(writers.ERROR, error=error)
+
+
+def local_writer(world: World, root: str, engine: Tool = OPENTOFU) -> Writer | None:
+    """None too where the state is remote, or where it cannot be found or read."""
+    return world.once(_local_writer, root, engine)
+
+
+def _local_writer(world: World, root: str, engine: Tool) -> Writer | None:
+    try:
+        may_be_local = _may_be_local(world, root, engine)
     except TenvError:
         return None
+    return read(world, root, None, engine).writer if may_be_local else None
+
+
+def _may_be_local(world: World, root: str, engine: Tool) -> bool:
+    """Most roots have no local state, and are spared a second scan of their files."""
+    directory, unit = world.once(_working_directory, root)
+    if Command(world).flag("state"):
+        return True
+    if record := backends.record(world, directory):
+        return b'"local"' in record or b'"type"' not in record
+    workspace = backends.workspace(world, directory)
+    if world.is_file(backends.local_path(backends.default(directory), directory, workspace)):
+        return True
+    if unit:
+        return True
+    return world.once(modules.Module, engine, world.real_path(directory), "").has_local_backend
+
+
+def _weighed(world: World, location: Location, reading: Reading) -> Reading:
+    """OpenTofu too records Terraform's registry, for a provider whose source spells it out."""
+    writer = reading.writer
+    if writer is None or writer.engine is not TERRAFORM or writers.only_engine(writer.version):
+        return reading
+    places = _places(location.directory, location.unit)
+    files = modules.files_with(world, OPENTOFU, places, {}, (b'"registry.terraform.io/',))
+    if any(not modules.is_override(name) for name, _ in files):
+        return reading.replace(writer=writers.identify(writer.version, None, writer.origin))
+    return reading
+
+
+def plan_maker(world: World, root: str) -> Writer | None:
+    """Of the plan that the command applies or shows, if any."""
+    return world.once(_plan_maker, root)
+
+
+def _plan_maker(world: World, root: str) -> Writer | None:
+    command = Command(world)
+    if command.name not in ("apply", "show") or command.is_harmless:
+        return None
+    name = command.flag("plan") or command.operand()
+    if not name:
+        return None
+    from tenv.project import plans
+
+    directory = _called_in(world, root) or root
+    return plans.maker_of(world, os.path.join(directory, name))
+
+
+def _called_in(world: World, root: str) -> str:
+    """The directory in the unit's cache where the engine is being run, if that is so."""
+    if Command(world).word is None:
+        return ""
+    here = directories.work_directory(world, OPENTOFU)
+    is_cache = units.cache_digest(here) and directories.owner_of(world, here) == root
+    return here if is_cache else ""
+
+
+def _working_directory(world: World, root: str) -> tuple[str, Unit | None]:
+    if cache := _called_in(world, root):
+        return cache, None
+    unit = units.unit_in(world, root)
+    if unit is None:
+        return root, None
+    from tenv.resolve import unit_cache
+
+    return unit_cache.last_used(world, unit) or root, unit
+
+
+def _places(directory: str, unit: Unit | None) -> tuple[str, str]:
+    """The module's directory, and any that is copied over it. A cache holds both already."""
+    return unit.module_directories() if unit and unit.directory == directory else (directory, "")
+
+
+def _configured(world: World, engine: Tool, directory: str, unit: Unit | None) -> Backend | None:
+    try:
+        if unit and (remote_state := unit.remote_state()):
+            return Backend(remote_state.backend, remote_state.origin, remote_state.value)
+        generated = {
+            name: file.body(WORDS)
+            for name, file in (unit.generated_files() if unit else {}).items()
+            if modules.is_configuration(name)
+        }
+    except UnknownValueError as unknown:
+        raise backends.unknown_backend(unknown) from None
+    files = modules.files_with(world, engine, _places(directory, unit), generated, WORDS)
+    return backends.configured(body for _, body in files)

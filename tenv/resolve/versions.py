@@ -151,7 +151,12 @@ def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = 
             if default_fits(context, tool, pin.request(), bounds):
                 demand = _asked_by(demand, sources.DEFAULT, pin)
                 break
-    return _narrowed(context, demand)
+    demand = _narrowed(context, demand)
+    if tool.is_engine and context.personal:
+        from tenv.resolve import state_choice
+
+        return state_choice.followed(world, demand)
+    return demand
 
 
 def typed_demand(context: Context, tool: Tool, directory: str, text: str) -> Demand:

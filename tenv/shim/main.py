@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
+    from tenv.resolve.states import RemoteReader
     from tenv.shim.launch import Installer
 
 FAILURE = 42
@@ -41,8 +42,14 @@ def main(argv: list[str]) -> NoReturn:
     run(Start.direct(os.path.realpath(argv[0]), argv[1:]))
 
 
-def run(start: Start, installer: Installer | None = None) -> NoReturn:
-    carry_out(start, lambda: _plan(start, installer))
+def _hand_over(*_: object) -> NoReturn:
+    raise NeedsFullProgram
+
+
+def run(
+    start: Start, installer: Installer | None = None, read_remote: RemoteReader = _hand_over
+) -> NoReturn:
+    carry_out(start, lambda: _plan(start, installer, read_remote))
 
 
 def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
@@ -61,7 +68,7 @@ def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
     sys.exit(FAILURE)
 
 
-def _plan(start: Start, installer: Installer | None) -> Launch:
+def _plan(start: Start, installer: Installer | None, read_remote: RemoteReader) -> Launch:
     world = World(os.environ, start.arguments)
     messages.set_threshold(settings.log_level(world))
     name = os.path.basename(start.shim).lower().removesuffix(".exe")
@@ -72,7 +79,9 @@ def _plan(start: Start, installer: Installer | None) -> Launch:
     if tool in (None, *ENGINES, TERRAGRUNT) and world.argument_is_option(0):
         _serve_autocomplete(world, start.shim)
     is_dispatched = units.is_dispatcher(start.shim)
-    question = Question(context, tool, has_command=True, is_dispatched=is_dispatched)
+    question = Question(
+        context, tool, has_command=True, is_dispatched=is_dispatched, read_remote=read_remote
+    )
     return launch_for(question, installer)
 
 
@@ -105,6 +114,10 @@ def _execute(start: Start, launch: Launch) -> NoReturn:
         saved.save(start, launch, used, now)
 
     messages.write(launch.stderr)
+    if launch.answer.backup:
+        from tenv.shim import backup
+
+        backup.make(launch.answer.backup)
     os.environ.update(launch.variables)
     try:
         if captures:

@@ -1,0 +1,115 @@
+"""One root's backend settings, with the engines' variables behind them."""
+
+from __future__ import annotations
+
+import os
+import re
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+from tenv.errors import TenvError
+from tenv.resolve.states import Location
+
+T = TypeVar("T")
+
+_URL_SECRETS = re.compile(r"(?<=://)[^/\s]*@|\?[^\s\"']*")
+_LONGEST_REPORT = 300
+
+
+class Session:
+    """What the roots of one run share. Safe to use from several threads."""
+
+    def __init__(self, environ: Mapping[str, str], timeout: float) -> None:
+        self.environ = environ
+        self.timeout = timeout
+        self._made: dict[tuple[object, str], Future[Any]] = {}
+        self._lock = threading.Lock()
+
+    def once(self, make: Callable[..., T], *arguments: object) -> T:
+        """`make(session, *arguments)`, so that roots with one login sign in, or fail, once."""
+        mine: Future[T] = Future()
+        with self._lock:
+            result: Future[T] = self._made.setdefault((make, repr(arguments)), mine)
+        if result is mine:
+            try:
+                mine.set_result(make(self, *arguments))
+            except Exception as error:
+                mine.set_exception(error)
+        return result.result()
+
+
+class Settings:
+    def __init__(self, session: Session, location: Location) -> None:
+        self.session = session
+        self.kind = location.backend.kind
+        self.workspace = location.workspace
+        self.unit = location.unit
+        self._backend = location.backend
+        self._directory = location.directory
+        self._secrets: list[str] = []
+
+    def value(self, name: str) -> object:
+        """`endpoints.s3` names a member of a setting."""
+        outer, _, inner = name.partition(".")
+        if inner:
+            return next(iter(self.objects(outer)), {}).get(inner)
+        return self._backend.setting(outer)
+
+    def objects(self, name: str) -> list[dict[str, Any]]:
+        """A setting that is one object, or a list of them."""
+        found = self._backend.setting(name)
+        each = found if isinstance(found, list) else [found]
+        return [members for members in each if isinstance(members, dict)]
+
+    def texts(self, name: str) -> list[str]:
+        found = self.value(name)
+        return [str(each) for each in found] if isinstance(found, list) else []
+
+    def text(self, *names: str) -> str:
+        """The first that is set. A name in capitals is a variable."""
+        for name in names:
+            found = self.session.environ.get(name) if name[0].isupper() else self.value(name)
+            if found is not None and found != "":
+                return str(found).lower() if isinstance(found, bool) else str(found)
+        return ""
+
+    def flag(self, *names: str) -> bool:
+        return self.text(*names).lower() in ("1", "t", "true")
+
+    def required(self, *names: str) -> str:
+        if found := self.text(*names):
+            return found
+        raise TenvError(
+            f"the {self.kind} backend at {self._backend.origin} has no {names[0]}",
+            "run the engine's `init` there with its -backend-config, which records the settings",
+        )
+
+    def secret(self, *names: str) -> str:
+        return self.hidden(self.text(*names))
+
+    def hidden(self, secret: str) -> str:
+        """Keep this out of any report."""
+        self._secrets += secret.split()
+        return secret
+
+    def path(self, written: str) -> str:
+        return os.path.join(self._directory, os.path.expanduser(written))
+
+    def content(self, written: str) -> bytes:
+        """Of the file that a setting names."""
+        path = self.path(written)
+        if not os.path.isfile(path):
+            raise TenvError(
+                f"{path}, which the backend's settings name, is not a file", "create it"
+            )
+        with open(path, "rb") as stream:
+            return stream.read()
+
+    def report(self, error: Exception) -> str:
+        """A library's complaint, without the secrets that it may quote."""
+        text = str(error).strip().partition("\n")[0] or type(error).__name__
+        for secret in self._secrets:
+            text = text.replace(secret, "***")
+        return _URL_SECRETS.sub("", text)[:_LONGEST_REPORT]

@@ -1,0 +1,212 @@
+"""The guards of a command that writes state. Each compares what runs with what ran before."""
+
+from __future__ import annotations
+
+import os
+
+from tenv import settings
+from tenv.errors import TenvError
+from tenv.messages import shell_word
+from tenv.project import config, lockfile, writers
+from tenv.project.writers import Writer
+from tenv.resolve import demand as sources
+from tenv.resolve import engine, inference, states, units, versions
+from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.question import Backup, Call
+from tenv.tools import OPENTOFU, Tool
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from tenv.resolve.guards import Warnings
+
+_WAY_PAST = "TENV_IGNORE_STATE_GUARD"
+_UNASKED = (sources.NEWEST, sources.CONSTRAINTS, sources.STATE, sources.PLAN)
+
+
+def plan_maker(call: Call, choice: Choice) -> None:
+    """The engines compare only the number, so one would apply the other's plan."""
+    maker = states.plan_maker(call.context.world, call.directory)
+    if maker is None or _is_same(maker, choice):
+        return
+    tool = maker.engine or call.tool
+    command = f"tenv {tool.command} exec {maker.version} -- apply {shell_word(maker.origin.name)}"
+    if tool is not call.tool:
+        command = f"TENV_ENGINE={tool.name} {command}"
+    raise TenvError(
+        f"`apply` is refused, since {maker} made the plan {maker.origin}, "
+        f"but {_running(choice)} would run",
+        f"make the plan again, or run `{command}` to apply it with its maker",
+    )
+
+
+def unasked_change(call: Call, choice: Choice) -> None:
+    """Local state moves to another minor or engine only where somebody chose that."""
+    writer, tool = _local_writer(call), call.tool
+    if writer is None or _is_asked_for(choice):
+        return
+    problem = f"{_refused(call)}, since {writer} wrote {writer.origin}, and nothing asks for"
+    if writer.engine and writer.engine is not tool:
+        if not _is_chosen_engine(call):
+            raise TenvError(
+                f"{problem} {tool}",
+                f"{_run_instead(call, writer.engine)}, or change engine on purpose with "
+                f"`tenv {tool.command} use -w {choice.version}`",
+            )
+    elif _is_displaced_by_plan(choice.demand) and not _is_same_minor(writer, choice):
+        raise TenvError(
+            f"{problem} {tool} {choice.version}, which made the plan",
+            f"run `tenv {tool.command} install {writer.version}` and make the plan again, "
+            f"or {_pin(call, choice)}",
+        )
+
+
+def state_guard(call: Call, choice: Choice) -> list[str]:
+    world = call.context.world
+    is_on, origin = config.config_for(world, call.directory).state_guard or (False, None)
+    if not is_on or settings.switch(world, _WAY_PAST):
+        return []
+    refused = f"{_refused(call)} by state_guard at {origin}"
+    way_past = f"set {_WAY_PAST}=true"
+    reading = states.read(world, call.directory, call.read_remote, call.tool)
+    if reading.condition == writers.ERROR and (error := reading.error):
+        raise TenvError(f"{refused}: {error.problem}", f"{error.next_step}, or {way_past}")
+    if writer := reading.writer:
+        if objection := _objection(call, choice, writer):
+            problem, next_step = objection
+            raise TenvError(
+                f"{refused}: {writer} wrote {writer.origin}, and {_running(choice)} {problem}",
+                f"{next_step}, or {way_past} to go on regardless",
+            )
+        return []
+    notice = {
+        writers.UNSUPPORTED: f"does not check this state, since {reading.error}",
+        writers.NOT_READ: f"will first read the state from the {reading.backend} backend",
+        writers.ENCRYPTED: "does not check this state, since it is encrypted",
+        writers.DAMAGED: "does not check this state, since it names no version",
+    }.get(reading.condition)
+    return [f"state_guard {notice}"] if notice else []
+
+
+def announcement(call: Call, choice: Choice) -> list[str]:
+    writer = _local_writer(call)
+    copy = backup(call, choice)
+    if writer is None or copy is None:
+        return []
+    return [
+        f"{writer} wrote {writer.origin}, and {_running(choice)} will now write it; "
+        f"the old state is kept as {os.path.basename(copy.copy)}"
+    ]
+
+
+def backup(call: Call, choice: Choice) -> Backup | None:
+    """Where another binary is about to write the local state."""
+    world = call.context.world
+    writer = _local_writer(call)
+    if writer is None or _is_same(writer, choice):
+        return None
+    world.repeatable = False  # the native launcher makes no copy
+    state = writer.origin.name
+    first = copy = f"{state}.{writer.version}.backup"
+    number = 1
+    while os.path.lexists(copy) and not _is_copy_of(copy, state):
+        number += 1
+        copy = f"{first}.{number}"
+    return Backup(state, copy)
+
+
+def _is_copy_of(copy: str, state: str) -> bool:
+    """Of the state as it is now: a copy is given its state's time."""
+    first, second = os.lstat(copy), os.stat(state)
+    return (first.st_size, first.st_mtime_ns) == (second.st_size, second.st_mtime_ns)
+
+
+def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | None:
+    """What state_guard has against the choice, and the next step."""
+    tool, version = writer.engine or call.tool, choice.version
+    return_to = f"pin the writer with `tenv {tool.command} use -w {writer.version}`"
+    if tool is not call.tool and tool is OPENTOFU:
+        return "would take it back", return_to
+    if version is None:
+        return "has a version that tenv does not know", return_to
+    if tool is call.tool and version < writer.version:
+        return "is older", return_to
+    if (tool is call.tool and _is_same_minor(writer, choice)) or _is_pinned_exactly(call, choice):
+        return None
+    return "is a change that no exact pin or lock entry chose", _pin(call, choice)
+
+
+def _is_pinned_exactly(call: Call, choice: Choice) -> bool:
+    """A variable or `exec` that repeats the project's own word counts."""
+    context, tool, directory = call.context, call.tool, call.directory
+    if choice.version in lockfile.entries_for(context.world, tool, directory):
+        return True
+    for source, pin in versions.requests(context, tool, directory):
+        if source == sources.PIN:
+            return pin.request().exact == choice.version
+    return False
+
+
+def _is_asked_for(choice: Choice) -> bool:
+    """Whether a variable, pin, lock, default or `exec` stands behind the version."""
+    demand = choice.demand
+    if demand.source == sources.PLAN and demand.otherwise and choice.version:
+        return demand.otherwise.source not in _UNASKED and demand.otherwise.admits(choice.version)
+    return demand.source not in _UNASKED
+
+
+def _is_displaced_by_plan(demand: Demand) -> bool:
+    """Whether the state's writer, or a default, would run but for a plan."""
+    before = demand.otherwise if demand.source == sources.PLAN else None
+    return bool(before and before.source not in (sources.NEWEST, sources.CONSTRAINTS))
+
+
+def _local_writer(call: Call) -> Writer | None:
+    return states.local_writer(call.context.world, call.directory, call.tool)
+
+
+def _is_chosen_engine(call: Call) -> bool:
+    default = inference.default_engine(call.context)
+    is_default = default and default[0] is call.tool
+    return bool(is_default or engine.declared(call.context, call.directory))
+
+
+def _is_same(writer: Writer, choice: Choice) -> bool:
+    """As far as can be told: the system's binary has no version that tenv knows."""
+    is_system = choice.demand.request.is_system
+    return writer.engine in (None, choice.demand.tool) and (
+        is_system or choice.version == writer.version
+    )
+
+
+def _is_same_minor(writer: Writer, choice: Choice) -> bool:
+    return bool(choice.version and choice.version.numbers[:2] == writer.version.numbers[:2])
+
+
+def _refused(call: Call) -> str:
+    return f"`{call.command and call.command.name}` is refused"
+
+
+def _run_instead(call: Call, other: Tool) -> str:
+    if units.is_under_terragrunt(call.context.world):
+        return f"set TENV_ENGINE={other.name}"
+    return f"run `{other.name}` instead"
+
+
+def _running(choice: Choice) -> str:
+    demand = choice.demand
+    return f"{demand.tool} {choice.version or demand.wanted} ({demand.reason})"
+
+
+def _pin(call: Call, choice: Choice) -> str:
+    return f"pin it with `tenv {call.tool.command} use -w {choice.version or 'VERSION'}`"
+
+
+# They come after the guards of every call, so the binary is installed.
+OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
+    plan_maker,
+    state_guard,
+    unasked_change,
+    announcement,
+)

@@ -1,0 +1,52 @@
+"""Where in its cache Terragrunt has run the engine for a unit."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.project import backend
+from tenv.project.hcl import UnknownValueError
+from tenv.project.terragrunt import Unit
+from tenv.resolve import arguments, units
+from tenv.world import MISSING, World
+
+
+def last_used(world: World, unit: Unit) -> str | None:
+    """Of those that hold a state or a record of `init`. Each source has a directory of its own."""
+    used = {}
+    for directory in _working_directories(world, unit):
+        names = (backend.STATE_FILE, f"{backend.STATE_FILE}.d")
+        signs = [os.path.join(directory, name) for name in names]
+        for path in (*signs, backend.record_path(world, directory)):
+            if world.kind(path) != MISSING:
+                used[path] = directory
+    if len(set(used.values())) > 1:
+        return used[max(used, key=lambda path: world.stamp(path).st_mtime_ns)]
+    return next(iter(used.values()), None)
+
+
+def _working_directories(world: World, unit: Unit) -> list[str]:
+    """Each is `<download dir>/<digest of the unit>/<digest of its source>/<what follows //>`."""
+    named = arguments.terragrunt_setting(world, "download-dir", "terragrunt-download")
+    top = os.path.join(unit.directory, named or _text(unit, "download_dir") or units.CACHE)
+    digests = world.names(top)
+    if not digests:
+        return []
+    from tenv.resolve.unit_search import digest_of
+
+    own = {digest_of(path) for path in (unit.directory, world.real_path(unit.directory))}
+    source = _text(unit, "source", "terraform").partition("?")[0]
+    inner = source.rpartition("://")[2].partition("//")[2]
+    return [
+        os.path.normpath(os.path.join(top, digest, name, inner))
+        for digest in sorted(own.intersection(digests))
+        for name in world.names(os.path.join(top, digest))
+    ]
+
+
+def _text(unit: Unit, name: str, block: str = "") -> str:
+    try:
+        found = unit.setting(name, block)
+    except UnknownValueError:
+        return ""
+    return found[0] if found else ""

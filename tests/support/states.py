@@ -1,0 +1,47 @@
+"""States and saved plans in the engines' formats."""
+
+import io
+import json
+import zipfile
+
+HOSTS = {"tofu": "registry.opentofu.org", "terraform": "registry.terraform.io"}
+SECRET = "hunter2-in-the-state"
+
+
+def state(version, engine=None, *, outputs=0, attributes=0):
+    """With a provider from `engine`'s registry, and that many bytes of padding in each part."""
+    provider = f"{HOSTS[engine]}/hashicorp/null" if engine else "terraform.io/builtin/terraform"
+    resource = {"mode": "managed", "type": "null_resource", "name": "a"}
+    resource |= {"provider": f'provider["{provider}"]'}
+    resource |= {"instances": [{"attributes": {"id": "x" * attributes}}]}
+    members = {"version": 4, "terraform_version": version, "serial": 3, "lineage": "0-1"}
+    members |= {"outputs": {"password": {"value": SECRET + "x" * outputs, "type": "string"}}}
+    return json.dumps(members | {"resources": [resource], "check_results": None}, indent=2) + "\n"
+
+
+def encrypted(size=8):
+    members = {"serial": 1, "lineage": "0-1", "meta": {"key_provider.pbkdf2.a": "e30="}}
+    return json.dumps(members | {"encrypted_data": "A" * size, "encryption_version": "v0"})
+
+
+def plan(version, engine):
+    lock = f'# This file is maintained automatically by "{engine} init".\n'
+    return archive({"tfplan": b"\x08\x03", "tfstate": state(version), ".terraform.lock.hcl": lock})
+
+
+def archive(members, method=zipfile.ZIP_DEFLATED):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", method) as target:
+        for name, content in members.items():
+            target.writestr(name, content)
+    return data.getvalue()
+
+
+def backend(kind, **settings):
+    lines = "".join(f"    {name} = {json.dumps(value)}\n" for name, value in settings.items())
+    return f'terraform {{\n  backend "{kind}" {{\n{lines}  }}\n}}\n'
+
+
+def record(kind, **settings):
+    """What `init` leaves in .terraform/terraform.tfstate."""
+    return json.dumps({"version": 3, "backend": {"type": kind, "config": settings, "hash": 1}})

@@ -1,0 +1,382 @@
+"""Local state and saved plans: who they choose, what they refuse, and what is kept."""
+
+import os
+import re
+import shlex
+
+import pytest
+from support.binaries import posix_only, real
+from support.box import requires, settle
+from support.states import archive, backend, encrypted, plan, record, state
+
+STATE = "terraform.tfstate"
+GUARD = {"tenv.toml": "state_guard = true\n"}
+
+
+@pytest.fixture
+def root(box):
+    """Terraform 1.9.8 wrote the state, and a newer one would fit too."""
+    box.put("terraform", "1.5.7", "1.9.8", "1.15.5")
+    box.put("tofu", "1.9.1", "1.11.5")
+    box.write({"main.tf": requires(">= 1.5"), STATE: state("1.9.8")})
+    return box
+
+
+def advice(result, start):
+    """The command that a message gives, as arguments."""
+    return shlex.split(re.search(f"`({start}[^`]*)`", result.err)[1])
+
+
+def backups(box):
+    return sorted(path.name for path in box.project.glob("*.backup*"))
+
+
+@pytest.mark.parametrize("constraint", [requires(">= 1.5"), ""])
+def test_the_writer_runs_where_nothing_else_chooses(root, constraint):
+    root.write({"main.tf": constraint})
+    for command in ("plan", "apply", "version"):
+        assert root.version_of("terraform", command) == "Terraform v1.9.8"
+    (tool,) = root.tenv("why", "tf", "--json").ok().json()["tools"]
+    assert (tool["version"], tool["source"]) == ("1.9.8", "state")
+    assert "Terraform 1.9.8 wrote terraform.tfstate" in root.tenv("why").ok().out
+    assert backups(root) == []
+
+
+@pytest.mark.parametrize(
+    ("files", "env", "arguments"),
+    [
+        ({".terraform/environment": "prod", f"{STATE}.d/prod/{STATE}": ...}, {}, []),
+        ({".terraform/environment": "a", f"{STATE}.d/b/{STATE}": ...}, {"TF_WORKSPACE": "b"}, []),
+        ({"data/environment": "prod\r\n", f"{STATE}.d/prod/{STATE}": ...}, {"TF_DATA_DIR": "data"}, []),
+        ({"b.tf": backend("local", path="s/x.json"), "s/x.json": ..., STATE: ""}, {}, []),
+        ({"b.tf": backend("local", workspace_dir="w"), f"w/a/{STATE}": ...}, {"TF_WORKSPACE": "a"}, []),
+        ({"b.tf": backend("s3"), "a_override.tf": backend("local", path="x"), "x": ...}, {}, []),
+        ({"b.tf": backend("local"), f".terraform/{STATE}": record("local", path="x"), "x": ...}, {}, []),
+        ({"x": ...}, {}, ["-state=x"]),
+        ({"x": ...}, {}, ["-state-out=y", "--state", "x"]),
+        ({"a b": ...}, {"TF_CLI_ARGS_apply": "-state='a b'"}, []),
+    ],
+)  # fmt: skip
+def test_state_is_found_as_the_engine_finds_it(root, files, env, arguments):
+    root.write({name: state("1.5.7") if text is ... else text for name, text in files.items()})
+    assert root.version_of("terraform", "apply", *arguments, env=env) == "Terraform v1.5.7"
+
+
+def test_chdir_and_a_local_backend_before_init(root):
+    root.write({"a/b.tf": backend("local", path="../x"), "x": state("1.5.7")})
+    assert root.version_of("terraform", "-chdir=a", "apply") == "Terraform v1.5.7"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {STATE: ""},
+        {STATE: encrypted()},
+        {STATE: state("1.9.8")[:200]},
+        {"b.tf": backend("s3")},
+        {f".terraform/{STATE}": record("s3", key="local")},
+        {f".terraform/{STATE}": "{"},
+    ],
+)
+def test_a_state_with_no_writer_blocks_nothing(root, files):
+    root.write(files)
+    assert root.version_of("terraform", "apply") == "Terraform v1.15.5"
+
+
+def test_a_missing_writer_stops_only_writes_until_it_is_installed(root, site):
+    root.write({STATE: state("1.7.5")})
+    assert root.version_of("terraform", "plan") == "Terraform v1.15.5"
+    assert root.version_of("terraform", "init", "-force-copy=false") == "Terraform v1.15.5"
+    for command in ("apply", "state rm a", "init -migrate-state", "init -force-copy"):
+        refusal = root.run("terraform", *command.split()).refused("1.7.5 is not installed", STATE)
+    site.publish("terraform", "1.7.5")
+    root.run(*advice(refusal, "tenv tf install")).ok()
+    assert root.version_of("terraform", "apply") == "Terraform v1.7.5"
+
+
+def test_a_patch_stands_in_but_install_fetches_the_writer(root, site):
+    root.write({STATE: state("1.9.7")})
+    result = root.run("terraform", "apply").ok()
+    assert result.out.startswith("Terraform v1.9.8") and "1.9.7" in result.err
+    assert backups(root) == [f"{STATE}.1.9.7.backup"]
+    for version in ("1.9.7", "1.9.6", "1.9.5"):
+        site.publish("terraform", version)
+    for version, command in {"1.9.7": ["tf", "install"], "1.9.6": ["install"]}.items():
+        root.write({STATE: state(version)})
+        root.tenv(*command).ok()
+        assert version in root.installed("terraform")
+    root.write({STATE: state("1.9.5")})
+    result = root.run("terraform", "plan", env={"TENV_AUTO_INSTALL": "true"}).ok()
+    assert result.out.startswith("Terraform v1.9.5")
+
+
+@pytest.mark.parametrize(
+    ("files", "env"),
+    [
+        ({".terraform-version": "1.15.5"}, {}),
+        ({".terraform-version": "latest"}, {}),
+        ({"main.tf": requires(">= 1.10")}, {}),
+        ({}, {"TFENV_TERRAFORM_VERSION": "1.15.5"}),
+        ({}, {"TFENV_TERRAFORM_DEFAULT_VERSION": "1.15.5"}),
+    ],
+)
+def test_a_chosen_change_is_announced_and_backed_up(root, files, env):
+    root.write(files)
+    assert root.version_of("terraform", "plan", env=env) == "Terraform v1.15.5"
+    assert root.tenv("why", "tf", "--", "apply", env=env).ok().out.count("will now write it") == 1
+    assert backups(root) == []
+    result = root.run("terraform", "apply", env=env).ok()
+    assert result.out == "Terraform v1.15.5\napply\n"
+    assert re.fullmatch(
+        r"tenv: warning: Terraform 1.9.8 wrote <project>/terraform.tfstate, and Terraform 1.15.5 "
+        r"\(.*\) will now write it; the old state is kept as terraform.tfstate.1.9.8.backup\n",
+        result.err,
+    )
+    assert root.read(f"{STATE}.1.9.8.backup") == state("1.9.8")
+
+
+@posix_only
+def test_a_backup_is_private_and_never_replaced(root):
+    first = root.project / f"{STATE}.1.9.8.backup"
+    root.write({".terraform-version": "1.15.5"})
+    settle()
+    for _ in range(2):
+        root.run("terraform", "apply").ok()
+    assert backups(root) == [first.name] and first.stat().st_mode & 0o777 == 0o600
+    first.unlink()
+    root.run("terraform", "apply").ok()  # a saved decision would make no copy
+    root.write({STATE: state("1.9.8", outputs=1)})
+    assert f"{first.name}.2" in root.run("terraform", "apply").ok().err
+    assert root.read(first.name) == state("1.9.8")
+    assert root.read(f"{first.name}.2") == state("1.9.8", outputs=1)
+
+
+def test_a_backup_that_fails_is_told(root):
+    name = "s" * 245  # which leaves no room for the rest of a copy's name
+    root.write({".terraform-version": "1.15.5", name: state("1.9.8")})
+    assert "the state was not copied" in root.run("terraform", "apply", f"-state={name}").ok().err
+
+
+def test_a_saved_decision_follows_the_state(root):
+    for version in ("1.9.8", "1.5.7"):
+        root.write({STATE: state(version)})
+        settle()
+        for _ in range(2):
+            assert root.version_of("terraform", "apply") == f"Terraform v{version}"
+
+
+def test_a_read_under_an_exact_pin_never_looks_at_state(root):
+    root.write({".terraform-version": "1.15.5", **GUARD})
+    settle()
+    root.run("terraform", "plan").ok()
+    root.run("terraform", "apply", "-var", "password=hunter2").ok()
+    for saved in root.home.glob("**/decisions/*"):
+        assert b"tfstate" not in saved.read_bytes() and b"hunter2" not in saved.read_bytes()
+
+
+def test_the_other_engine_writes_only_where_somebody_chose_it(root):
+    root.write({STATE: state("1.9.1", "tofu")})
+    assert root.version_of("tf", "apply") == "OpenTofu v1.9.1"
+    assert root.version_of("terraform", "plan") == "Terraform v1.15.5"
+    refusal = root.run("terraform", "apply").refused("OpenTofu 1.9.1 wrote", "run `tofu` instead")
+    assert "will now write" in root.run("tf", "apply", env={"TENV_ENGINE": "terraform"}).ok().err
+    root.run(*advice(refusal, "tenv tf use")).ok()
+    assert "will now write" in root.run("terraform", "apply").ok().err
+    assert backups(root) == [f"{STATE}.1.9.1.backup"]
+
+
+def test_a_registry_that_the_source_names_is_no_evidence(root):
+    root.write({STATE: state("1.9.1", "terraform")})
+    root.run("tofu", "apply").refused("Terraform 1.9.1 wrote")
+    root.write({"p.tf": 'terraform {\n required_providers {\n null = { source = "registry.terraform.io/hashicorp/null" }\n}\n}'})  # fmt: skip
+    assert root.version_of("tofu", "apply") == "OpenTofu v1.9.1"
+
+
+@pytest.mark.parametrize("pin", ["", "latest", ">= 1.6"])
+def test_a_plans_maker_runs_unless_an_exact_version_is_asked_for(root, pin):
+    root.write(
+        {STATE: "", "p": plan("1.9.1", "tofu")} | ({".opentofu-version": pin} if pin else {})
+    )
+    for arguments in (
+        ["apply", "p"],
+        ["apply", "-lock-timeout", "1s", "p"],
+        ["show", "-json", "p"],
+    ):
+        assert root.version_of("tf", *arguments) == "OpenTofu v1.9.1"
+    (tool,) = root.tenv("why", "tofu", "--json", "--", "apply", "p").ok().json()["tools"]
+    assert tool["source"] == "plan"
+
+
+@pytest.mark.parametrize(("version", "engine"), [("1.5.7", "terraform"), ("1.9.1", "tofu")])
+def test_a_plan_by_another_binary_is_refused(root, version, engine):
+    root.write({STATE: "", "p": plan(version, engine), ".terraform-version": "1.9.8"})
+    assert root.version_of("terraform", "show", "p") == "Terraform v1.9.8"
+    refusal = root.run("terraform", "apply", "p").refused(version, "1.9.8", ".terraform-version:1")
+    words = advice(refusal, "[A-Z_a-z= ]*tenv")
+    env = dict([words.pop(0).split("=")]) if "=" in words[0] else {}
+    words[-1] = words[-1].replace("<project>", str(root.project))
+    assert f"v{version}\n" in root.run(*words, env=env).ok().out
+
+
+def test_a_plan_does_not_carry_a_change_that_nobody_chose(root):
+    root.write({"p": plan("1.15.5", "terraform"), "q": plan("1.9.6", "terraform")})
+    root.run("terraform", "apply", "q").refused("1.9.6 is not installed", "made the plan")
+    assert root.version_of("terraform", "show", "q") == "Terraform v1.9.8"
+    refusal = root.run("terraform", "apply", "p").refused(
+        "1.9.8 wrote", "1.15.5, which made the plan"
+    )
+    default = {"TFENV_TERRAFORM_DEFAULT_VERSION": "1.15.5"}
+    assert "will now write" in root.run("terraform", "apply", "p", env=default).ok().err
+    root.run(*advice(refusal, "tenv tf use")).ok()
+    root.run("terraform", "apply", "p").ok()
+
+
+@posix_only
+def test_a_file_that_is_no_plan_is_left_to_the_tool(root):
+    root.write(
+        {"sealed": encrypted(), "zip": archive({"a": "b"}), "cut": plan("1.5.7", "terraform")[:99]}
+    )
+    os.mkfifo(root.project / "pipe")
+    for name in ("sealed", "zip", "cut", "pipe", "missing", "."):
+        assert root.version_of("terraform", "apply", name) == "Terraform v1.9.8"
+
+
+@pytest.mark.parametrize(
+    ("written", "tool", "pin", "objection"),
+    [
+        (("1.9.8",), "terraform", "1.5.7", "is older"),
+        (("1.9.1", "tofu"), "terraform", "1.15.5", "would take it back"),
+        (("1.9.8",), "terraform", "latest", "no exact pin or lock entry chose"),
+        (("1.9.8",), "tofu", "1.9", "no exact pin or lock entry chose"),
+        (("1.9.8",), "terraform", "1.15.5", None),
+        (("1.9.8",), "tofu", "1.9.1", None),
+        (("1.9.7",), "terraform", "1.9", None),
+    ],
+)
+def test_the_guard(root, written, tool, pin, objection):
+    root.write(
+        {
+            STATE: state(*written),
+            ".tool-versions": f"{tool.replace('tofu', 'opentofu')} {pin}",
+            **GUARD,
+        }
+    )
+    assert root.version_of(tool, "plan")
+    if objection:
+        refusal = root.run(tool, "apply").refused("state_guard at <project>/tenv.toml:1", objection)
+        assert objection in root.tenv("why", tool, "--", "apply").out
+        assert backups(root) == []
+    env = {"TENV_IGNORE_STATE_GUARD": "true" if objection else None}
+    assert "will now write" in root.run(tool, "apply", env=env).ok().err
+    if objection:
+        root.write({".tool-versions": ""})
+        words = advice(refusal, "tenv")
+        root.run(*words).ok()
+        root.run({"tf": "terraform"}.get(words[1], "tofu"), "apply").ok()
+
+
+def test_the_guard_takes_a_variable_for_no_pin(root):
+    root.write(GUARD)
+    newer = {"TFENV_TERRAFORM_VERSION": "1.15.5"}
+    root.run("terraform", "apply", env=newer).refused("no exact pin")
+    root.tenv("tf", "exec", "1.15.5", "--", "apply").refused("no exact pin")
+    root.write({"tenv.lock": 'format = 1\n[roots]\n"." = { terraform = "1.15.5" }\n'})
+    root.run("terraform", "apply", env=newer).ok()
+
+
+def test_the_guard_passes_what_it_cannot_judge(root):
+    root.write({STATE: "", **GUARD})
+    assert root.version_of("terraform", "apply") == "Terraform v1.15.5"
+    root.write({STATE: encrypted()})
+    assert "since it is encrypted" in root.run("terraform", "apply").ok().err
+    root.write({"b.tf": backend("consul")})
+    assert "the consul backend is unsupported" in root.run("terraform", "apply").ok().err
+
+
+def test_state_lists_each_root(root):
+    root.write({
+        "up/main.tf": "", "up/.terraform-version": "1.15.5", f"up/{STATE}": state("1.9.8"),
+        "down/main.tf": "", "down/.terraform-version": "1.5.7", f"down/{STATE}": state("1.9.1"),
+        "moved/main.tf": "", "moved/.opentofu-version": "1.9.1", f"moved/{STATE}": state("1.9.8"),
+        "far/main.tf": backend("http", address="http://127.0.0.1:9/"), "far/.opentofu-version": "1.9.1",
+        "odd/main.tf": backend("pg"), "odd/.opentofu-version": "1.9.1",
+        "main.tf": backend("local"),
+    })  # fmt: skip
+    result = root.tenv("state").ok()
+    assert result.out == (
+        "ROOT   BACKEND  WRITTEN BY       WOULD RUN         CHANGE\n"
+        ".      local    terraform 1.9.8  terraform 1.9.8   same\n"
+        "down   local    1.9.1            terraform 1.5.7   downgrade\n"
+        "far    http     not read         tofu 1.9.1        -\n"
+        "moved  local    terraform 1.9.8  tofu 1.9.1        other engine\n"
+        "odd    pg       ?                tofu 1.9.1        the pg backend is unsupported\n"
+        "up     local    terraform 1.9.8  terraform 1.15.5  upgrade\n"
+    )
+    assert result.err == "tenv: add --remote to read the state of 1 more root\n"
+    assert root.tenv("state", "up", "--json").ok().json() == [
+        {"path": ".", "backend": "local", "workspace": "default", "status": "found"}
+        | {"engine": "terraform", "version": "1.9.8", "error": None, "change": "upgrade"}
+        | {"runs_engine": "terraform", "runs_version": "1.15.5", "runs_error": None}
+    ]
+
+
+@pytest.fixture
+def engines(box):
+    """Real ones, and a root that needs no provider."""
+    for tool, version in [("terraform", v) for v in ("1.5.7", "1.9.8", "1.15.5")] + [
+        ("tofu", "1.11.5")
+    ]:
+        box.put(tool, version, content=real(tool, version))
+    box.write({"main.tf": requires(">= 1.5") + 'resource "terraform_data" "a" {}\n'})
+    return box
+
+
+def stamped(box, name=STATE):
+    return re.search(r'"terraform_version": ?"(.*?)"', box.read(name))[1]
+
+
+def test_real_engines_a_newer_install_restamps_nothing(engines):
+    engines.tenv("tf", "exec", "1.9.8", "--", "apply", "-auto-approve").ok()
+    engines.run("terraform", "apply", "-auto-approve").ok()
+    assert stamped(engines) == "1.9.8"
+    engines.write({".terraform-version": "1.15.5"})
+    assert "1.9.8 wrote" in engines.run("terraform", "apply", "-auto-approve").ok().err
+    assert (stamped(engines), stamped(engines, f"{STATE}.1.9.8.backup")) == ("1.15.5", "1.9.8")
+
+
+def test_real_engines_a_stale_branch_does_not_take_state_back(engines):
+    engines.run("tofu", "apply", "-auto-approve").ok()
+    engines.run("terraform", "apply", "-auto-approve").refused("OpenTofu 1.11.5 wrote")
+    engines.write({".terraform-version": "1.5.7", **GUARD})
+    engines.run("terraform", "apply", "-auto-approve").refused("state_guard")
+    assert stamped(engines) == "1.11.5"
+    engines.write({"tenv.toml": ""})
+    assert "OpenTofu 1.11.5 wrote" in engines.run("terraform", "apply", "-auto-approve").ok().err
+    assert (stamped(engines), stamped(engines, f"{STATE}.1.11.5.backup")) == ("1.5.7", "1.11.5")
+
+
+def test_real_engines_do_not_apply_each_others_plans(engines):
+    engines.put("tofu", "1.9.1", content=real("tofu", "1.9.1"))
+    engines.put("terraform", "1.9.1", content=real("terraform", "1.9.1"))
+    engines.tenv("tf", "exec", "1.9.1", "--", "plan", "-out=p").ok()
+    engines.run("tofu", "apply", "p").refused("Terraform 1.9.1 made the plan")
+    engines.tenv("tofu", "exec", "1.9.1", "--", "apply", "p").refused("Terraform 1.9.1 made")
+    assert not (engines.project / STATE).exists()
+    engines.run("tf", "apply", "p").ok()
+    assert stamped(engines) == "1.9.1"
+
+
+@pytest.mark.parametrize("version", ["0.67.16", "1.0.6"])
+def test_real_terragrunt_keeps_state_and_plans_in_its_cache(engines, version):
+    engines.put("terragrunt", version, content=real("terragrunt", version))
+    engines.write({"m/app/main.tf": engines.read("main.tf")})
+    engines.write({"unit/terragrunt.hcl": 'terraform { source = "../m//app" }\n'})
+    old = {"TFENV_TERRAFORM_VERSION": "1.9.8"}
+    engines.run("terragrunt", "plan", "-out=p", cwd="unit", env=old).ok()
+    engines.run("terragrunt", "apply", "p", cwd="unit", env={"TENV_ENGINE": "terraform"}).ok()
+    engines.run("terragrunt", "apply", "-auto-approve", cwd="unit").ok()
+    (row,) = engines.tenv("state", "unit", "--json").ok().json()
+    assert (row["engine"], row["version"], row["change"]) == ("terraform", "1.9.8", "same")
+    engines.write({"unit/.terraform-version": "1.15.5"})
+    assert "1.9.8 wrote" in engines.run("terragrunt", "apply", "-auto-approve", cwd="unit").ok().err
+    assert list(engines.project.glob(f"unit/.terragrunt-cache/*/*/app/{STATE}.1.9.8.backup"))
