@@ -298,7 +298,7 @@ def test_state_lists_each_root(root):
         "up/main.tf": "", "up/.terraform-version": "1.15.5", f"up/{STATE}": state("1.9.8"),
         "down/main.tf": "", "down/.terraform-version": "1.5.7", f"down/{STATE}": state("1.9.1"),
         "moved/main.tf": "", "moved/.opentofu-version": "1.9.1", f"moved/{STATE}": state("1.9.8"),
-        "far/main.tf": backend("http", address="http://127.0.0.1:9/"), "far/.opentofu-version": "1.9.1",
+        "far/main.tf": backend("http"), "far/.opentofu-version": "1.9.1",
         "odd/main.tf": backend("pg"), "odd/.opentofu-version": "1.9.1",
         "main.tf": backend("local"),
     })  # fmt: skip

@@ -137,7 +137,7 @@ def _credential(session: Session, cloud: Cloud, principal: _Principal) -> TokenC
     options: dict[str, Any] = {
         "authority": cloud.authority,
         "disable_instance_discovery": True,
-        "connection_verify": session.environ.get("SSL_CERT_FILE") or True,
+        "connection_verify": session.authorities,
     }
     if method == "certificate":
         return identity.CertificateCredential(

@@ -56,5 +56,5 @@ def _client(session: Session, url: str, container: str, credential: Any) -> Cont
         connection_timeout=session.timeout,
         read_timeout=session.timeout,
         retry_total=0,  # its first wait is fifteen seconds
-        connection_verify=session.environ.get("SSL_CERT_FILE") or True,
+        connection_verify=session.authorities,
     )

@@ -11,6 +11,7 @@ from typing import Any
 import google.auth
 from google.api_core.exceptions import NotFound, RequestRangeNotSatisfiable
 from google.auth import impersonated_credentials
+from google.auth.transport.requests import AuthorizedSession
 from google.cloud import storage
 from google.cloud.storage.retry import DEFAULT_RETRY
 from google.oauth2.credentials import Credentials
@@ -84,7 +85,9 @@ def _client(
         credentials = impersonated_credentials.Credentials(  # type: ignore[no-untyped-call]
             credentials, account, _READ_ONLY, delegates or None
         )
-    return storage.Client(project=None, credentials=credentials, client_options=options)
+    transport = AuthorizedSession(credentials)  # type: ignore[no-untyped-call]
+    transport.verify = session.authorities
+    return storage.Client(None, credentials, transport, client_options=options)
 
 
 def _credentials(token: str, key: str, scopes: list[str]) -> Any:

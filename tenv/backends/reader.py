@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import logging
 from collections.abc import Callable
 
@@ -43,22 +44,30 @@ class Reader:
 
 
 def _reader_for(_: Session, kind: str) -> Callable[[Settings], Reading]:
+    if kind in ("http", "cloud", "remote"):
+        return http.read if kind == "http" else hcp.read
     try:
         if kind == "s3":
             from tenv.backends import s3
 
             return s3.read
+        _ignore_netrc()
         if kind == "gcs":
             from tenv.backends import gcs
 
             return gcs.read
-        if kind == "azurerm":
-            from tenv.backends import azurerm
+        from tenv.backends import azurerm
 
-            return azurerm.read
+        return azurerm.read
     except ImportError:
         raise TenvError(
             f"the {kind} backend needs libraries that this tenv was installed without",
             "install it again with `./install.sh --with state`",
         ) from None
-    return http.read if kind == "http" else hcp.read
+
+
+def _ignore_netrc() -> None:
+    """Google's and Azure's libraries would send its `default` login to any host that a project
+    names. They make sessions of their own, so there is no setting that reaches them all."""
+    sessions = importlib.import_module("requests.sessions")
+    vars(sessions)["get_netrc_auth"] = lambda *_, **__: None

@@ -9,7 +9,6 @@ import threading
 from dataclasses import dataclass
 from typing import Any
 
-import boto3
 import botocore.loaders
 import botocore.session
 from botocore.config import Config
@@ -68,10 +67,23 @@ def _signed_in(settings: Settings) -> Any:
     session, login = settings.session, _login(settings)
     region = settings.text("region", "AWS_REGION", "AWS_DEFAULT_REGION")
     keys: tuple[str, ...] = ()
+    # Terragrunt hands its role to the engine in variables, which a profile or keys override.
+    if not (login.profile or login.keys[0]) and (arn := _terragrunt_role(settings)):
+        arguments = _role_arguments({"role_arn": arn})
+        keys = session.once(_assume, login, keys, (region, ""), "assume_role", arguments)
     for operation, arguments in _roles(settings):
         sts = (settings.text("sts_region") or region, _endpoint(settings, "sts", "sts_endpoint"))
         keys = session.once(_assume, login, keys, sts, operation, arguments)
     return session.once(_client, "s3", login, keys, region, _endpoint(settings, "s3", "endpoint"))
+
+
+def _terragrunt_role(settings: Settings) -> str:
+    if settings.unit is None:
+        return ""
+    if arn := settings.text("TG_IAM_ASSUME_ROLE", "TERRAGRUNT_IAM_ROLE"):
+        return arn
+    found = settings.unit.setting("iam_role")
+    return found[0] if found else ""
 
 
 def _endpoint(settings: Settings, service: str, old_name: str) -> str:
@@ -128,12 +140,8 @@ def _file_with(settings: Settings, written: list[str], profile: str) -> str:
 
 
 def _roles(settings: Settings) -> list[tuple[str, dict[str, Any]]]:
-    """The calls to STS, in order. Terragrunt assumes its role before it starts the engine."""
+    """The calls to STS, in order."""
     calls = []
-    if unit := settings.unit:
-        arn = settings.text("TG_IAM_ASSUME_ROLE", "TERRAGRUNT_IAM_ROLE")
-        if arn := arn or (unit.setting("iam_role") or ("",))[0]:
-            calls.append(("assume_role", _role_arguments({"role_arn": arn})))
     for role in settings.objects("assume_role_with_web_identity"):
         place = "assume_role_with_web_identity."
         token = settings.secret(f"{place}web_identity_token", "AWS_WEB_IDENTITY_TOKEN")
@@ -197,19 +205,20 @@ def _client(
         **login.options,
     )
     with _MAKING_A_CLIENT:
-        core = botocore.session.Session()
+        core = botocore.session.Session(profile=login.profile or None)
         core.register_component("data_loader", session.once(_loader))
         for name, path in login.files.items():
             core.set_config_variable(name, path)
-        aws = boto3.Session(
-            botocore_session=core, profile_name=login.profile or None, region_name=region or None
-        )
         if not login.asks_metadata:
             core.get_component("credential_provider").remove("iam-role")
-        return aws.client(
+        verify = login.verify
+        if verify is None and not core.get_config_variable("ca_bundle"):
+            verify = session.authorities
+        return core.create_client(
             service,
+            region or None,
             endpoint_url=endpoint or None,
-            verify=login.verify,
+            verify=verify,
             config=config,
             aws_access_key_id=key or None,
             aws_secret_access_key=secret or None,

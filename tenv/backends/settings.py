@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import ssl
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
@@ -24,6 +25,8 @@ class Session:
     def __init__(self, environ: Mapping[str, str], timeout: float) -> None:
         self.environ = environ
         self.timeout = timeout
+        # The engines trust the system's authorities, and the libraries only a list of their own.
+        self.authorities: str | bool = ssl.get_default_verify_paths().cafile or True
         self._made: dict[tuple[object, str], Future[Any]] = {}
         self._lock = threading.Lock()
 

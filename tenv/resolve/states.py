@@ -112,7 +112,7 @@ def _weighed(world: World, location: Location, reading: Reading) -> Reading:
         return reading
     places = _places(location.directory, location.unit)
     files = modules.files_with(world, OPENTOFU, places, {}, (b'"registry.terraform.io/',))
-    if any(not modules.is_override(name) for name, _ in files):
+    if any(not modules.is_override(name) for name, _ in files):  # those are listed regardless
         return reading.replace(writer=writers.identify(writer.version, None, writer.origin))
     return reading
 
