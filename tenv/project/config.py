@@ -11,6 +11,7 @@ from tenv.project.text import FileError, Origin, check_format, decode, line_of, 
 from tenv.tools import (
     COMMAND_ALIASES,
     COMMAND_GROUPS,
+    COMPANIONS,
     ENGINE_COMMANDS,
     Tool,
     find_engine,
