@@ -13,6 +13,7 @@ from tenv.cli import (
     completion,
     explain,
     installing,
+    itself,
     menus,
     options,
     removing,
@@ -93,6 +94,11 @@ def _tool_group(tool: Tool) -> Group:
     )
 
 
+_SELF = Group(
+    "self", itself.COMMANDS, help="Update or uninstall tenv itself.", params=list(options.GLOBAL)
+)
+
+
 @click.command("help")
 @click.argument("words", nargs=-1, metavar="[COMMAND]...")
 def show_help(words: tuple[str, ...]) -> None:
@@ -110,7 +116,7 @@ def show_help(words: tuple[str, ...]) -> None:
 @click.group(
     "tenv",
     cls=Group,
-    commands=[*map(_tool_group, TOOLS), *_OTHER_COMMANDS, show_help],
+    commands=[*map(_tool_group, TOOLS), *_OTHER_COMMANDS, _SELF, show_help],
     params=list(options.GLOBAL),
     invoke_without_command=True,
     epilog=f"tenv also manages {', '.join(tool.command for tool in COMPANIONS)}. "
@@ -126,7 +132,7 @@ def tenv() -> None:
     _without_command(None)
 
 
-for _command in (*_TOOL_COMMANDS, *_OTHER_COMMANDS, show_help):
+for _command in (*_TOOL_COMMANDS, *_OTHER_COMMANDS, *itself.COMMANDS, show_help):
     _command.params += options.GLOBAL
 
 

@@ -172,6 +172,7 @@ def _engine_section(
         binary = engine.unit_binary(context.world, directory, strict=False)
         program, source = units.own_tf_path(context.world) or binary or ("", "")
         if program and not (isinstance(choice, EngineChoice) and program == choice.engine.name):
+            program = units.shown(context.world, directory, program)
             rows.append(("but", f"Terragrunt runs {program} instead, as {source} says", "yellow"))
     return title, rows
 

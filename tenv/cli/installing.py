@@ -114,6 +114,7 @@ def link(paths: tuple[Path, ...]) -> None:
     also be a directory of versions, such as ~/.tfenv.
     """
     from tenv.install import adoption
+    from tenv.shim.setup import add_companion
 
     context, tool = options.context(), options.tool()
     has_failed = False
@@ -124,6 +125,7 @@ def link(paths: tuple[Path, ...]) -> None:
             messages.error(str(error))
             has_failed = True
         else:
+            add_companion(context.shims, tool)
             done = f"adopted {binary} as {tool} {version}"
             messages.info(done if is_new else f"{tool} {version} is already installed")
     setup.advise_on_shims(context, tool)

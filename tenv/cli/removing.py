@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import os
-import sys
 
 import click
 
 from tenv import messages
-from tenv.cli import menus, options, output
+from tenv.cli import menus, options, output, prompts
 from tenv.resolve.context import Context
 from tenv.tools import Tool
 from tenv.version import Version, nearest
@@ -52,11 +51,7 @@ def uninstall(what: tuple[str, ...], yes: bool, dry_run: bool) -> None:
 
 
 def _confirmed(tool: Tool, versions: list[Version]) -> bool:
-    messages.write(f"Uninstall {tool} {', '.join(map(str, versions))}? [y/N] ")
-    answer = sys.stdin.buffer.readline() if sys.stdin else b""
-    if not (sys.stdin and sys.stdin.isatty()):
-        messages.write("\n")
-    return answer.strip().lower() in (b"y", b"yes")
+    return prompts.confirmed(f"Uninstall {tool} {', '.join(map(str, versions))}?")
 
 
 def remove(context: Context, chosen: list[tuple[Tool, Version]], *, dry_run: bool = False) -> None:

@@ -20,6 +20,7 @@ from tenv.remote.source import Source
 from tenv.request import Request
 from tenv.resolve import versions
 from tenv.resolve.demand import ARGUMENT, NEWEST, Choice, Demand
+from tenv.shim import setup
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
 from tenv.store.receipt import Receipt
@@ -125,6 +126,7 @@ class Installer:
             draft = changes.draft_binary(store, tool, version, stage)
             note.binary_sha256 = unpack.extract(archive, note.archive_sha256, asset, draft)
             changes.publish(store, tool, version, draft, note)
+        setup.add_companion(self._context.shims, tool)
         if asset.platform != self.platform:
             messages.info(f"{tool} {version} has no {self.platform} build; using {asset.platform}")
         self.releases.say_if_weakened(tool, version)

@@ -86,6 +86,8 @@ def nearest_declarations(world: World, directory: str) -> list[EngineChoice]:
         if setting := world.once(config.config_in, each).engine:
             return [EngineChoice(*setting)]
         pins = {engine: pins_seen_from(world, engine, each, directory) for engine in ENGINES}
+        if each == directory:
+            pins = {e: units.generated_pins(world, e, each) + its for e, its in pins.items()}
         found = [EngineChoice(engine, its[0].origin) for engine, its in pins.items() if its]
         for its in filter(None, pins.values()):
             _refuse_unreadable(its[0])

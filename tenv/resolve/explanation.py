@@ -10,7 +10,7 @@ from tenv.project.requirements import Requirement
 from tenv.project.text import Origin
 from tenv.resolve import demand as sources
 from tenv.resolve import versions
-from tenv.resolve.constraints import project_requirements
+from tenv.resolve.constraints import of_fetched_modules, project_requirements
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, can_hold
 from tenv.tools import Tool
@@ -37,7 +37,9 @@ def explain(context: Context, tool: Tool, directory: str, choice: Choice | None)
         if choice is None:
             return Explanation(requirements=tuple(stated.known), notices=notices)
         demand, version = choice.demand, choice.version
-        known = {str(each): each for each in (*stated.known, *demand.requirements, *demand.policy)}
+        fetched = of_fetched_modules(context, tool, directory).known
+        every = (*stated.known, *fetched, *demand.requirements, *demand.policy)
+        known = {str(each): each for each in every}
         return Explanation(
             _losers(context, choice, stated.known),
             tuple(known.values()),

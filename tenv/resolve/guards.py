@@ -6,10 +6,11 @@ from tenv import settings
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.project import config, lockfile
+from tenv.request import Request
 from tenv.resolve import demand as sources
 from tenv.resolve import engine, versions
 from tenv.resolve.arguments import Command
-from tenv.resolve.demand import Choice
+from tenv.resolve.demand import Choice, can_hold
 from tenv.resolve.question import Call
 from tenv.world import World
 
@@ -77,14 +78,16 @@ def allowed_version(call: Call, choice: Choice) -> None:
     rule = next((rule for rule in demand.policy if version and not rule.allows(version)), None)
     if rule is None:
         return
+    from tenv.resolve.constraints import project_requirements
+
     # The root to move may be another directory: one that lends its entry, or one below this.
     origin = demand.origin
     root = origin.directory if isinstance(origin, lockfile.Entry) else call.directory
-    fix = f"tenv upgrade {shell_word(root)} --fix"
-    next_step = {
-        sources.VARIABLE: f"unset {origin}",
-        sources.CONSTRAINTS: f"run `{fix} --constraints`",
-    }.get(demand.source, f"run `{fix}`")
+    stated = project_requirements(call.context, tool, call.directory).known
+    has_room = can_hold(Request("latest"), [*stated, *demand.policy])
+    next_step = f"run `tenv upgrade {shell_word(root)} --fix{'' if has_room else ' --constraints'}`"
+    if demand.source == sources.VARIABLE:
+        next_step = f"unset {origin}"
     raise TenvError(
         f"{tool} {version} ({demand.reason}) is ruled out by {rule}",
         f"{next_step}, or use `tenv {tool.command} exec {version} -- ARGS` to run it on purpose",

@@ -14,6 +14,8 @@ from tenv.world import World
 
 def is_configured(world: World, tool: Tool, directory: str) -> bool:
     """Whether this very directory has one of the tool's own files."""
+    if tool is TERRAGRUNT and units.unit_file(world, directory):  # `--config` may name it
+        return True
     suffixes = tuple(name[1:] for name in tool.config_files if name.startswith("*"))
     if suffixes and any(not name.startswith(".") for name in world.names(directory, suffixes)):
         return True
@@ -22,8 +24,7 @@ def is_configured(world: World, tool: Tool, directory: str) -> bool:
 
 
 def runs_terragrunt(world: World, directory: str) -> bool:
-    """A unit's file may also have the name that `--config` gave."""
-    return bool(units.unit_file(world, directory)) or is_configured(world, TERRAGRUNT, directory)
+    return is_configured(world, TERRAGRUNT, directory)
 
 
 def has_configuration(world: World, directory: str) -> bool:

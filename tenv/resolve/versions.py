@@ -9,7 +9,7 @@ from tenv.project.pins import Pin, pins_in, pins_seen_from, read_plain_pin
 from tenv.project.text import FileError, Origin
 from tenv.request import Request
 from tenv.resolve import demand as sources
-from tenv.resolve import directories
+from tenv.resolve import directories, units
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand, allowed, can_hold
 from tenv.tools import ATMOS, Tool
@@ -60,6 +60,7 @@ def _written_requests(context: Context, tool: Tool, directory: str) -> Iterator[
         yield from ((sources.PIN, pin) for pin in atmos.named_pins(context.world, directory))
     elif pin := _variable(context, tool.variable):
         yield sources.VARIABLE, pin
+    yield from ((sources.PIN, pin) for pin in units.generated_pins(context.world, tool, directory))
     for each in directories.of_project(context.world, directory):
         for pin in pins_seen_from(context.world, tool, each, directory):
             yield sources.PIN, pin
@@ -133,6 +134,10 @@ def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = 
     if demand.source == sources.VARIABLE:
         for locked, entry in entries.items():
             _check_variable_against_lock(demand, locked, entry)
+    else:
+        unknown: list[str] = []
+        units.generated_pins(world, tool, directory, unknown)
+        demand = demand.replace(notices=(*demand.notices, *unknown), unread=tuple(unknown))
     if demand.is_fixed:
         return demand
 
@@ -145,6 +150,8 @@ def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = 
         demand = unlisted.within_lock(context, demand)
         if demand.source == sources.LOCK:
             return demand
+    if use_lock:
+        demand = _with_fetched_modules(context, demand)
     if demand.source == sources.NEWEST:
         bounds = (*demand.requirements, *demand.policy)
         for pin in defaults(context, tool, directory):
@@ -193,6 +200,17 @@ def _with_constraints(context: Context, demand: Demand) -> Demand:
         notices=(*demand.notices, *found.unknown),
         unread=(*demand.unread, *found.unknown, *found.unfollowed),
     )
+
+
+def _with_fetched_modules(context: Context, demand: Demand) -> Demand:
+    """Never to a conflict, since `init -upgrade` must run to replace them."""
+    from tenv.resolve.constraints import of_fetched_modules
+
+    found = of_fetched_modules(context, demand.tool, demand.directory)
+    requirements = (*demand.requirements, *found.known)
+    if found.known and can_hold(demand.request, (*requirements, *demand.policy)):
+        demand = demand.replace(requirements=requirements)
+    return demand.replace(notices=(*demand.notices, *found.unknown))
 
 
 def _check_variable_against_lock(demand: Demand, locked: Version, origin: Origin) -> None:
