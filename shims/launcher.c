@@ -264,7 +264,7 @@ static char *checked_actions(const struct call *call, char *data, size_t size)
     struct entry entry = {0};
     for (char *at = data, *start = at; next_entry(&at, end, &entry); start = at) {
         if (entry.letter == 'x') return at == end ? (actions ? actions : start) : NULL;
-        if (entry.letter == 'e' || entry.letter == 'm') {
+        if (entry.letter == 'e' || entry.letter == 'm' || entry.letter == 'w') {
             if (!actions) actions = start;
         } else if (actions || !entry_holds(call, entry)) {
             return NULL;
@@ -279,6 +279,17 @@ static void fail(const char *program, const char *next_step)
     exit(FAILURE);
 }
 
+/* The day of a version's last use. A store that cannot be written to is no failure. */
+static void write_note(const char *path, const char *content)
+{
+    if (content_holds(path, content)) return;
+    int file = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (file < 0) return;
+    ssize_t size = write(file, content, strlen(content));
+    if (size > 0 && ftruncate(file, size) != 0) unlink(path);
+    close(file);
+}
+
 /* Returns only where the saved decision cannot be used. */
 static void repeat_decision(const struct call *call, const char *slot, char **argv)
 {
@@ -289,6 +300,8 @@ static void repeat_decision(const struct call *call, const char *slot, char **ar
     while (at && next_entry(&at, data + size, &entry)) {
         if (entry.letter == 'e') {
             if (setenv(entry.subject, entry.value, 1) != 0) fail(call->shim, "try again");
+        } else if (entry.letter == 'w') {
+            write_note(entry.subject, entry.value);
         } else if (entry.letter == 'm') {
             fputs(entry.value, stderr);
         } else {
@@ -308,7 +321,8 @@ static uint32_t hash_more(uint32_t hash, const char *text)
     return hash;
 }
 
-/* There is a fixed number of slots, so the files are bounded with no clearing up. */
+/* There is a fixed number of slots, so the files are bounded with no clearing up.
+ * tenv/shim/prepared.py has a twin of this. */
 static bool find_slot(const struct call *call, char slot[PATH_MAX])
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");

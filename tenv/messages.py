@@ -12,9 +12,11 @@ _threshold = INFO
 _fold: "Callable[[str], list[str]] | None" = None
 
 
-def set_threshold(level: int) -> None:
-    global _threshold  # noqa: PLW0603
-    _threshold = level
+def set_threshold(level: int) -> int:
+    """Returns the one before."""
+    global _threshold
+    previous, _threshold = _threshold, level
+    return previous
 
 
 def fold_with(function: "Callable[[str], list[str]]") -> None:

@@ -1,4 +1,8 @@
-"""Importing tenv's own modules without Python's search, a good part of a shim's time."""
+"""Importing tenv's own modules without Python's search, a good part of a shim's time.
+
+Those that every shim needs come from one bundle, which tenv/shim/bundling.py writes. Any other is
+read straight from its bytecode. Whatever is not current is left to Python.
+"""
 
 import marshal
 import os
@@ -14,15 +18,47 @@ except ImportError:
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
-    from types import ModuleType
+    from types import CodeType, ModuleType
+
+    Bundled = tuple[str, str, tuple[int, int], CodeType]  # its name, path in the package and stamp
 
 _SUFFIX = f".{sys.implementation.cache_tag}.pyc"
+PACKAGE = os.path.dirname(__file__) + os.sep
+BUNDLE = f"{PACKAGE}__pycache__{os.sep}shim.{sys.implementation.cache_tag}.bundle"
+
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _LARGEST = 32 * 1024  # a larger one is cut short, and so left to Python
 
 
 def enable() -> None:
     sys.meta_path.insert(0, _Finder())
+    for name, path, _stamp, code in current_bundle():  # each comes after all that it imports
+        module = sys.modules[name] = type(sys)(name)
+        module.__file__ = PACKAGE + path
+        module.__spec__ = ModuleSpec(name, None, origin=module.__file__)
+        if path.endswith("__init__.py"):
+            module.__path__ = [os.path.dirname(module.__file__)]
+        parent, _, stem = name.rpartition(".")
+        setattr(sys.modules[parent], stem, module)
+        exec(code, vars(module))
+
+
+def current_bundle() -> "list[Bundled]":
+    """Empty where there is none, or where Python or any of the sources has changed."""
+    try:
+        with open(BUNDLE, "rb", buffering=0) as stream:
+            if stream.read(len(MAGIC_NUMBER)) != MAGIC_NUMBER:
+                return []
+            modules: list[Bundled] = marshal.loads(stream.read())
+        is_current = all(stamp_of(path) == stamp for _, path, stamp, _ in modules)
+    except (OSError, EOFError, ValueError, TypeError):
+        return []
+    return modules if is_current else []
+
+
+def stamp_of(path: str) -> tuple[int, int]:
+    status = os.stat(PACKAGE + path)
+    return status.st_mtime_ns, status.st_size
 
 
 class _Finder:

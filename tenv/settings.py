@@ -47,6 +47,10 @@ def force_remote(world: World) -> bool:
     return switch(world, spelling(world, "TENV_FORCE_REMOTE"))
 
 
+def captures_output(world: World) -> bool:
+    return switch(world, "TENV_GITHUB_OUTPUT") and world.is_set("GITHUB_OUTPUT")
+
+
 def validation(world: World) -> str:
     name = world.variable("TENV_VALIDATION").strip().lower() or "signature"
     if name not in ("signature", "sha", "none"):

@@ -62,6 +62,7 @@ class World:
         self.record: dict[tuple[str, str], str] = {}
         self.repeatable = True  # whether an unchanged record proves an unchanged answer
         self.personal = True  # whether the user's own files and this machine count
+        self.settled_ns = 0  # from when all the files that were read are old enough to trust
         self._started_ns = time.time_ns()
         self._memo: dict[Hashable, Any] = {}
 
@@ -185,6 +186,7 @@ class World:
         status = status or os.stat(path)
         changed = status.st_ctime_ns
         tick = _FINE_TICK_NS if changed % 10_000_000 else _COARSE_TICK_NS
+        self.settled_ns = max(self.settled_ns, changed + tick)
         if changed + tick > self._started_ns:
             self.repeatable = False
         stamp = f"{status.st_dev} {status.st_ino} {status.st_size} {status.st_mtime_ns} {changed}"

@@ -115,8 +115,7 @@ def locked_hash(call: Call, choice: Choice) -> None:
         return
     from tenv.store import receipt
 
-    note = receipt.read(call.context.world, choice.binary)
-    if note and note.archive_sha256 and not note.fits(hashes):
+    if receipt.contradicts(call.context.world, choice.binary, hashes):
         raise ReplacedBinaryError(
             f"the installed {tool} {version} came from a download that tenv.lock does not name",
             "run `tenv sync --locked` to replace it",

@@ -27,6 +27,12 @@ class Launch(Frozen):
     variables: dict[str, str]
     stderr: str
 
+    @property
+    def has_last_use(self) -> bool:
+        """Whether the day of this run is to be noted beside the program."""
+        is_stored = self.answer.choice and self.answer.choice.version
+        return bool(is_stored) and not settings.switch(self.context.world, "TENV_SKIP_LAST_USE")
+
 
 def launch_for(question: Question, installer: Installer | None = None) -> Launch:
     """Raises the answer's refusal."""

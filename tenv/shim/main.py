@@ -12,10 +12,9 @@ from tenv.project import tree
 from tenv.resolve import arguments, units
 from tenv.resolve.context import Context
 from tenv.resolve.question import Question
-from tenv.shim import process
+from tenv.shim import process, saved
 from tenv.shim.launch import Launch, launch_for
 from tenv.shim.process import Start
-from tenv.store import last_use
 from tenv.store.layout import Shims
 from tenv.tools import ENGINES, TERRAGRUNT, TOOLS
 from tenv.world import World
@@ -97,21 +96,15 @@ def _serve_autocomplete(world: World, shim: str) -> None:
 def _execute(start: Start, launch: Launch) -> NoReturn:
     world, choice = launch.context.world, launch.answer.choice
     now = time.time()
-    used = None
     is_a_use = not (choice and choice.demand.tool.is_engine and arguments.is_probe(world))
-    is_stored = is_a_use and choice and choice.version
-    if is_stored and not settings.switch(world, "TENV_SKIP_LAST_USE"):
-        used = (last_use.path_beside(launch.program), last_use.mark(launch.program, now))
+    use = saved.marked_use(launch.program, now) if is_a_use and launch.has_last_use else None
     if is_a_use and world.is_set("TENV_AUDIT_LOG"):
         from tenv.shim import audit
 
-        world.repeatable = False
         audit.append(world.variable("TENV_AUDIT_LOG"), launch, now)
-    captures = settings.switch(world, "TENV_GITHUB_OUTPUT") and world.is_set("GITHUB_OUTPUT")
-    if start.slot and not captures and not settings.switch(world, "TENV_NO_CACHE"):
-        from tenv.shim import saved
-
-        saved.save(start, launch, used, now)
+    captures = settings.captures_output(world)
+    if start.slot and saved.is_wanted(world):
+        saved.save(start, launch, use, now)
 
     messages.write(launch.stderr)
     if launch.answer.backup:

@@ -10,17 +10,21 @@ import os
 import sys
 import time
 
-from tenv import files
+from tenv import files, settings
 from tenv.shim.process import PROTOCOL, Start
-from tenv.world import ABSENT, CONTENT
+from tenv.store import last_use
+from tenv.world import ABSENT, CONTENT, World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenv.shim.launch import Launch
 
+    Entry = tuple[str, str, str]
+
 _SHIM = "H"  # the protocol, and the path of the shim that may use this
 _PERIOD = "T"  # from and until, in seconds since the epoch
 _SET_VARIABLE = "e"
+_WRITE = "w"  # a small file, unless it has that content already
 _MESSAGE = "m"
 _PROGRAM = "x"
 
@@ -28,8 +32,25 @@ _MODULUS = 4294967291
 _LARGEST = 1024 * 1024
 
 
-def save(start: Start, launch: Launch, used: tuple[str, bytes | None] | None, now: float) -> None:
-    """`used` is the last-use file and its content. Any failure only costs speed."""
+def marked_use(binary: str, now: float) -> Entry:
+    """Note today's use. The entry holds for as long as that note stays."""
+    path, content = last_use.path_beside(binary), last_use.mark(binary, now)
+    return (ABSENT, path, "") if content is None else (CONTENT, path, os.fsdecode(content))
+
+
+def coming_use(binary: str, now: float) -> Entry:
+    """For a call that has not happened yet: the launcher notes the use when it does."""
+    return _WRITE, last_use.path_beside(binary), last_use.day_of(now)
+
+
+def is_wanted(world: World) -> bool:
+    """Not where each run has work for Python."""
+    has_work = world.is_set("TENV_AUDIT_LOG") or settings.captures_output(world)
+    return not has_work and not settings.switch(world, "TENV_NO_CACHE")
+
+
+def save(start: Start, launch: Launch, use: Entry | None, now: float) -> None:
+    """Any failure only costs speed."""
     world = launch.context.world
     try:
         # Our own code is among what the decision rests on.
@@ -42,11 +63,8 @@ def save(start: Start, launch: Launch, used: tuple[str, bytes | None] | None, no
             return
         entries = [(_SHIM, PROTOCOL, start.shim), (_PERIOD, *_rest_of_the_day(now))]
         entries += [(what, subject, value) for (what, subject), value in world.record.items()]
-        if used:
-            path, content = used
-            entries.append(
-                (ABSENT, path, "") if content is None else (CONTENT, path, os.fsdecode(content))
-            )
+        if use:
+            entries.append(use)
         entries += [(_SET_VARIABLE, *pair) for pair in launch.variables.items()]
         entries += [(_MESSAGE, "", launch.stderr), (_PROGRAM, "", launch.program)]
         data = encode(entries)
@@ -57,7 +75,7 @@ def save(start: Start, launch: Launch, used: tuple[str, bytes | None] | None, no
         return
 
 
-def encode(entries: list[tuple[str, str, str]]) -> bytes:
+def encode(entries: list[Entry]) -> bytes:
     body = os.fsencode("\0".join(["\0".join(entry) for entry in entries]) + "\0")
     if body.count(0) != 3 * len(entries):
         raise ValueError("a field holds a NUL")

@@ -28,10 +28,14 @@ def read(binary: str) -> str | None:
     return day if is_day else None
 
 
+def day_of(now: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(now))
+
+
 def mark(binary: str, now: float) -> bytes | None:
     """Note today's use where the store allows it, and return what the file then holds."""
     path = path_beside(binary)
-    today = time.strftime("%Y-%m-%d", time.localtime(now)).encode()
+    today = day_of(now).encode()
     content = _content(path)
     if content == today:
         return content

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from tenv.project.text import FileError, Origin, check_format
@@ -37,6 +36,8 @@ class Receipt:
         self.signer = signer
 
     def to_bytes(self) -> bytes:
+        import json
+
         return json.dumps({"format": FORMAT, **vars(self)}, indent=2).encode() + b"\n"
 
     def is_weak(self, tool: Tool, version: Version) -> bool:
@@ -73,6 +74,8 @@ def read(world: World, binary: str) -> Receipt | None:
     data = world.read(path)
     if data is None:
         return None
+    import json
+
     try:
         table = json.loads(data)
         check_format(table["format"], FORMAT, Origin(path))
@@ -82,6 +85,20 @@ def read(world: World, binary: str) -> Receipt | None:
             Origin(path), "the receipt is damaged", "uninstall that version and install it again"
         ) from None
     return Receipt(**fields, signer=str(table.get("signer", "")))
+
+
+def contradicts(world: World, binary: str, hashes: dict[str, str]) -> bool:
+    """Whether the binary is known to come from a download other than these."""
+    data = world.read(path_beside(binary))
+    if data is None:
+        return False
+    # Importing json would add half to a shim's time, and is needless for a receipt as we write it.
+    start, _, rest = data.partition(b'\n  "archive_sha256": "')
+    is_plain = start.startswith(b'{\n  "format": 1,') and rest.endswith(b"\n}\n")
+    if is_plain and os.fsdecode(rest.partition(b'"')[0]) in hashes.values():
+        return False
+    note = read(world, binary)
+    return bool(note and note.archive_sha256 and not note.fits(hashes))
 
 
 def sha256_of(path: str) -> str:
