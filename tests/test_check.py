@@ -22,7 +22,7 @@ def locked(box, site):
     estates.publish(site)
     box.write(estates.FILES)
     box.commit()
-    box.tenv("lock").ok()
+    box.tenv("lock", "--to", "terraform@1.9.8").ok()
     site.requests.clear()
     return box
 

@@ -3,13 +3,13 @@
 import hashlib
 import re
 import shutil
-import tomllib
 
 import pytest
 from support import estates
 from support.binaries import posix_only, real, stand_in
 from support.box import Box, requires
 from support.site import HERE
+from support.teams import entries
 
 
 @pytest.fixture
@@ -22,18 +22,18 @@ def repository(box, site):
 
 @pytest.fixture
 def locked(repository):
-    repository.tenv("lock").ok()
+    repository.tenv("lock", "--to", "terraform@1.9.8").ok()
     return repository
-
-
-def entries(box):
-    return tomllib.loads(box.read("tenv.lock"))["roots"]
 
 
 def test_the_format_with_every_platform_s_hash_and_no_download(box, site):
     release = site.publish("tofu", "1.9.1", platforms=["windows_amd64", "darwin_arm64"])
     box.write({"b c/main.tf": "", "a/main.tf": "", ".opentofu-version": "1.9.1"})
-    assert box.tenv("lock") == (0, "", "tenv: <project>/tenv.lock is written, with 2 roots\n")
+    assert box.tenv("lock") == (
+        0,
+        "TOOL  VERSION  ROOTS  REASON\ntofu  1.9.1    2      pinned by .opentofu-version:1\n  a, b c\n",
+        "tenv: <project>/tenv.lock is written, with 2 roots\n",
+    )
     windows, darwin = (hashlib.sha256(each.read_bytes()).hexdigest() for each in release.assets)
     expected = f"""\
 # Written by `tenv lock`. Commit it; change it with `tenv upgrade`.
@@ -57,8 +57,10 @@ format = 1
 
 def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     result = repository.tenv("lock").ok()
-    assert "Terraform 1.9.8 was chosen for 2 open-ended roots:\n  live/a\n  plain\n" in result.out
+    assert "1.5.7    2      from its neighbours\n  live/a, plain\n" in result.out
+    assert "1.9.1    1      the newest release that is allowed\n  tofu\n" in result.out
     assert "back up state first" in result.err
+    assert "back up state" in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
     assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out
     assert "an older version may not read state" in result.err
@@ -75,7 +77,9 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     repository.tenv("lock", "--to", "atmos@1").fails("no root uses Atmos")
 
 
-def test_it_is_the_same_whoever_runs_it_and_keeps_what_fits(locked, site):
+def test_it_is_the_same_whoever_runs_it_and_keeps_what_fits(repository, site):
+    locked = repository
+    locked.tenv("lock").ok()
     first = locked.read("tenv.lock")
     (locked.project / "tenv.lock").unlink()
     locked.put("terraform", "1.6.6")
@@ -100,7 +104,7 @@ def test_it_is_the_same_whoever_runs_it_and_keeps_what_fits(locked, site):
     locked.write({"live/b/terragrunt.hcl": estates.UNIT + estates.SOURCE})
     shutil.rmtree(locked.project / "tofu")
     locked.tenv("lock").ok()
-    assert entries(locked)["live/b"] == {"terraform": "1.9.9", "terragrunt": "1.0.6"}
+    assert entries(locked)["live/b"] == {"terraform": "1.5.7", "terragrunt": "1.0.6"}
     assert "tofu" not in locked.read("tenv.lock")
 
 
@@ -151,7 +155,7 @@ def test_a_pre_release_is_locked_only_where_the_shim_will_take_it(box, site, tar
 
 
 def test_an_unverified_checksum_file_is_never_locked(repository, site):
-    site.publish("terraform", "1.9.8").sums.write_text(f"{'0' * 64}  terraform_1.9.8_{HERE}.zip\n")
+    site.publish("terraform", "1.5.7").sums.write_text(f"{'0' * 64}  terraform_1.5.7_{HERE}.zip\n")
     repository.tenv("lock").fails("the signature of")
     assert not (repository.project / "tenv.lock").exists()
 
@@ -246,7 +250,7 @@ def test_sync_installs_what_the_repository_needs_and_bare_install_only_this_dire
         ("tofu", "1.9.1"),
     ]
     box.tenv("lock").ok()
-    assert len(box.tenv("sync", "--locked", "--json").ok().json()) == 5
+    assert len(box.tenv("sync", "--locked", "--json").ok().json()) == 4
     site.requests.clear()
     box.write({"bad/main.tf": requires("?")})
     assert box.tenv("sync").fails("bad/main.tf:2", "in place: ") and site.requests == []

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+from tenv import messages
 from tenv.messages import printable
 
 TYPE_CHECKING = False
@@ -78,6 +79,12 @@ def wrapped(text: str, width: int | None, indent: str = "", *, hanging: str = ""
         break_on_hyphens=False,
     )
     return [each.replace("\0", " ") for each in lines]
+
+
+def fold_messages() -> None:
+    """On a terminal, break the lines on stderr between words too."""
+    if sys.stderr and sys.stderr.isatty() and (width := terminal_width()):
+        messages.fold_with(lambda text: wrapped(text, width, hanging="  "))
 
 
 def paragraph(text: str, indent: str = "", *, hanging: str = "") -> None:

@@ -9,17 +9,16 @@ from typing import TYPE_CHECKING
 import click
 
 from tenv import messages
-from tenv.cli import options, output, reports, setup
+from tenv.cli import lock_report, lock_targets, menus, options, output, reports, setup
+from tenv.cli.lock_report import show_moves as show_moves
+from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve.context import Context
 from tenv.world import World
 
 if TYPE_CHECKING:
     from tenv.fleet.check import Finding
-    from tenv.fleet.moves import Move
     from tenv.fleet.survey import Project, Use
-
-BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
 
 path_argument = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
 
@@ -33,20 +32,13 @@ def project_at(context: Context, path: str = ".") -> Project:
     from tenv.fleet.survey import Project
 
     project = Project(context, typed_directory(path))
-    for directory in project.locked_separately:
-        messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
+    mention_separate_locks(project)
     return project
 
 
-def show_moves(moves: list[Move]) -> None:
-    for move in moves:
-        output.line(str(move))
-    if any(move.is_downgrade and move.tool.is_engine for move in moves):
-        messages.warn(
-            "this is a downgrade: an older version may not read state that a newer one wrote"
-        )
-    if any(move.is_large and not move.is_downgrade for move in moves):
-        messages.warn(f"this is a minor or major step: {BACK_UP}")
+def mention_separate_locks(project: Project) -> None:
+    for directory in project.locked_separately:
+        messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
 
 
 @click.command()
@@ -56,9 +48,10 @@ def show_moves(moves: list[Move]) -> None:
 def scan(path: str, changed: str | None, as_json: bool) -> None:
     """Show each root below PATH, with its tools and versions."""
     from tenv.fleet.roots import Tree
-    from tenv.fleet.survey import commands, survey
+    from tenv.fleet.survey import commands, companion_uses, survey
 
     context = options.context()
+    output.fold_messages()
     scanned = Tree(context.world, context.world.real_path(path))
     roots = scanned.roots()
     if changed is not None:
@@ -66,6 +59,8 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
 
         roots = affected(context, scanned, roots, changed)
     uses = survey(context, roots)
+    if roots:
+        uses += companion_uses(context, scanned.top, roots)
     if as_json:
         output.json(
             [
@@ -136,37 +131,56 @@ def _annotation(project: Project, finding: Finding, message: str) -> str:
     "targets",
     multiple=True,
     metavar="TOOL@REQUEST",
-    help="Choose this wherever the project allows it. An engine also settles undecided roots.",
+    help="Lock this version in every root that allows it. Roots with no known engine get this "
+    "engine. An engine alone, as in --to tofu, moves no version.",
 )
-def lock(path: str, targets: tuple[str, ...]) -> None:
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PATH",
+    type=click.Path(file_okay=False),
+    help="Change only the roots at and below PATH, and count PATH as a root. Repeat it for more.",
+)
+@click.option(
+    "--remote", is_flag=True, help="For a new root, also read which version wrote its remote state."
+)
+@options.dry_run
+@options.as_json
+def lock(
+    path: str,
+    targets: tuple[str, ...],
+    only: tuple[str, ...],
+    remote: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
     """Lock each root to an exact version.
 
-    It writes tenv.lock for the whole repository around PATH, with the downloads' hashes.
+    It writes tenv.lock for the whole repository around PATH, with the downloads' hashes. A new
+    root gets the version that it runs today, as far as its state, CI and neighbours show. Run it
+    also to resolve a merge conflict in tenv.lock.
     """
-    from tenv.fleet import goals, locking
+    from tenv.fleet.locking import baseline, planner
+    from tenv.fleet.locking.refusals import UndecidedRootsError
     from tenv.install.releases import Releases
 
     context = options.context()
-    wanted = dict(map(goals.parse_target, targets))
-    project = project_at(context.project_only(), path)
+    output.fold_messages()
+    wanted, engine = lock_targets.parse(targets)
+    scope = baseline.Scope(frozenset(map(typed_directory, only)))
+    start = baseline.establish(context.project_only(), typed_directory(path), scope)
+    mention_separate_locks(start.project)
+    ask = lock_targets.ask_for_engines if menus.is_possible() and not as_json else None
+    wishes = planner.Wishes(scope, wanted, engine, remote, ask)
     with Releases(context, options.download_options()) as releases:
-        outcome = locking.lock(project, releases, wanted)
-    show_moves(outcome.moves)
-    for (tool, version), roots in outcome.open_ended.items():
-        output.line(
-            f"{tool} {version} was chosen for {output.count(len(roots), 'open-ended root')}:"
-        )
-        output.table([("", root) for root in roots])
-    if outcome.open_ended:
-        example = next(iter(outcome.open_ended))[0].name
-        messages.warn(
-            f"these may be upgrades: {BACK_UP}, or keep the version that you run today with "
-            f"`tenv lock --to {example}@VERSION`"
-        )
-    state = "written" if outcome.is_changed else "up to date"
-    messages.info(
-        f"{outcome.lock.path} is {state}, with {output.count(len(outcome.lock.roots), 'root')}"
-    )
+        try:
+            outcome = planner.plan(start, releases, wishes)
+        except UndecidedRootsError as error:
+            raise TenvError(error.problem, lock_targets.settling_commands()) from None
+    if not dry_run:
+        start.edits.apply()
+    lock_report.report(start, outcome, dry_run=dry_run, as_json=as_json)
+    click.get_current_context().exit(int(bool(outcome.failures)))
 
 
 @click.command(params=list(options.INSTALLING_ANY_TOOL))

@@ -51,7 +51,7 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     for use in uses:
         if use.demand and use.demand.policy:
             found += _of_policy(project, lock, use.demand)
-    for directory in _declaring_directories(project):
+    for directory in project.pin_directories():
         found += _of_pins(world, directory)
         found += _of_settings(world, directory)
     if lock:
@@ -104,16 +104,6 @@ def _of_policy(project: Project, lock: Lock | None, demand: Demand) -> Iterator[
         if not rule.allows(version):
             problem = f"{said} {tool} {version}, which is ruled out by {rule}"
             yield _finding("not-allowed", origin, f"{problem}; run `{fix}`")
-
-
-def _declaring_directories(project: Project) -> list[str]:
-    """Those that may hold a pin or a `tenv.toml`."""
-    found = set()
-    for directory, names in project.tree.files.items():
-        if config.FILE_NAME in names:
-            found.add(directory)
-        found.update(filter(None, (pins.directory_of(f"{directory}{os.sep}{n}") for n in names)))
-    return [directory for directory in sorted(found) if not project.leaves_out(directory)]
 
 
 def _of_pins(world: World, directory: str) -> Iterator[Finding]:

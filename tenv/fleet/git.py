@@ -1,20 +1,24 @@
 """The few questions that tenv asks git."""
 
+import io
 import os
 import subprocess
+from collections.abc import Collection
 
 from tenv.errors import TenvError
 from tenv.resolve import system
 
+INDEX = ""  # in place of a revision
 
-def run(directory: str, *arguments: str) -> bytes:
+
+def run(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
     program = system.which("git")
     if program is None:
         raise TenvError("git is not installed", "install it")
     # A repository's configuration can name a program to run as its file system monitor.
     command = [program, "-c", "core.fsmonitor=false", "-C", directory, *arguments]
     try:
-        result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+        result = subprocess.run(command, input=stdin, capture_output=True, check=False)
     except OSError as error:
         raise TenvError(f"cannot run {program} ({error.strerror})", "install it again") from None
     if result.returncode:
@@ -28,6 +32,41 @@ def paths(directory: str, *arguments: str) -> list[str]:
     prefix = os.path.join(directory, "")
     listed = os.fsdecode(run(directory, *arguments)).replace("/", os.sep).split("\0")
     return [prefix + name for name in listed if name]
+
+
+def answer(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
+    """Empty where git is missing, or has no such repository, commit or file."""
+    try:
+        return run(directory, *arguments, stdin=stdin)
+    except TenvError:
+        return b""
+
+
+def files_in(directory: str, revision: str) -> dict[str, str]:
+    """The id of each file below the directory, in a commit or in the index, by its path."""
+    listing = ("ls-tree", "-r", "-z", revision) if revision else ("ls-files", "--stage", "-z")
+    found = {}
+    for row in filter(None, os.fsdecode(answer(directory, *listing)).split("\0")):
+        fields, _, path = row.partition("\t")
+        found[path] = fields.split()[2 if revision else 1]
+    return found
+
+
+def contents(directory: str, ids: Collection[str]) -> dict[str, bytes]:
+    """The files with those ids, as far as the clone has them."""
+    stream = io.BytesIO(answer(directory, "cat-file", "--batch", stdin="\n".join(ids).encode()))
+    found = {}
+    while header := stream.readline().split():
+        if header[-1].isdigit():
+            found[header[0].decode()] = stream.read(int(header[-1]))
+            stream.readline()
+    return found
+
+
+def before_last_change(directory: str, names: list[str]) -> list[str]:
+    """The parents of the newest commit that changed anything at one of the paths."""
+    asking = ("--literal-pathspecs", "rev-list", "-1", "--parents", "--full-history", "--no-merges")
+    return answer(directory, *asking, "HEAD", "--", *names).decode().split()[1:]
 
 
 def commit(directory: str, name: str) -> str:

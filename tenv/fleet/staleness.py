@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from tenv.fleet.survey import Project, Use
+import os
+
+from tenv.fleet.survey import Project, Use, own_program
 from tenv.project.lockfile import Entry, Lock
 from tenv.resolve.demand import Demand
+from tenv.tools import find_tool
 from tenv.version import Version
 
 
@@ -24,7 +27,12 @@ def of_entry(lock: Lock, root: str, demand: Demand, version: Version | None) -> 
 def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, str]]:
     """Each way in which `tenv lock` would change the lock. `uses` come from `lockable`."""
     found = []
-    unneeded = {(root, name) for root, tools in lock.roots.items() for name in tools}
+    unneeded = {
+        (root, name)
+        for root, tools in lock.roots.items()
+        for name in tools
+        if root not in project.sight.hidden
+    }
     for use in uses:
         root = project.name_of(use.directory)
         if not (use.tool and use.demand):  # reported on its own account
@@ -34,5 +42,26 @@ def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, 
         if problem := of_entry(lock, root, use.demand, lock.version_of(root, use.tool)):
             found.append((lock.origin(root), problem))
     for root, name in sorted(unneeded):
-        found.append((lock.origin(root), f"{root} is locked for {name}, which it does not use"))
+        tool, directory = find_tool(name), lock.directory_of(root)
+        # An earlier tenv locked an engine even for a unit that runs its own.
+        if tool and not (tool.is_engine and own_program(project.context.world, directory)):
+            found.append(
+                (
+                    lock.origin(root),
+                    f"the lock lists {root} for {tool}, but {why_unneeded(project, root)}",
+                )
+            )
     return found
+
+
+def why_unneeded(project: Project, root: str) -> str:
+    directory = os.path.normpath(os.path.join(project.top, root))
+    if not os.path.isdir(directory):
+        return "that directory no longer exists"
+    if project.leaves_out(directory):
+        return "it has a lock of its own"
+    if reason := project.tree.left_out.get(directory):
+        return reason
+    if own_program(project.context.world, directory):
+        return "its terraform_binary is a path"
+    return "it does not use that tool"

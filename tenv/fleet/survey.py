@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from tenv.errors import TenvError
-from tenv.fleet import writer
+from tenv.fleet import sight, writer
 from tenv.fleet.roots import Tree, project_top
-from tenv.project import lockfile, tree
-from tenv.project.pins import pins_in
-from tenv.resolve import usage, versions
+from tenv.project import config, lockfile, pins, tree
+from tenv.project.text import Origin
+from tenv.resolve import terragrunt, usage, versions
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
-from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
-from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool
+from tenv.resolve.engine import UndecidedEngineError
+from tenv.tools import ENGINES, ORCHESTRATORS, TERRAGRUNT, Tool
 from tenv.world import World
 
 
@@ -31,6 +32,14 @@ class Use:
     def demand(self) -> Demand | None:
         return self.choice.demand if self.choice else None
 
+    @property
+    def runs_system(self) -> bool:
+        return bool(self.demand and self.demand.request.is_system)
+
+    @property
+    def is_undecided(self) -> bool:
+        return isinstance(self.error, UndecidedEngineError)
+
 
 def use_of(context: Context, directory: str, tool: Tool, *, use_lock: bool = True) -> Use:
     try:
@@ -40,25 +49,76 @@ def use_of(context: Context, directory: str, tool: Tool, *, use_lock: bool = Tru
         return Use(directory, tool, error=error)
 
 
-def survey(
-    context: Context, roots: list[str], *, use_lock: bool = True, fallback: Tool | None = None
-) -> list[Use]:
-    """`fallback` is the engine of the roots that do not settle one."""
+def survey(context: Context, roots: list[str], *, use_lock: bool = True) -> list[Use]:
     world = context.world
     found = []
     for directory in roots:
         tools = []
         try:
             tools += usage.orchestrators_configured_in(world, directory)
-            if usage.has_configuration(world, directory):
-                tools[:0] = usage.engines_of(context, directory)
+            if usage.has_configuration(world, directory) and not own_program(world, directory):
+                tools[:0] = _engines_of(context, directory)
         except TenvError as error:
-            if fallback and isinstance(error, NoEvidenceError):
-                tools.insert(0, fallback)
-            else:
-                found.append(Use(directory, None, error=error))
+            found.append(Use(directory, None, error=error))
         found += [use_of(context, directory, tool, use_lock=use_lock) for tool in tools]
     return found
+
+
+def own_program(world: World, directory: str) -> tuple[str, Origin] | None:
+    """The engine that a unit runs by its path. No version of ours runs there."""
+    try:
+        return world.once(terragrunt.own_program, directory)
+    except TenvError:  # resolving the unit says what is wrong
+        return None
+
+
+def _engines_of(context: Context, directory: str) -> list[Tool]:
+    """The lock's entry also settles a unit whose own word cannot be read."""
+    try:
+        return usage.engines_of(context, directory)
+    except UndecidedEngineError:
+        locked = [each for each in ENGINES if lockfile.entries_for(context.world, each, directory)]
+        if len(locked) != 1:
+            raise
+        return locked
+
+
+def companion_uses(
+    context: Context, top: str, roots: list[str], *, use_lock: bool = True
+) -> list[Use]:
+    """One where a `tenv.toml` names the tool, and one in each root below that asks otherwise."""
+    world = context.world
+    shared: dict[tuple[str, Tool], Use] = {}
+    found = []
+    for root in [top, *roots]:
+        try:
+            setting = config.config_for(world, root).companions
+        except TenvError:  # the root's other uses say so
+            continue
+        if setting is None:
+            continue
+        tools, origin = setting
+        home = os.path.dirname(origin.name)
+        if not tree.is_within(home, top):
+            home = top
+        for tool in tools:
+            if (home, tool) not in shared:
+                shared[home, tool] = use_of(context, home, tool, use_lock=use_lock)
+            if root != home:
+                own = use_of(context, root, tool, use_lock=use_lock)
+                if _what_is_asked(world, own) != _what_is_asked(world, shared[home, tool]):
+                    found.append(own)
+    return [*shared.values(), *found]
+
+
+def _what_is_asked(world: World, use: Use) -> object:
+    """Two uses for which this is equal need only one entry, and move together."""
+    if not (use.tool and use.demand):
+        return str(use.error)
+    demand = use.demand
+    origins = [demand.origin, *(each.origin for each in (*demand.requirements, *demand.policy))]
+    entries = lockfile.entries_for(world, use.tool, use.directory).values()
+    return [str(origin) for origin in (*origins, *entries)]
 
 
 def unread(uses: list[Use]) -> list[str]:
@@ -72,7 +132,9 @@ def commands(world: World, uses: list[Use]) -> list[Tool | None]:
     engines = {use.directory: use.tool for use in reversed(uses) if use.tool in ENGINES}
     found: list[Tool | None] = []
     for use in uses:
-        if usage.runs_terragrunt(world, use.directory):
+        if use.tool and use.tool.is_companion:
+            found.append(None)
+        elif usage.runs_terragrunt(world, use.directory):
             found.append(TERRAGRUNT)
         else:
             found.append(use.tool if use.tool in ENGINES else engines.get(use.directory))
@@ -82,6 +144,7 @@ def commands(world: World, uses: list[Use]) -> list[Tool | None]:
 def uses_here(context: Context, directory: str) -> list[Use]:
     """Those of one directory, with the tools that are pinned above it."""
     tools = usage.orchestrators_of(context, directory)
+    tools += usage.companions_of(context.world, directory)
     found = []
     try:
         if usage.needs_engine(context, directory):
@@ -102,7 +165,8 @@ def top_of(world: World, directory: str) -> str:
 class Project:
     """The repository around a directory, less any part that has a lock of its own."""
 
-    def __init__(self, context: Context, directory: str) -> None:
+    def __init__(self, context: Context, directory: str, keep: Collection[str] = ()) -> None:
+        """A directory in `keep` is a root, whatever it looks like."""
         self.context = context
         self.top = top_of(context.world, directory)
         self.tree = Tree(context.world, self.top)
@@ -112,8 +176,10 @@ class Project:
             if lockfile.FILE_NAME in names and each != self.top
             if os.path.exists(os.path.join(each, lockfile.FILE_NAME))
         ]
-        self.every_root = self.tree.roots()
+        self.every_root = self.tree.roots(keep)
         self.roots = [root for root in self.every_root if not self.leaves_out(root)]
+        self.sight = sight.of(context.world, self.top, self.roots, keep)
+        self.roots = [root for root in self.roots if root not in self.sight.possible_modules]
 
     def leaves_out(self, directory: str) -> bool:
         return any(tree.is_within(directory, each) for each in self.locked_separately)
@@ -126,15 +192,27 @@ class Project:
     def name_of(self, directory: str) -> str:
         return tree.relative(directory, self.top)
 
-    def needs(self, *, use_lock: bool = True, fallback: Tool | None = None) -> list[Use]:
-        """Every root's uses, and what is pinned at the top for a tool that no root uses."""
+    def pin_directories(self) -> list[str]:
+        """Those that may hold a pin or a `tenv.toml`."""
+        found: set[str | None] = set()
+        for directory, names in self.tree.files.items():
+            if config.FILE_NAME in names:
+                found.add(directory)
+            found.update(pins.directory_of(f"{directory}{os.sep}{name}") for name in names)
+        return sorted(each for each in found if each and not self.leaves_out(each))
+
+    def needs(self, *, use_lock: bool = True) -> list[Use]:
+        """Every root's uses, the companions, and any other tool that is pinned at the top."""
         context = self.context
-        uses = survey(context, self.roots, use_lock=use_lock, fallback=fallback)
-        used = {use.tool for use in uses}
-        if any(tool is None or tool.is_engine for tool in used):
+        uses = survey(context, self.roots, use_lock=use_lock)
+        used = {use.tool for use in uses} | self.sight.hidden_tools
+        has_engine = any(tool is None or tool.is_engine for tool in used)
+        if has_engine or any(own_program(context.world, root) for root in self.roots):
             used.update(ENGINES)  # the roots have settled which
-        pinned = [t for t in TOOLS if t not in used and context.world.once(pins_in, t, self.top)]
-        return uses + [use_of(context, self.top, tool, use_lock=use_lock) for tool in pinned]
+        for tool in (*ENGINES, *ORCHESTRATORS):
+            if tool not in used and context.world.once(pins.pins_in, tool, self.top):
+                uses.append(use_of(context, self.top, tool, use_lock=use_lock))
+        return uses + companion_uses(context, self.top, self.roots, use_lock=use_lock)
 
     def refuse_unresolved(self, uses: list[Use], consequence: str) -> None:
         failed = [use for use in uses if use.error]

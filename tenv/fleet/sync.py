@@ -50,6 +50,8 @@ def locked_uses_here(context: Context, directory: str) -> list[Use]:
         is_locked = len(lock.entries(context.world, tool, spelling)) == 1
         if is_locked and all(use.tool is not tool for use in uses):
             uses.append(use_of(context, directory, tool, use_lock=False))
+    companions = usage.companions_of(context.world, directory)
+    uses += [use_of(context, directory, tool, use_lock=False) for tool in companions]
     if not uses:
         problem = f"{lock.path} has no entry for {root}, which is no root"
         raise TenvError(problem, "run this in a root, or install for all with `tenv sync --locked`")
@@ -58,7 +60,7 @@ def locked_uses_here(context: Context, directory: str) -> list[Use]:
         if use.error:
             raise use.error
         assert use.tool and use.demand
-        if use.demand.request.is_system:
+        if use.runs_system:
             continue
         entries = lock.entries(context.world, use.tool, spelling)
         version, entry = next(iter(entries.items()), (None, lock.origin(root)))

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import tree
+from tenv.project import plain_toml, tree
 from tenv.project.text import FileError, Origin, check_format, decode, parse_toml
-from tenv.tools import Tool
+from tenv.tools import COMPANIONS, Tool
 from tenv.version import Version
 from tenv.world import World
 
@@ -19,7 +19,9 @@ FORMAT = 1
 
 CONFLICT_START = "<<<<<<<"
 
-_SEARCHES_BEFORE_INDEX = 8
+_MOST_SEARCHES = 8
+_LARGE = 20_000  # characters of entries, from which each is read only when it is asked for
+_COMPANION_NAMES = frozenset(tool.name for tool in COMPANIONS)
 _MEND = "correct it, or restore it from version control"
 
 
@@ -45,42 +47,83 @@ class Lock:
     def __init__(self, directory: str, text: str = "") -> None:
         self.directory = directory
         self.path = os.path.join(directory, FILE_NAME)
-        self.roots: dict[str, dict[str, Version]] = {}  # by relative path, then tool name
         self.hashes: dict[tuple[str, Version], dict[str, str]] = {}  # then by asset name
         self.line_end = "\n"
         self._text = text
-        self._searches = 0
+        self._roots: dict[str, dict[str, Version]] | None = {}  # None until they are read
+        self._positions: dict[str, int] = {}
         self._lines: dict[str, int] = {}
 
-    def origin(self, root: str) -> Entry:
-        return Entry(self.path, self._line_of(f'"{escaped(root)}"'), root)
+    @property
+    def roots(self) -> dict[str, dict[str, Version]]:
+        """By relative path, then tool name."""
+        if self._roots is None:
+            self._roots = _parse_text(self.directory, self._text).roots
+        return self._roots
 
-    def _line_of(self, key: str) -> int:
-        """A shim asks for a few lines, and searches. `check` asks for all, and needs an index."""
-        self._searches += 1
-        if self._searches <= _SEARCHES_BEFORE_INDEX:
-            position = self._text.find(f"\n{key} = {{")
-            return self._text.count("\n", 0, position + 1) + 1
+    @roots.setter
+    def roots(self, roots: dict[str, dict[str, Version]]) -> None:
+        self._roots = roots
+
+    def _position(self, root: str) -> int | None:
+        """Of the root's only line. A shim asks for a few roots, and for it a search is quickest."""
+        if root not in self._positions and len(self._positions) < _MOST_SEARCHES:
+            start = f'\n"{escaped(root)}" = {{'
+            position = self._text.find(start) + 1
+            self._positions[root] = position if self._text.find(start, position) < 0 else 0
+        return self._positions.get(root) or None
+
+    def origin(self, root: str) -> Entry:
+        if position := self._position(root):
+            return Entry(self.path, self._text.count("\n", 0, position) + 1, root)
         if not self._lines:
             for number, line in enumerate(self._text.split("\n"), 1):
-                self._lines[line.rpartition(" = {")[0]] = number
-        return self._lines.get(key, 1)
+                self._lines.setdefault(line.rpartition(" = {")[0], number)
+        return Entry(self.path, self._lines.get(f'"{escaped(root)}"', 1), root)
+
+    def _entry(self, root: str) -> dict[str, Version]:
+        if self._roots is None and (position := self._position(root)):
+            line = self._text[position : self._text.find("\n", position)]
+            if table := plain_toml.read(line):
+                return _versions(self, root, table[root])
+        return self.roots.get(root, {})
+
+    def directory_of(self, root: str) -> str:
+        return os.path.normpath(os.path.join(self.directory, root))
+
+    def is_root(self, root: str) -> bool:
+        """Whether it has an entry, and for more than the companions of the roots below it."""
+        return not _COMPANION_NAMES.issuperset(self._entry(root))
 
     def version_of(self, root: str, tool: Tool) -> Version | None:
-        return self.roots.get(root, {}).get(tool.name)
+        return self._entry(self.holder(root, tool)).get(tool.name)
+
+    def holder(self, root: str, tool: Tool) -> str:
+        """The root whose entry counts. A companion's entry serves all that lies below it."""
+        while tool.is_companion and root != "." and tool.name not in self._entry(root):
+            root = root.rpartition("/")[0] or "."
+        return root
+
+    def copy(self) -> Lock:
+        lock = Lock(self.directory)
+        lock.roots = {root: dict(tools) for root, tools in self.roots.items()}
+        lock.hashes, lock.line_end = dict(self.hashes), self.line_end
+        return lock
 
     def entries(self, world: World, tool: Tool, directory: str) -> dict[Version, Entry]:
         """The locked version. Above several roots there may be more than one."""
         root = tree.relative(directory, self.directory)
         roots = [root]
-        if not tool.is_engine and tool.name not in self.roots.get(root, ()):
+        if tool.is_companion:
+            roots = [self.holder(root, tool)]
+        elif not tool.is_engine and tool.name not in self._entry(root):
             roots = self._roots_served_from(root, tool)
-        elif root not in self.roots:  # a unit that Terragrunt generated has its stack's entry
+        elif not self._entry(root):  # a unit that Terragrunt generated has its stack's entry
             above = (d for d in tree.upwards(directory)[1:] if tree.is_within(d, self.directory))
             stacks = [each for each in above if world.is_file(os.path.join(each, tree.STACK_FILE))]
             roots = [tree.relative(each, self.directory) for each in stacks]
             roots = [each for each in roots if each in self.roots][:1]
-        first = {self.roots.get(each, {}).get(tool.name): each for each in reversed(roots)}
+        first = {self._entry(each).get(tool.name): each for each in reversed(roots)}
         return {version: self.origin(each) for version, each in first.items() if version}
 
     def _roots_served_from(self, root: str, tool: Tool) -> list[str]:
@@ -128,24 +171,49 @@ def entries_for(world: World, tool: Tool, directory: str) -> dict[Version, Entry
 
 def lock_in(world: World, directory: str) -> Lock | None:
     data = world.read(os.path.join(directory, FILE_NAME))
-    return None if data is None else parse(directory, data)
+    return None if data is None else parse(directory, data, lazily=world.personal)
 
 
-def parse(directory: str, data: bytes) -> Lock:
+def parse(directory: str, data: bytes, *, lazily: bool = False) -> Lock:
+    """With `lazily`, a fault in one entry of a large lock shows only when that is read."""
     text = decode(data)
-    lock = Lock(directory, text)
+    lock = (lazily and _without_entries(directory, text)) or _parse_text(directory, text)
     lock.line_end = "\r\n" if b"\r" in data else "\n"
+    return lock
+
+
+def _without_entries(directory: str, text: str) -> Lock | None:
+    start = text.find("\n[roots]\n")
+    end = text.find("\n[", start + 1)
+    if start < 0 or end - start < _LARGE or CONFLICT_START[0] in text:
+        return None
+    try:
+        lock = _parse_text(directory, text[:start] + text[end:])
+    except FileError:  # the whole text gives the right line
+        return None
+    lock._text, lock._roots = text, None
+    return lock
+
+
+def _parse_text(directory: str, text: str) -> Lock:
+    lock = Lock(directory, text)
     start = Origin(lock.path, 1)
-    if (marker := f"\n{text}".find(f"\n{CONFLICT_START}")) >= 0:
-        origin = Origin(lock.path, text.count("\n", 0, marker) + 1)
-        raise MergeConflictError(origin, "the lock has a merge conflict", "run `tenv lock`")
-    table = parse_toml(text, lock.path, _MEND)
+    try:
+        table = parse_toml(text, lock.path, _MEND)
+    except FileError:
+        before, marker, _ = f"\n{text}".partition(f"\n{CONFLICT_START}")
+        if not marker:
+            raise
+        origin = Origin(lock.path, before.count("\n") + 1)
+        raise MergeConflictError(
+            origin, "the lock has a merge conflict", "run `tenv lock`"
+        ) from None
     check_format(table.get("format"), FORMAT, start)
-    read: dict[int, dict[str, Version]] = {}  # entries that are written alike are one object
-    for root, tools in _table(table.get("roots", {}), start).items():
-        if id(tools) not in read:
-            read[id(tools)] = _entry(lock, root, tools)
-        lock.roots[root] = read[id(tools)].copy()
+    written = _table(table.get("roots", {}), start)
+    # Entries that are written alike are one object, so there are few to read.
+    samples = dict(zip(map(id, written.values()), written, strict=True))
+    read = {key: _versions(lock, root, written[root]) for key, root in samples.items()}
+    lock.roots = {root: read[id(tools)].copy() for root, tools in written.items()}
     for name, versions in _table(table.get("sha256", {}), start).items():
         for version, assets in _table(versions, start).items():
             hashes = {asset: str(digest) for asset, digest in _table(assets, start).items()}
@@ -153,7 +221,7 @@ def parse(directory: str, data: bytes) -> Lock:
     return lock
 
 
-def _entry(lock: Lock, root: str, tools: object) -> dict[str, Version]:
+def _versions(lock: Lock, root: str, tools: object) -> dict[str, Version]:
     start = Origin(lock.path, 1)
     try:
         return {name: _version(value, start) for name, value in _table(tools, start).items()}

@@ -1,0 +1,105 @@
+"""The entries that `lock` starts from: those on disk, after a merge and after renames."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from tenv import limits
+from tenv.fleet import lock_text
+from tenv.fleet.edits import Edits
+from tenv.fleet.locking import merge, renames
+from tenv.fleet.survey import Project, top_of
+from tenv.project import lockfile, tree
+from tenv.project.lockfile import Lock
+from tenv.resolve.context import Context
+from tenv.version import Version
+from tenv.world import World
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The directories of `--only`. With none, everything is in scope."""
+
+    directories: frozenset[str] = frozenset()
+
+    def has(self, directory: str) -> bool:
+        return not self.directories or not self.directories.isdisjoint(tree.upwards(directory))
+
+
+@dataclass
+class Baseline:
+    project: Project  # as it would be with `lock` on disk
+    edits: Edits
+    old: Lock | None  # what is on disk, or our side of a merge conflict
+    lock: Lock
+    is_merge: bool = False
+    clashes: dict[tuple[str, str], list[Version]] = field(default_factory=dict)
+    renamed: dict[str, str] = field(default_factory=dict)  # the old name by the new
+    # New roots that could each be one of several gone ones, whose entries differ.
+    maybe_renamed: dict[str, list[str]] = field(default_factory=dict)
+
+
+def establish(context: Context, directory: str, scope: Scope) -> Baseline:
+    """`context` must see only the project."""
+    top = top_of(context.world, directory)
+    edits = Edits(context.world, top)
+    data = edits.read(Lock(top).path)
+    try:
+        old = context.world.once(lockfile.lock_in, top)
+    except lockfile.MergeConflictError:
+        merged = merge.resolve(context.world, top, data or b"")
+        project = Project(_as_if_written(context, merged.lock), top, scope.directories)
+        start = Baseline(project, edits, merged.ours, merged.lock, True, merged.clashes)
+    else:
+        project = Project(context, top, scope.directories)
+        start = Baseline(project, edits, old, old.copy() if old else Lock(top))
+    _carry_renamed_entries(start, scope)
+    if start.renamed:
+        start.project = Project(_as_if_written(context, start.lock), top, scope.directories)
+    return start
+
+
+def _carry_renamed_entries(start: Baseline, scope: Scope) -> None:
+    project, lock = start.project, start.lock
+    world = project.context.world
+    present = {project.name_of(root) for root in project.roots} | project.sight.hidden
+    gone = {
+        root: entry
+        for root, entry in lock.roots.items()
+        if root not in present and lock.is_root(root)
+        if not renames.telling_files(world, lock.directory_of(root))
+    }
+    if not gone:
+        return
+    new = [name for name in map(project.name_of, project.roots) if not lock.is_root(name)]
+    # What was a root only because the lock listed it is left out under its new name.
+    left_out = [
+        project.name_of(each)
+        for each in project.tree.left_out
+        if not (project.tree.excluded_by(each) or project.leaves_out(each))
+    ]
+    for root, olds in renames.find(world, project.top, gone, new, left_out).items():
+        if not any(scope.has(lock.directory_of(each)) for each in (root, *olds)):
+            continue
+        if any(gone[old] != gone[olds[0]] for old in olds):
+            start.maybe_renamed[root] = olds
+        else:
+            unclaimed = [old for old in olds if old in lock.roots]
+            start.renamed[root] = old = (unclaimed or olds)[0]
+            lock.roots[root] = {**lock.roots.get(root, {}), **gone[old]}
+            lock.roots.pop(old, None)
+
+
+class _WorldWithLock(World):
+    def __init__(self, world: World, lock: Lock) -> None:
+        super().__init__(world.environ)
+        self.personal = world.personal
+        self._path, self._data = lock.path, lock_text.render(lock)
+
+    def read(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes | None:
+        return self._data if path == self._path else super().read(path, limit)
+
+
+def _as_if_written(context: Context, lock: Lock) -> Context:
+    """An entry also declares its root's engine, so the resolver must see these."""
+    return Context(_WorldWithLock(context.world, lock), context.store.root, context.shims)

@@ -1,0 +1,84 @@
+"""What `lock` has to say about a project, beside its changes."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from tenv import messages
+from tenv.errors import TenvError
+from tenv.fleet.locking import advice
+from tenv.fleet.survey import Project, Use, own_program, unread
+from tenv.project import config, pins, tree
+from tenv.tools import COMPANIONS, TERRAGRUNT
+
+
+def give(project: Project, uses: list[Use]) -> None:
+    demands = [use.demand for use in uses if use.demand]
+    faults = dict.fromkeys(str(fault) for demand in demands for fault in demand.skipped_pins)
+    for warning in (*faults, *unread(uses)):
+        messages.warn(warning)
+    _of_private_files(project, uses)
+    _of_own_binaries(project, uses)
+    _of_sight(project)
+    _of_companions(project, uses)
+
+
+def _of_private_files(project: Project, uses: list[Use]) -> None:
+    repository = tree.repository_root(project.context.world, project.top) or project.top
+    demands = [use.demand for use in uses if use.demand]
+    origins = [demand.origin for demand in demands if demand.origin]
+    origins += [each.origin for demand in demands for each in demand.requirements]
+    for path in sorted({origin.name for origin in origins}):
+        directory, name = os.path.split(path)
+        if name in project.tree.files.get(directory, ()):
+            continue
+        directory = os.path.realpath(directory)
+        is_listed = name in project.tree.files.get(directory, ())
+        is_ignored = tree.is_within(directory, project.top) and not is_listed
+        if is_ignored or not tree.is_within(path, repository):
+            messages.warn(f"{path} decides part of the lock, but is not in the repository")
+
+
+def _of_own_binaries(project: Project, uses: list[Use]) -> None:
+    units: dict[str, list[str]] = {}
+    for directory in (use.directory for use in uses if use.tool is TERRAGRUNT):
+        if binary := own_program(project.context.world, directory):
+            cause = f"terraform_binary at {binary[1]} runs {binary[0]}"
+            units.setdefault(cause, []).append(project.name_of(directory))
+    for cause, names in units.items():
+        messages.warn(
+            f"no engine is locked for {advice.listed(names)}, since {cause}; "
+            'to lock one, write "tofu" or "terraform" there, with no path'
+        )
+
+
+def _of_sight(project: Project) -> None:
+    if project.sight.hidden:
+        messages.info(f"out of sight, and kept as they are: {advice.listed(project.sight.hidden)}")
+    if names := [project.name_of(each) for each in project.sight.possible_modules]:
+        messages.info(
+            f"taken for modules of those roots: {advice.listed(names)}; "
+            "if one is a root, add it with `tenv lock --only PATH`"
+        )
+
+
+def _of_companions(project: Project, uses: list[Use]) -> None:
+    """Without the key they stay out of the lock, and get only this mention."""
+    world = project.context.world
+    if any(use.tool in COMPANIONS for use in uses):
+        return
+    with suppress(TenvError):
+        if config.config_for(world, project.top).companions:  # even an empty list is an answer
+            return
+    directories = project.pin_directories()
+    pinned = [
+        tool.name
+        for tool in COMPANIONS
+        if any(not pin.fault for d in directories for pin in world.once(pins.pins_in, tool, d))
+    ]
+    if pinned:
+        key = ", ".join(f'"{name}"' for name in pinned)
+        messages.info(
+            f"to lock {' and '.join(pinned)} too, add `companions = [{key}]` to tenv.toml"
+        )
