@@ -381,7 +381,23 @@ def test_an_ordinary_unit_needs_no_slow_module(box):
     cache.mkdir(parents=True)
     box.tenv("setup", "--launcher", "python").ok()
     python = [sys.executable, "-I", "-S", "-X", "importtime", box.root / "bin/terraform", "plan"]
-    result = box.run(*python, cwd=cache).ok()
+    result = box.run(*python, cwd=cache, env={"TENV_CALLER_PATH": box.env["PATH"]}).ok()
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert result.out.startswith(f"Terraform v{NEW}") and "tenv.project.expressions" in imported
     assert not imported & {"re", "typing", "functools", "collections", "enum", "json", "_hashlib"}
+
+
+def test_units_with_one_engine_share_terragrunt_s_version_check(box):
+    estate = Estate(box, "1.0.6")
+    box.write({f"u{n}/terragrunt.hcl": f"{UNIT}inputs = {{ x = {n} }}" for n in range(4)})
+    box.write({"tenv.toml": 'engine = "terraform"'})
+    log = box.top / "audit"
+    estate.apply_all(env={"TENV_AUDIT_LOG": log, "TG_PARALLELISM": "1"})
+    runs = [json.loads(line) for line in log.read_text().splitlines()]
+    assert len([run for run in runs if run["tool"] == "terraform" and not run["subcommand"]]) <= 2
+    assert set(estate.writers().values()) == {NEW}
+
+    for name, version in (("u1", OLD), ("u2", NEW)):
+        box.write({f"{name}/terragrunt.hcl": f'{UNIT}terraform_version_constraint = "{version}"'})
+    estate.apply_all(env={"TG_PARALLELISM": "1"})
+    assert estate.writers() == {"u0": NEW, "u1": OLD, "u2": NEW, "u3": NEW}

@@ -44,12 +44,7 @@ def candidates(world: World, scratch: str, launch: str) -> list[str]:
         holds_scratch = tree.is_within(scratch, os.path.join(unit, units.CACHE))
         return _agreement(other, unit, settings), max(named, default=0), holds_scratch
 
-    return sorted(world.once(_all_units, launch), key=likelihood, reverse=True)
-
-
-def _all_units(world: World, launch: str) -> list[str]:
-    below = list(unit_search.units_below(world, launch))
-    return list(dict.fromkeys([*unit_search.dependencies_of(world, below), *below]))
+    return sorted(world.once(unit_search.units_of_run, launch), key=likelihood, reverse=True)
 
 
 def _backend_settings(world: World, scratch: str) -> Settings:
@@ -83,7 +78,7 @@ def _guesses(world: World, settings: Settings, scratch: str, launch: str) -> Ite
         yield from _existing(tails, tree.upwards(launch))
         below = (directory for directory, _ in unit_search.directories_below(launch))
         yield from _existing(tails, below)
-    yield from world.once(_all_units, launch)
+    yield from world.once(unit_search.units_of_run, launch)
 
 
 def _existing(tails: list[str], tops: Iterable[str]) -> Iterator[str]:

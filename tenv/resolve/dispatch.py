@@ -7,6 +7,7 @@ import os
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve import arguments, directories, engine, guards, units
+from tenv.resolve.context import Context
 from tenv.resolve.judge import judge
 from tenv.resolve.question import Answer, Question
 from tenv.world import PROGRAM, World
@@ -48,6 +49,23 @@ def answer(question: Question, directory: str) -> Answer:
 
         raise unit_search.unknown_unit(directory)
     return _for_unit(question, owner)
+
+
+def is_one_engine(context: Context, launch: str) -> bool:
+    """Whether every unit of a run over all would get the same program."""
+    from tenv.resolve import unit_search
+
+    world = context.world
+    for directory, _ in unit_search.directories_below(launch):
+        if os.path.exists(os.path.join(directory, tree.STACK_FILE)):
+            return False  # its units may be still to come
+    question = Question(context, None, is_dispatched=True)
+    programs = set()
+    for unit in unit_search.units_of_run(world, launch):
+        programs.add(_for_unit(question, tree.place(world, unit)).program)
+        if len(programs) > 1 or None in programs:
+            return False
+    return True
 
 
 def _for_unit(question: Question, unit: str) -> Answer:

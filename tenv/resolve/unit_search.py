@@ -6,7 +6,6 @@ other callers are not saved.
 
 from __future__ import annotations
 
-import binascii
 import os
 
 from tenv.errors import TenvError
@@ -28,13 +27,14 @@ else:
         from hashlib import sha1
 
 _SKIPPED = (*units.WORKING_DATA, "node_modules")
+_BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
 _GENERATED_UNITS = ".terragrunt-stack"
 
 
 def digest_of(path: str) -> str:
-    digest = sha1(os.fsencode(path), usedforsecurity=False).digest()
-    text = binascii.b2a_base64(digest).decode().rstrip("=\n")
-    return text.replace("+", "-").replace("/", "_")
+    """In URL-safe base64. `binascii` is one more library to load."""
+    bits = int.from_bytes(sha1(os.fsencode(path), usedforsecurity=False).digest()) << 2
+    return "".join([_BASE64[(bits >> shift) & 63] for shift in range(156, -1, -6)])
 
 
 def directories_below(top: str) -> Iterator[tuple[str, str]]:
@@ -87,6 +87,12 @@ def dependencies_of(world: World, directories: Iterable[str]) -> Iterator[str]:
                 seen.add(real)
                 pending.append(dependency)
                 yield dependency
+
+
+def units_of_run(world: World, top: str) -> list[str]:
+    """Those below, and those that they depend on."""
+    below = list(units_below(world, top))
+    return list(dict.fromkeys([*dependencies_of(world, below), *below]))
 
 
 def constraints_below(world: World, top: str) -> Requirements:

@@ -31,8 +31,9 @@ AUTOINCLUDE_VARIABLE = "_TENV_TERRAGRUNT_AUTOINCLUDE"  # "1" or "0": whether tha
 
 TF_PATH_VARIABLES = ("TG_TF_PATH", "TERRAGRUNT_TFPATH")
 
-_MANY_UNITS = ("run-all", "stack", "-a", "-all", "--all", "-graph", "--graph")
-_MANY_UNITS_VARIABLES = ("TG_ALL", "TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED")
+_ALL_UNITS = ("run-all", "-a", "-all", "--all")
+_SELECTED_UNITS = ("stack", "-graph", "--graph")
+_SELECTING_VARIABLES = ("TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED")
 _DIGEST_LENGTH = 27  # SHA-1 in base64, unpadded
 
 
@@ -48,10 +49,16 @@ def is_under_terragrunt(world: World) -> bool:
 
 def runs_many_units(world: World) -> bool:
     """Of a call of Terragrunt itself."""
+    is_all = any(world.position_of(word) is not None for word in _ALL_UNITS)
+    return is_all or world.is_set("TG_ALL") or selects_units(world)
+
+
+def selects_units(world: World) -> bool:
+    """Whether the units of the run may be others than those below its directory."""
     return (
-        any(world.position_of(word) is not None for word in _MANY_UNITS)
+        any(world.position_of(word) is not None for word in _SELECTED_UNITS)
         or bool(world.arguments_with("--filter"))
-        or any(map(world.is_set, _MANY_UNITS_VARIABLES))
+        or any(map(world.is_set, _SELECTING_VARIABLES))
     )
 
 

@@ -33,8 +33,20 @@ def variables(context: Context, version: Version | None) -> dict[str, str]:
     if not flag:
         found |= _engine_path(context, version)
     if not world.variable(_ANSWER_KEY_VARIABLE):
-        found[_ANSWER_KEY_VARIABLE] = _answer_key()
+        found[_ANSWER_KEY_VARIABLE] = _answer_key(by_unit=not _is_one_engine(context, found))
     return found
+
+
+def _is_one_engine(context: Context, told: dict[str, str]) -> bool:
+    """To find that out here is far cheaper than to start the engine once more for each unit."""
+    world = context.world
+    if not units.runs_many_units(world) or units.selects_units(world):
+        return False
+    from tenv.resolve.dispatch import is_one_engine
+
+    world.repeatable = False
+    below = Context(World({**world.environ, **told}), context.store.root, context.shims)
+    return is_one_engine(below, told[units.LAUNCH_VARIABLE])
 
 
 def _reads_autoinclude(world: World, version: Version) -> bool:
@@ -63,10 +75,12 @@ def _engine_path(context: Context, version: Version | None) -> dict[str, str]:
     return dict.fromkeys(names, own or dispatcher)
 
 
-def _answer_key() -> str:
+def _answer_key(*, by_unit: bool) -> str:
     """Terragrunt asks for the engine's version once for all units in which these files agree."""
     names = [name for tool in ENGINES for name in tool.pin_files]
-    names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *units.UNIT_FILES, *_USUAL_INCLUDES]
+    names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *_USUAL_INCLUDES]
+    names += units.UNIT_FILES if by_unit else ()
     unique = list(dict.fromkeys(names))
     paths = ["../" * level + name for level in range(_ANSWER_KEY_LEVELS) for name in unique]
-    return ",".join([*paths, units.AUTOINCLUDE_FILE, "terragrunt.values.hcl"])
+    paths += (units.AUTOINCLUDE_FILE, "terragrunt.values.hcl") if by_unit else ()
+    return ",".join(paths)
