@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from support.binaries import linux_only, python_program, system_program
 from support.box import requires, settle, write_program
+from support.changes import Changes
 
 from tenv.shim import saved, setup
 from tenv.world import World
@@ -162,125 +163,19 @@ def test_a_corrupt_foreign_or_unwritable_decision_is_harmless(pinned, damage):
     assert pinned.last == (0, "OpenTofu v1.6.1\nplan\n", "")
 
 
-class Changes:
-    """Random edits to all that a decision can rest on."""
-
-    VERSIONS = ("1.6.1", "1.6.2", "1.7.0")
-
-    def __init__(self, box, chance):
-        self.box, self.chance, self.env = box, chance, {}
-        (box.project / "a/m").mkdir(parents=True)
-
-    def content(self, name):
-        pick, version = self.chance.choice, self.chance.choice(self.VERSIONS)
-        if name.endswith((".tf", ".tofu")):
-            return pick(
-                [
-                    requires(f"<= {version}"),
-                    requires(f"!= {version}"),
-                    'module "m" { source = "./m" }',
-                ]
-            )
-        return {
-            ".tool-versions": f"{pick(['opentofu', 'nodejs'])} {version}",
-            "tenv.toml": pick(['engine = "tofu"', 'ci_only = ["apply"]', "x = 1"]),
-            "tenv.lock": f'format = 1\n[roots]\n"a" = {{ tofu = "{version}" }}',
-            "terragrunt.hcl": pick(
-                [f'terraform_version_constraint = "<= {version}"', 'terraform_binary = "tofu"']
-            ),
-            "constraint": f"!= {version}",
-        }.get(name, pick([version, version, "1.6"]))
-
-    def place(self):
-        names = [
-            "a/.opentofu-version",
-            ".opentofu-version",
-            ".terraform-version",
-            ".tool-versions",
-            "tenv.toml",
-        ]
-        names += [
-            "a/v.tf",
-            "a/w.tf",
-            "a/v.tofu",
-            "a/override.tf",
-            "a/m/v.tf",
-            "tenv.lock",
-            "a/terragrunt.hcl",
-        ]
-        names += [
-            "../home/.opentofu-version",
-            "../home/.tenv/OpenTofu/version",
-            "../home/.tenv/OpenTofu/constraint",
-        ]
-        return self.box.project / self.chance.choice(names)
-
-    def edit(self):
-        path = self.place()
-        before = path.stat() if path.exists() else None
-        path.write_text(self.content(path.name))
-        if before:
-            os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-
-    def replace(self):
-        path = self.place()
-        (self.box.top / "new").write_text(self.content(path.name))
-        (self.box.top / "new").replace(path)
-
-    def link(self):
-        path = self.place()
-        target = self.box.top / f"target{path.name}"
-        target.write_text(self.content(path.name))
-        path.unlink(missing_ok=True)
-        path.symlink_to(target)
-
-    def move(self):
-        for path in self.chance.sample(sorted(self.box.project.glob("**/*")), 1):
-            other = self.box.project / self.chance.choice(["", "a", "a/m"]) / path.name
-            if path.is_file():
-                path.replace(other)
-
-    def delete(self):
-        for _ in range(4):
-            self.place().unlink(missing_ok=True)
-
-    def set_variable(self):
-        name, values = self.chance.choice(
-            [("TOFUENV_TOFU_VERSION", ["1.6"]), ("TOFUENV_TOFU_DEFAULT_VERSION", self.VERSIONS), ("TENV_ENGINE", ["tofu"]), ("CI", ["true"]), ("TENV_QUIET", ["1"])]
-        )  # fmt: skip
-        self.env[name] = None if self.env.get(name) else self.chance.choice(values)
-
-    def change_store(self):
-        version = self.chance.choice(self.VERSIONS[1:])
-        binary = self.box.binary("tofu", version)
-        if binary.exists():
-            self.chance.choice([binary.unlink, lambda: shutil.rmtree(binary.parent)])()
-        else:
-            self.box.put("tofu", version)
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_the_launcher_always_agrees_with_the_uncached_resolver(box, seed):
     chance = random.Random(seed)
     changes = Changes(box, chance)
     box.put("tofu", *Changes.VERSIONS)
     box.put("terraform", *Changes.VERSIONS)
-    steps = [
-        changes.edit,
-        changes.replace,
-        changes.link,
-        changes.move,
-        changes.delete,
-        changes.delete,
-    ]
-    steps += [changes.set_variable, changes.change_store]
     calls = [("tofu", "apply"), ("tf", "plan"), ("tofu", "-chdir=m", "plan")]
     fast, answers = 0, set()
     for step in range(60):
         call, options = chance.choice(calls), {"cwd": "a", "env": changes.env}
         settle()
         box.run(*call, **options)  # saves a decision, which the change may then outdate
-        chance.choice(steps)()
+        changes.make_one()
         fast += is_fast(box, *call, **options)
         # With no place for decisions, this one neither reads nor disturbs them.
         expected = box.run(*call, cwd="a", env=changes.env | {"XDG_CACHE_HOME": os.devnull})

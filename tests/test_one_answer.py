@@ -7,22 +7,18 @@ import shutil
 import sys
 
 import pytest
-from support.asking import lock_text
+from support.asking import lock_text, receipt
 from support.binaries import linux_only, posix_only, real
 from support.box import TENV, requires
 
 from tenv import api
-from tenv.store.receipt import Receipt
 
 VERSIONS = ("1.5.7", "1.6.6", "1.9.8")
 ENGINES = ("terraform", "tofu")
 
 
 def give_receipt(box, tool, version, digest):
-    note = Receipt(
-        source="", platform="", asset="a.zip", archive_sha256=digest, binary_sha256="", verification="pgp"
-    )  # fmt: skip
-    (box.binary(tool, version).parent / "receipt.json").write_bytes(note.to_bytes())
+    (box.binary(tool, version).parent / "receipt.json").write_bytes(receipt(digest))
 
 
 def random_machine(box, chance):

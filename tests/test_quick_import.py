@@ -57,3 +57,35 @@ def test_large_bytecode_is_left_to_python(bare, source):
     source.write_text(f"VALUE = 3\nPADDING = '{'x' * 40_000}'")
     loaded(bare)
     assert loaded(bare) == ["3", "SourceFileLoader", "_Finder"]
+
+
+class TestBundle:
+    PROGRAM = """
+import sys
+sys.path.insert(0, "")
+import tenv.quick_import
+tenv.quick_import.enable()
+import tenv.limits, tenv.shim.main
+print(tenv.limits.SHIM_DEPTH, "bundled" if tenv.shim.main.__doc__ is None else "imported")
+"""
+
+    @pytest.fixture
+    def package(self, bare):
+        package = bare.project / "tenv"
+        shutil.copytree(quick_import.PACKAGE, package, ignore=shutil.ignore_patterns("*.bundle"))
+        bare.run(sys.executable, "-c", "from tenv.shim import bundling; bundling.write()").ok()
+        return package
+
+    def loaded(self, bare):
+        return bare.run(sys.executable, "-I", "-S", "-c", self.PROGRAM).ok().out
+
+    def test_it_serves_until_a_source_changes(self, bare, package):
+        assert self.loaded(bare) == "20 bundled\n"
+        (package / "limits.py").write_text((package / "limits.py").read_text() + "SHIM_DEPTH = 7")
+        assert self.loaded(bare) == "7 imported\n"
+
+    @pytest.mark.parametrize("kept", [0, 2, 4, 5000])
+    def test_a_damaged_one_is_ignored(self, bare, package, kept):
+        [bundle] = package.glob("__pycache__/*.bundle")
+        bundle.write_bytes(bundle.read_bytes()[:kept])
+        assert self.loaded(bare) == "20 imported\n"

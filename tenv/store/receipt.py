@@ -94,7 +94,7 @@ def contradicts(world: World, binary: str, hashes: dict[str, str]) -> bool:
         return False
     # Importing json would add half to a shim's time, and is needless for a receipt as we write it.
     start, _, rest = data.partition(b'\n  "archive_sha256": "')
-    is_plain = start.startswith(b'{\n  "format": 1,') and rest.endswith(b"\n}\n")
+    is_plain = start.startswith(b'{\n  "format": 1,') and rest.rstrip().endswith(b"\n}")
     if is_plain and os.fsdecode(rest.partition(b'"')[0]) in hashes.values():
         return False
     note = read(world, binary)

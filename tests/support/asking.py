@@ -3,6 +3,7 @@
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
 from tenv.resolve.question import Question
+from tenv.store.receipt import Receipt
 from tenv.tools import find_tool
 from tenv.world import World
 
@@ -30,3 +31,9 @@ def lock_text(**roots):
         pairs = ", ".join('{} = "{}"'.format(*each.split()) for each in tools.split(","))
         lines.append(f'"{root.replace("__", "/")}" = {{ {pairs} }}')
     return "\n".join(lines) + "\n"
+
+
+def receipt(digest):
+    """That of a download with this hash."""
+    fields = dict.fromkeys(("source", "platform", "binary_sha256"), "")
+    return Receipt(**fields, asset="a.zip", archive_sha256=digest, verification="pgp").to_bytes()
