@@ -109,6 +109,16 @@ static bool position_holds(const struct call *call, const char *word, const char
     return *position == '\0';
 }
 
+/* `subject` is a name, "=" and the text. This cuts it up. */
+static bool variable_contains(char *subject)
+{
+    char *text = strchr(subject, '=');
+    if (!text) return false;
+    *text++ = '\0';
+    const char *value = getenv(subject);
+    return value && strstr(value, text);
+}
+
 static char kind_of(const char *path)
 {
     struct stat status;
@@ -206,6 +216,7 @@ static bool entry_holds(const struct call *call, struct entry entry)
     case 'T': return atoll(entry.subject) <= time(NULL) && time(NULL) < atoll(entry.value);
     case 'V': return text = getenv(entry.subject), same(text ? text : "", entry.value);
     case 'S': return text = getenv(entry.subject), is_number(entry.value, text && *text);
+    case 'G': return is_number(entry.value, variable_contains(entry.subject));
     case 'U': return is_number(entry.value, !getenv(entry.subject));
     case 'A':
         text = argument_at(call, entry.subject);

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 VARIABLE = "V"  # its value, "" where unset
 VARIABLE_IS_SET = "S"
+VARIABLE_CONTAINS = "G"  # the subject is its name, "=" and the text
 VARIABLE_IS_ABSENT = "U"  # not even empty
 ARGUMENT = "A"  # "=" and the argument at an index, "" where there is none
 ARGUMENT_IS_OPTION = "O"
@@ -91,6 +92,14 @@ class World:
         if self.is_set(name):
             self.repeatable = False
         return self.environ.get(name, "")
+
+    def variable_contains(self, name: str, text: str) -> bool:
+        """Lets a reader leave a private variable unread where it cannot matter."""
+        if not self.is_set(name):
+            return False
+        found = text in self.environ[name]
+        self._note(VARIABLE_CONTAINS, f"{name}={text}", str(int(found)))
+        return found
 
     def is_absent(self, name: str) -> bool:
         """For the rare reader to which an empty variable is not an unset one."""

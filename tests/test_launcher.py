@@ -126,6 +126,13 @@ def test_saved_decisions_are_private_and_hold_no_secrets(box):
         assert int(path.name, 16) < 4096
 
 
+def test_added_arguments_keep_the_fast_path_until_they_matter(box):
+    box.put("tofu", "1.6.1")
+    box.write({"tenv.toml": 'ci_only = ["destroy"]', "v.tf": requires("1.6.1")})
+    warm(box, "tofu", "apply", env={"TF_CLI_ARGS": "-no-color"})
+    box.run("tofu", "apply", env={"TF_CLI_ARGS": "-no-color -destroy"}).refused("`destroy`")
+
+
 def test_a_decision_made_past_an_unreadable_file_is_not_saved(box):
     box.put("tofu", "1.6.1")
     box.write({".terraform-version": "1.5.7"})
@@ -218,7 +225,7 @@ def test_the_c_has_no_warnings_and_survives_fuzzed_decisions_under_sanitizers(pi
     for _ in range(int(os.environ.get("TENV_TEST_ROUNDS", "1")) * 600):
         entries = [list(entry) for entry in good]
         for _ in range(chance.randint(1, 3)):
-            entry = [chance.choice("HTVSUAOPIWRNKFCLDem?"), *chance.choices(odd + fields, k=2)]
+            entry = [chance.choice("HTVSGUAOPIWRNKFCLDem?"), *chance.choices(odd + fields, k=2)]
             at, part = chance.randrange(len(entries) - 1), chance.randrange(3)
             if chance.random() < 0.5:
                 entries.insert(at + 1, entry)

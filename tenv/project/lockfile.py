@@ -88,6 +88,11 @@ class Lock:
                 return _versions(self, root, table[root])
         return self.roots.get(root, {})
 
+    @property
+    def has_first_layout(self) -> bool:
+        """Whether tenv 0.1 wrote it, with no comment above each entry."""
+        return self._text.startswith("# Written by `tenv lock`") and '[roots]\n"' in self._text
+
     def directory_of(self, root: str) -> str:
         return os.path.normpath(os.path.join(self.directory, root))
 

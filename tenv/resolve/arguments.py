@@ -69,7 +69,7 @@ class Command:
         world = self._world
         found = sorted(world.arguments_with(f"-{name}") + world.arguments_with(f"--{name}"))
         is_on = False
-        for word in self._added_words() + [world.arguments[index] for index in found]:
+        for word in self._added_words(name) + [world.arguments[index] for index in found]:
             flag, has_value, value = word.partition("=")
             if flag in (f"-{name}", f"--{name}"):
                 is_on = not has_value or value in _TRUE
@@ -81,7 +81,7 @@ class Command:
             return None
         names = (f"-{name}", f"--{name}")
         typed = flag_value(self._world, *names)
-        return typed or flag_value(World({}, self._added_words()), *names)
+        return typed or flag_value(World({}, self._added_words(name)), *names)
 
     def operand(self) -> str | None:
         """The last word, unless it is an option. It may be a secret, so it is not recorded."""
@@ -94,10 +94,13 @@ class Command:
         words = [*self._added_words(), *world.arguments[self.index + 1 :]]
         return words[-1] if words and not words[-1].startswith("-") else None
 
-    def _added_words(self) -> list[str]:
-        """The engine puts these right after the subcommand."""
+    def _added_words(self, flag: str = "") -> list[str]:
+        """The engine puts these right after the subcommand. With `flag`, only where it is there."""
         names = ("TF_CLI_ARGS_" + self.name.replace(" ", "_").replace("-", "_"), "TF_CLI_ARGS")
-        text = " ".join(filter(None, map(self._world.private_variable, names)))
+        world = self._world
+        text = " ".join(
+            world.private_variable(n) for n in names if world.variable_contains(n, flag)
+        )
         if not text:
             return []
         import shlex

@@ -14,6 +14,7 @@ from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand, allowed, can_hold
 from tenv.tools import ATMOS, Tool
 from tenv.version import Version
+from tenv.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -139,7 +140,7 @@ def demand_of(context: Context, tool: Tool, directory: str, *, use_lock: bool = 
         units.generated_pins(world, tool, directory, unknown)
         demand = demand.replace(notices=(*demand.notices, *unknown), unread=tuple(unknown))
     if demand.is_fixed:
-        return demand
+        return _unless_overlooked(world, demand, entries)
 
     demand = _with_constraints(context, demand)
     if entries:
@@ -211,6 +212,22 @@ def _with_fetched_modules(context: Context, demand: Demand) -> Demand:
     if found.known and can_hold(demand.request, (*requirements, *demand.policy)):
         demand = demand.replace(requirements=requirements)
     return demand.replace(notices=(*demand.notices, *found.unknown))
+
+
+def _unless_overlooked(
+    world: World, demand: Demand, entries: dict[Version, lockfile.Entry]
+) -> Demand:
+    if len(entries) == 1 and demand.request.exact not in entries:
+        from tenv.resolve import overlooked
+
+        [(locked, entry)] = entries.items()
+        if overlooked.pin_was_overlooked(world, demand, locked):
+            notices = (*demand.notices, overlooked.warning(demand, locked))
+            request = Request(str(locked))
+            return demand.replace(
+                source=sources.LOCK, request=request, origin=entry, notices=notices
+            )
+    return demand
 
 
 def _check_variable_against_lock(demand: Demand, locked: Version, origin: Origin) -> None:

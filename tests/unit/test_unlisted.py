@@ -89,3 +89,22 @@ def test_it_is_a_default_there_while_one_inside_the_repository_is_a_pin(box):
     assert outcome(box, "terraform plan", cwd="repo/live/a") == "terraform 1.9.8"
     demand = answer(box, "terragrunt plan", cwd="repo/live/a").choice.demand
     assert (demand.wanted, demand.source) == ("0.85.1", "default")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({".config/mise.toml": '[tools]\nterraform = "1.5.7"'}, "1.9.8"),
+        ({".terraform-version": ">= 1.5", "mise.toml": '[tools]\nterraform = "1.5.7"'}, "1.9.8"),
+        ({"mise.toml": '[tools]\nterraform = "1.5.7"'}, "1.5.7"),
+        ({"mise.local.toml": '[tools]\nterraform = "1.5.7"'}, "1.5.7"),
+    ],
+)
+def test_a_pin_that_the_first_release_overlooked_does_not_move_what_it_locked(box, files, expected):
+    text = "# Written by `tenv lock`.\n" + lock_text(b="terraform 1.9.8")
+    box.write({"tenv.lock": text, **files})
+    found = answer(box, "terraform apply", cwd="b")
+    assert str(found.choice.version) == expected
+    assert any("overlooked" in notice for notice in found.notices) is (expected == "1.9.8")
+    box.write({"tenv.lock": text.replace("[roots]", "[roots]\n# b")})
+    assert outcome(box, "terraform apply", cwd="b") == "terraform 1.5.7"
