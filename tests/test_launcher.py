@@ -12,6 +12,7 @@ import pytest
 from support.binaries import linux_only, python_program, system_program
 from support.box import requires, settle, write_program
 from support.changes import Changes
+from support.states import state
 
 from tenv.shim import saved, setup
 from tenv.world import World
@@ -127,10 +128,12 @@ def test_saved_decisions_are_private_and_hold_no_secrets(box):
 
 
 def test_added_arguments_keep_the_fast_path_until_they_matter(box):
-    box.put("tofu", "1.6.1")
-    box.write({"tenv.toml": 'ci_only = ["destroy"]', "v.tf": requires("1.6.1")})
-    warm(box, "tofu", "apply", env={"TF_CLI_ARGS": "-no-color"})
-    box.run("tofu", "apply", env={"TF_CLI_ARGS": "-no-color -destroy"}).refused("`destroy`")
+    box.put("tofu", "1.6.1", "1.6.2")
+    box.write({"other.tfstate": state("1.6.1", "tofu")})
+    warm(box, "tofu", "plan", env={"TF_CLI_ARGS": "-no-color"})
+    assert box.last.out.startswith("OpenTofu v1.6.2")
+    env = {"TF_CLI_ARGS": "-no-color -state=other.tfstate"}
+    assert box.version_of("tofu", env=env) == "OpenTofu v1.6.1"
 
 
 def test_a_decision_made_past_an_unreadable_file_is_not_saved(box):
