@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import Self, TypeVar
@@ -29,6 +31,10 @@ class NoBuildError(TenvError):
     """The release's verified checksum file names nothing for the platform."""
 
 
+class NoMatchError(TenvError):
+    """No release fits the range, or none that is old enough."""
+
+
 # What lets a range go on to its next release. A failed check is never among them.
 _UNAVAILABLE = (NoBuildError, NotFoundError)
 
@@ -40,6 +46,7 @@ class Releases:
         self._sources: dict[Tool, Source] = {}
         self._listings: dict[Tool, Listing] = {}
         self._dates: dict[tuple[Tool, Version], datetime | None] = {}
+        self._told_of_age: set[tuple[Tool, Version]] = set()
         self._lock = threading.RLock()
         self.validation = self.options.validation or settings.validation(context.world)
 
@@ -104,8 +111,13 @@ class Releases:
                 f"validation is '{self.validation}', which skips its {unchecked}"
             )
 
-    def candidates(self, wanted: Range, *, may_be_recent: bool = False) -> list[Version]:
-        """The releases that fit, best first. An exact version needs no list."""
+    def candidates(
+        self, wanted: Range, *, may_be_recent: bool = False, running: Version | None = None
+    ) -> Iterator[Version]:
+        """The releases that fit, best first: one at least. An exact version needs no list.
+
+        The version that is `running` already is never too young.
+        """
         tool = wanted.tool
         if wanted.request.is_system:
             raise TenvError(f"the system's {tool} is wanted ({wanted.reason})", "name a version")
@@ -115,15 +127,43 @@ class Releases:
                 "choose another version",
             )
         if wanted.needed:
-            return [wanted.needed]
+            return iter([wanted.needed])
         known = may_be_recent and listing.recent(self.source(tool))
         fitting = (known and ranked(wanted, known)) or ranked(wanted, self.listing(tool))
         if not fitting:
-            raise TenvError(
+            raise NoMatchError(
                 f"no release of {tool} matches '{wanted.wanted}' ({wanted.reason})",
                 f"run `tenv {tool.command} list-remote` to see those there are",
             )
-        return fitting[: limits.RELEASES_TRIED]
+        # A date may cost requests, so each is looked up only when its release's turn comes.
+        old_enough = (each for each in fitting if each == running or self._is_of_age(wanted, each))
+        best = next(old_enough, None)
+        if best is None:
+            assert wanted.min_age
+            raise NoMatchError(
+                f"each release of {tool} that matches '{wanted.wanted}' is too young for "
+                f"min_release_age at {wanted.min_age[1]}",
+                f"wait, or ask for an exact version such as {fitting[0]}",
+            )
+        return itertools.chain([best], itertools.islice(old_enough, limits.RELEASES_TRIED - 1))
+
+    def _is_of_age(self, wanted: Range, version: Version) -> bool:
+        if not (wanted.min_age and wanted.min_age[0]):
+            return True
+        tool, (seconds, origin) = wanted.tool, wanted.min_age
+        date = self.date_of(tool, version)
+        if date and date.timestamp() + seconds <= time.time():
+            return True
+        if (tool, version) not in self._told_of_age:
+            self._told_of_age.add((tool, version))
+            if date:
+                messages.info(
+                    f"{tool} {version} is passed over: it was released on {date:%Y-%m-%d}, "
+                    f"and is too young for min_release_age at {origin}"
+                )
+            else:
+                messages.info(f"{tool} {version} has no date, so min_release_age lets it pass")
+        return date is None
 
     def nearest(self, tool: Tool, version: Version) -> Version | None:
         """The likeliest release behind a mistyped version."""
@@ -140,11 +180,15 @@ def ranked(wanted: Range, known: Listing) -> list[Version]:
     return wanted.ranked([version for version in sound if version.pre or version not in unwanted])
 
 
-def first_available(versions: list[Version], attempt: Callable[[Version], T]) -> T:
+def first_available(versions: Iterator[Version], attempt: Callable[[Version], T]) -> T:
     """`attempt` on the best version that is really there."""
-    for version in versions[:-1]:
+    version = next(versions)
+    while True:
         try:
             return attempt(version)
         except _UNAVAILABLE as error:
+            following = next(versions, None)
+            if following is None:
+                raise
             messages.info(f"{error.problem}; trying the next release")
-    return attempt(versions[-1])
+            version = following
