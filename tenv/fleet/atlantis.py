@@ -8,7 +8,8 @@ from collections.abc import Iterator
 
 from tenv.fleet.survey import Project, survey
 from tenv.project import yaml_nodes as yaml
-from tenv.project.text import Origin, decode
+from tenv.project.atlantis import AtlantisProject, projects_in
+from tenv.project.text import Origin
 from tenv.resolve.demand import Demand
 from tenv.resolve.versions import conflicts
 from tenv.tools import find_engine
@@ -16,20 +17,16 @@ from tenv.version import Version
 
 
 def disagreements(project: Project) -> Iterator[tuple[Origin, str]]:
-    for name in ("atlantis.yaml", "atlantis.yml"):
-        path = os.path.join(project.top, name)
-        data = project.context.world.read(path)
-        document = None if data is None else yaml.parse(decode(data), path)
-        for entry in yaml.items(yaml.at(document, "projects")):
-            for root in _roots_of(project, yaml.text_of(yaml.at(entry, "dir"))):
-                uses = survey(project.context, [root])
-                engines = [use.demand for use in uses if use.demand and use.demand.tool.is_engine]
-                if engines:
-                    yield from _of_entry(project, entry, path, engines)
+    for entry in projects_in(project.context.world, project.top):
+        for root in roots_of(project, entry.directory):
+            uses = survey(project.context, [root])
+            engines = [use.demand for use in uses if use.demand and use.demand.tool.is_engine]
+            if engines:
+                yield from _of_entry(project, entry, engines)
 
 
-def _roots_of(project: Project, written: str) -> list[str]:
-    directory = os.path.normpath(os.path.join(project.top, written))
+def roots_of(project: Project, directory: str) -> list[str]:
+    """`directory` is an entry's, and may be a pattern."""
     if os.path.isdir(directory):
         return [directory]
     pattern = project.name_of(directory)
@@ -37,10 +34,10 @@ def _roots_of(project: Project, written: str) -> list[str]:
 
 
 def _of_entry(
-    project: Project, entry: yaml.Node, path: str, engines: list[Demand]
+    project: Project, entry: AtlantisProject, engines: list[Demand]
 ) -> Iterator[tuple[Origin, str]]:
-    root = project.name_of(engines[0].directory)
-    node = yaml.at(entry, "terraform_distribution")
+    root, path = project.name_of(engines[0].directory), entry.origin.name
+    node = entry.settings.get("terraform_distribution")
     if node and (distribution := yaml.text_of(node)):
         chosen = [each for each in engines if each.tool is find_engine(distribution)]
         if not chosen:
@@ -48,7 +45,7 @@ def _of_entry(
             yield yaml.origin_of(node, path), said
             return
         engines = chosen
-    node = yaml.at(entry, "terraform_version")
+    node = entry.settings.get("terraform_version")
     if node and (text := yaml.text_of(node)):
         objections = [_objection(project, each, Version.parse(text)) for each in engines]
         if all(objections):

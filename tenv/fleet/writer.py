@@ -15,6 +15,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from os.path import islink
 
 from tenv import files, messages
 from tenv.errors import TenvError
@@ -73,8 +74,8 @@ def apply(top: str, edits: list[Edit]) -> None:
         return
     top = os.path.realpath(top)
     # Recovery leaves a linked file outside the project alone, so that one must be the last.
-    # A link is deleted before its target changes.
-    edits = sorted(edits, key=lambda e: (not _is_in_project(e.path, top), e.new is not None))
+    # A link is deleted or replaced before its target changes.
+    edits = sorted(edits, key=lambda e: (not _is_in_project(e.path, top), not islink(e.path)))
     first = int.from_bytes(os.urandom(6))
     steps = [
         _Step(edit.path, edit.old is not None, _digest(edit.new), number)
@@ -119,9 +120,13 @@ def _recover(top: str) -> None:
 
 
 def _prepare(edit: Edit, step: _Step) -> None:
-    if edit.new is not None:
-        like = os.stat(edit.path) if step.existed else None
-        files.create(step.draft, edit.new, like=like)
+    if edit.new is None:
+        return
+    like = os.stat(edit.path) if step.existed else None
+    files.create(step.draft, edit.new, like=like)
+    if islink(edit.path):
+        os.symlink(os.readlink(edit.path), step.backup)
+    else:
         files.create(step.backup, edit.old or b"", like=like)
 
 
@@ -209,7 +214,7 @@ def _turn(top: str) -> Iterator[None]:
     """One writer at a time. The last one removes the lock's file, so a waiter may hold a stray."""
     path = os.path.join(top, _TURN)
     while True:
-        if os.path.islink(path) or World().kind(path) in (DIRECTORY, SPECIAL):
+        if islink(path) or World().kind(path) in (DIRECTORY, SPECIAL):
             raise TenvError(f"{path} is not a file that tenv wrote", "remove it")
         with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)) as own, locks.held(path, top):
             if not _still_names(path, own.fileno()):

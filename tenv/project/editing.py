@@ -4,31 +4,47 @@ from __future__ import annotations
 
 import os
 import re
-from pathlib import Path
 
 from tenv import files
 from tenv.errors import TenvError
 from tenv.project import config, mise, pins
-from tenv.project.text import FileError, decode, encoding_of
+from tenv.project.text import FileError, Origin, decode, encoding_of
 from tenv.tools import Tool
 from tenv.world import World
 
 
-def _load(path: str) -> tuple[str, str, str]:
-    """The text, with its encoding and the error handler that gives back the same bytes."""
-    data = Path(path).read_bytes() if os.path.exists(path) else b""
-    encoding = encoding_of(data).removesuffix("-sig")
-    if encoding in ("utf-16", "utf-32"):  # which would write this machine's byte order
-        encoding += "-le" if data[0] == 0xFF else "-be"
-    errors = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
-    try:
-        return data.decode(encoding, errors), encoding, errors
-    except UnicodeError:
-        raise TenvError(f"{path} is damaged {encoding} text", "save it as UTF-8") from None
+class Saved:
+    """A file's text, and the way back to bytes as the user saved them."""
+
+    def __init__(self, path: str, data: bytes | None) -> None:
+        data = data or b""
+        encoding = encoding_of(data).removesuffix("-sig")
+        if encoding in ("utf-16", "utf-32"):  # which would write this machine's byte order
+            encoding += "-le" if data[0] == 0xFF else "-be"
+        self._codec = (encoding, "surrogateescape" if encoding == "utf-8" else "surrogatepass")
+        try:
+            text = data.decode(*self._codec)
+        except UnicodeError:
+            raise TenvError(f"{path} is damaged {encoding} text", "save it as UTF-8") from None
+        self._mark = "\ufeff" if text.startswith("\ufeff") else ""
+        self.text = text.removeprefix(self._mark)
+        self.line_end = "\r\n" if "\r\n" in text else "\n"
+
+    def encoded(self, text: str) -> bytes:
+        return (self._mark + text).encode(*self._codec)
+
+    def matches(self, pattern: str, line: int) -> list[re.Match[str]]:
+        """Those on one line."""
+        lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", self.text)
+        start, end = (sum(map(len, lines[:count])) for count in (line - 1, line))
+        return list(re.compile(pattern).finditer(self.text, start, end))
+
+    def replacing(self, match: re.Match[str], text: str) -> bytes:
+        return self.encoded(self.text[: match.start()] + text + self.text[match.end() :])
 
 
 def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = None) -> bytes:
-    """The pin's file with another version in the pin's place."""
+    """The pin's file, or else `data`, with another version in the pin's place."""
     path = pin.origin.name
     if path.endswith(".lock"):  # it also holds mise's own URLs and hashes for the version
         raise FileError(
@@ -36,24 +52,32 @@ def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = N
             f"mise has locked {tool} {pin.text} here, and only mise can change that",
             f"run `mise use {tool.title.lower()}@{version}` in {pins.directory_of(path)}",
         )
-    text, encoding, errors = _load(path)
-    if data is not None:  # an edit that is not yet written
-        text = data.decode(encoding, errors)
-    lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)
-    line = lines[pin.origin.line - 1]
+    saved = Saved(path, data or World().read(path))
     if pin.text.startswith("v"):
         version = f"v{version}"
     # A line may hold several tools. Keep the replacement that reads back as this tool's pin.
-    for match in re.finditer(re.escape(pin.text), line):
-        lines[pin.origin.line - 1] = line[: match.start()] + version + line[match.end() :]
-        edited = "".join(lines).encode(encoding, errors)
-        if _reads_as(tool, pin, decode(edited)) == version:
+    for match in saved.matches(re.escape(pin.text), pin.origin.line):
+        edited = saved.replacing(match, version)
+        if _reads_as(tool, pin, edited) == version:
             return edited
     raise FileError(pin.origin, "tenv cannot rewrite this pin safely", f"set it to {version}")
 
 
-def _reads_as(tool: Tool, pin: pins.Pin, text: str) -> object:
+def with_pin_renamed(old: Tool, new: Tool, pin: pins.Pin, data: bytes) -> bytes | None:
+    """A file of several tools, in which the pin is for another tool. None where it cannot be."""
+    saved, version = Saved(pin.origin.name, data), _reads_as(old, pin, data)
+    for written in (old.repository, old.title.lower(), old.name):
+        name = new.repository if written == old.repository else new.title.lower()
+        for match in re.finditer(rf"\b{written}\b", saved.text, re.IGNORECASE):
+            edited = saved.replacing(match, name)
+            if _reads_as(old, pin, edited) is None and _reads_as(new, pin, edited) == version:
+                return edited
+    return None
+
+
+def _reads_as(tool: Tool, pin: pins.Pin, data: bytes) -> object:
     """What stands in the pin's place in another text of its file."""
+    text = decode(data)
     try:
         if pin.variable:
             return mise.variable_in(mise.File(pin.origin.name, text), pin.variable)
@@ -63,36 +87,44 @@ def _reads_as(tool: Tool, pin: pins.Pin, text: str) -> object:
     return reread.text if reread and not reread.fault else None
 
 
-def write_pin(tool: Tool, path: str, version: str) -> None:
-    """Set the version in a file that holds nothing else but comments."""
-    pin = pins.read_plain_pin(World(), path)
-    if pin and pin.text and not pin.fault:
-        files.rewrite(path, with_version(tool, pin, version))
-        return
-    text, encoding, errors = _load(path)
-    mark = "\ufeff" * text.startswith("\ufeff")
-    comments = [
-        line for line in text.removeprefix(mark).splitlines() if line.lstrip().startswith("#")
-    ]
-    line_end = "\r\n" if "\r\n" in text else "\n"
-    files.rewrite(path, (mark + line_end.join([*comments, version, ""])).encode(encoding, errors))
+def with_literal(origin: Origin, old: str, new: str, data: bytes | None) -> bytes | None:
+    """The file with a setting's value replaced. None where that is not written out on its line."""
+    saved = Saved(origin.name, data)
+    whole_value = rf"""(?<=["' ]){re.escape(old)}(?= *(\\?["']|#|\r|\n|$))"""
+    found = saved.matches(whole_value, origin.line)
+    return saved.replacing(found[0], new) if found else None
 
 
-def write_engine(directory: str, engine: Tool) -> str:
+def with_engine(path: str, engine: Tool, data: bytes | None) -> bytes:
+    """A `tenv.toml` that declares the engine."""
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
-    path = os.path.join(directory, config.FILE_NAME)
-    World().read(path)  # refuses what is not a regular file
-    text, encoding, errors = _load(path)
-    mark = "\ufeff" if text.startswith("\ufeff") else ""
+    saved = Saved(path, data)
     try:
-        document = tomlkit.parse(text.removeprefix(mark))
+        document = tomlkit.parse(saved.text)
     except TOMLKitError as error:
         raise TenvError(f"{path} is not valid TOML ({error})", "correct it first") from None
     document["engine"] = engine.name
-    edited = mark + tomlkit.dumps(document)
-    if "\r\n" in text and "\n" not in text.replace("\r\n", ""):
+    edited = tomlkit.dumps(document)
+    if "\r\n" in saved.text and "\n" not in saved.text.replace("\r\n", ""):
         edited = re.sub(r"\r?\n", "\r\n", edited)
-    files.rewrite(path, edited.encode(encoding, errors))
+    return saved.encoded(edited)
+
+
+def write_pin(tool: Tool, path: str, version: str) -> None:
+    """Set the version in a file that holds nothing else but comments."""
+    world = World()
+    pin, data = pins.read_plain_pin(world, path), world.read(path)
+    if pin and pin.text and not pin.fault:
+        files.rewrite(path, with_version(tool, pin, version, data))
+        return
+    saved = Saved(path, data)
+    comments = [line for line in saved.text.splitlines() if line.lstrip().startswith("#")]
+    files.rewrite(path, saved.encoded(saved.line_end.join([*comments, version, ""])))
+
+
+def write_engine(directory: str, engine: Tool) -> str:
+    path = os.path.join(directory, config.FILE_NAME)
+    files.rewrite(path, with_engine(path, engine, World().read(path)))
     return path

@@ -1,0 +1,124 @@
+"""All the edits that some steps need: constraints, pins, engines, the lock and `atlantis.yaml`."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from tenv.errors import TenvError
+from tenv.fleet import atlantis_edits, constraint_edits, engine_edits, locking, pin_edits
+from tenv.fleet.edits import Edits
+from tenv.fleet.hashes import Hashes
+from tenv.fleet.inventory import Inventory, Place, RootVersion, stated_demand
+from tenv.fleet.step import Step
+from tenv.project import tree
+from tenv.project.lockfile import Lock
+from tenv.resolve.context import Context
+
+_TRIES = 3  # a root may need its own pin, its own engine, and its own `terraform_binary`
+
+
+class Change:
+    """`chosen` are the roots that the user's command was about, whether they move or not."""
+
+    def __init__(
+        self, inventory: Inventory, hashes: Hashes, chosen: list[RootVersion], steps: list[Step]
+    ) -> None:
+        self.inventory = inventory
+        self.steps = steps
+        self._hashes = hashes
+        self._chosen = chosen
+
+    def kept_constraints(self) -> dict[Place, str]:
+        """Those in the way that cannot be rewritten, each with the reason."""
+        return constraint_edits.stage(self.inventory, self._no_edits(), self.steps)
+
+    def limited_to(self, roots: set[str]) -> Change:
+        """Without the other roots, and without those that can move only together with them."""
+        steps = [step for step in self.steps if step.start.root in roots]
+        while True:
+            change = Change(self.inventory, self._hashes, self._chosen, steps)
+            kept = change.kept_constraints()
+            if not kept:
+                return change
+            stuck = {
+                step.start.root
+                for step in steps
+                if any(self.inventory.place_of(each) in kept for each in step.in_the_way)
+            }
+            steps = [step for step in steps if step.start.root not in stuck]
+
+    def edits(self) -> Edits:
+        edits = self._no_edits()
+        if self.steps:
+            constraint_edits.stage(self.inventory, edits, self.steps)
+            pin_edits.stage_shared(self.inventory, edits, self.steps, set(self._chosen))
+            engine_edits.stage_shared(self.inventory, edits, self.steps)
+            self._stage_lock(edits)
+            after = self._stage_own_settings(edits)
+            self._check_constraints(after)
+            atlantis_edits.stage(self.inventory.project, edits, self.steps)
+        return edits
+
+    def _no_edits(self) -> Edits:
+        project = self.inventory.project
+        return Edits(project.context.world, project.top)
+
+    def _stage_lock(self, edits: Edits) -> None:
+        old = self.inventory.lock
+        if old is None:
+            return
+        new = Lock(old.directory)
+        new.roots = {root: dict(tools) for root, tools in old.roots.items()}
+        for each in self.inventory.own:  # one that stays must not follow the entry above it
+            if each.locked:
+                new.roots.setdefault(each.root, {})[each.tool.name] = each.locked
+        for step in self.steps:
+            if step.start.is_root:
+                entry = new.roots.setdefault(step.start.root, {})
+                entry.pop(step.start.tool.name, None)
+                entry[step.tool.name] = step.version
+        self._hashes.complete(new)
+        locking.stage(edits, new, old)
+
+    def _stage_own_settings(self, edits: Edits) -> Context:
+        """Resolve the edited project, and give each root that comes out wrong its own settings.
+
+        Outer directories go first, since what they get also reaches the roots inside them.
+        """
+        by_start = {step.start: step for step in self.steps}
+        is_migration = any(step.changes_engine for step in self.steps)
+        has_lock = self.inventory.lock is not None
+        tries: Counter[RootVersion] = Counter()
+        while True:
+            after = Context(edits.preview(), self.inventory.project.context.store.root)
+            wrong = {}
+            for each in self.inventory.everyone:
+                step = by_start.get(each)
+                if not pin_edits.is_as_wanted(after, each, step, has_lock):
+                    wrong[each] = pin_edits.stage_own
+                elif is_migration and not engine_edits.is_as_wanted(after, each, step):
+                    wrong[each] = engine_edits.stage_own
+            if not wrong:
+                return after
+            directories = {each.directory for each in wrong}
+            for each, stage_own in wrong.items():
+                if directories.isdisjoint(tree.upwards(each.directory)[1:]):
+                    tries[each] += 1
+                    if tries[each] > _TRIES:
+                        raise _cannot_separate(each)
+                    stage_own(edits, after, each, by_start.get(each))
+
+    def _check_constraints(self, after: Context) -> None:
+        for step in self.steps:
+            if step.in_the_way:
+                for each in stated_demand(after, step.tool, step.start.directory).requirements:
+                    if not each.allows(step.version):
+                        problem = f"nothing was changed, since tenv cannot rewrite {each}"
+                        raise TenvError(problem, f"make it allow {step.version}")
+
+
+def _cannot_separate(each: RootVersion) -> TenvError:
+    return TenvError(
+        f"nothing was changed, since {each.root} cannot have settings of its own for {each.tool}",
+        "move it together with the roots that share its files, or edit its files by hand",
+    )

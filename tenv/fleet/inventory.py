@@ -1,0 +1,189 @@
+"""Each root's version of each tool, what holds it there, and which roots share that."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from tenv.errors import TenvError
+from tenv.fleet import locking
+from tenv.fleet.survey import Project, Use, survey
+from tenv.project import config, lockfile, pins, tree
+from tenv.project.pins import Pin
+from tenv.project.requirements import Requirement
+from tenv.request import Request
+from tenv.resolve import demand as sources
+from tenv.resolve import versions
+from tenv.resolve.constraints import project_requirements
+from tenv.resolve.context import Context
+from tenv.resolve.demand import Demand
+from tenv.resolve.versions import ConflictError
+from tenv.tools import ENGINES, TOOLS, Tool
+from tenv.version import Version
+
+Place = tuple[str, int]  # a file, with its links resolved, and a line
+
+
+@dataclass(frozen=True, eq=False)
+class RootVersion:
+    """One tool in one root."""
+
+    root: str
+    demand: Demand  # without the lock, and with the constraints even where the pin is exact
+    pins: tuple[Pin, ...]  # the one that decides, then those beside it that must go on agreeing
+    locked: Version | None
+    is_root: bool = True  # or else a directory that the lock does not list
+
+    @property
+    def tool(self) -> Tool:
+        return self.demand.tool
+
+    @property
+    def directory(self) -> str:
+        return self.demand.directory
+
+    @property
+    def current(self) -> Version | None:
+        return self.demand.request.exact or self.locked or self.demand.needed
+
+    @property
+    def broken_rule(self) -> Requirement | None:
+        """The line of `[allow]` that rules out what the root runs, or all that it could run."""
+        demand = self.demand
+        request = Request(str(self.current)) if self.current else demand.request
+        bounds = [] if self.current else list(demand.requirements)
+        for rule in demand.policy:
+            bounds.append(rule)
+            if not sources.can_hold(request, bounds):
+                return rule
+        return None
+
+
+def pins_of(context: Context, tool: Tool, directory: str) -> tuple[Pin, ...]:
+    """As in `RootVersion.pins`."""
+    first = next((pin for _, pin in versions.requests(context, tool, directory)), None)
+    if first is None:
+        return ()
+    text, home = str(first.request()), pins.directory_of(first.origin.name)
+    beside = pins.pins_seen_from(context.world, tool, home, directory) if home else []
+    others = [
+        pin
+        for pin in beside
+        if not (pin.fault or str(pin.origin) == str(first.origin))
+        if first.narrows(pin) or str(pin.request()) == text
+    ]
+    return (first, *others)
+
+
+def stated_demand(context: Context, tool: Tool, directory: str) -> Demand:
+    """All that the directory says of the tool, though its pin and constraints may conflict."""
+    settings = config.config_for(context.world, directory)
+    demand = Demand(
+        tool,
+        Request("latest"),
+        requirements=tuple(project_requirements(context, tool, directory).known),
+        policy=settings.policy(tool),
+        min_age=settings.min_release_age,
+        directory=directory,
+    )
+    for source, pin in versions.requests(context, tool, directory):
+        return demand.replace(source=source, request=pin.request(), origin=pin.origin)
+    return demand
+
+
+class Inventory:
+    """`project` must have a context that sees only the project."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.lock = project.context.world.once(lockfile.lock_in, project.top)
+        self._uses = locking.lockable(project)
+        self.own = self._versions_of(self._uses)
+        # These never move, but they may share a pin or a module with those that do.
+        separate = list(filter(project.leaves_out, project.every_root))
+        elsewhere = survey(project.context, separate, use_lock=False)
+        unresolved = [use for use in self._uses + elsewhere if not _is_readable(use)]
+        self._others = self._versions_of(elsewhere) + self._pinned_among(unresolved)
+        self._by_pin: dict[tuple[Tool, Place], list[RootVersion]] = defaultdict(list)
+        self._by_constraint: dict[Place, list[RootVersion]] = defaultdict(list)
+        for each in self.everyone:
+            self._index(each)
+
+    @property
+    def everyone(self) -> list[RootVersion]:
+        return self.own + self._others
+
+    def below(self, directories: list[str], *, with_conflicts: bool) -> list[RootVersion]:
+        """Fails where one of the roots cannot be resolved."""
+        named = set(directories)
+        uses = [use for use in self._uses if not named.isdisjoint(tree.upwards(use.directory))]
+        if with_conflicts:
+            uses = [use for use in uses if not _is_readable(use)]
+        self.project.refuse_unresolved(uses, "nothing was changed")
+        return [each for each in self.own if not named.isdisjoint(tree.upwards(each.directory))]
+
+    def refuse_rootless(self, directories: list[str]) -> None:
+        having_roots = {each for use in self._uses for each in tree.upwards(use.directory)}
+        for directory in directories:
+            if directory not in having_roots:
+                raise TenvError(f"there is no root in {directory}", "see `tenv scan`")
+
+    def pinned_in(self, directory: str) -> list[RootVersion]:
+        """For the tools that are pinned for a directory, though it is no root of theirs."""
+        if not tree.is_within(directory, self.project.top) or self.project.leaves_out(directory):
+            return []
+        known = {each.tool for each in self.own if each.directory == directory}
+        return self._pinned_among([Use(directory, tool) for tool in TOOLS if tool not in known])
+
+    def add(self, each: RootVersion) -> None:
+        self.own.append(each)
+        self._index(each)
+
+    def place_of(self, stated: Pin | Requirement) -> Place:
+        return self.project.context.world.real_path(stated.origin.name), stated.origin.line
+
+    def is_editable(self, stated: Pin | Requirement) -> bool:
+        """Whether its file is the project's own."""
+        return tree.is_within(self.place_of(stated)[0], self.project.top)
+
+    def pinned_by(self, tool: Tool, pin: Pin) -> list[RootVersion]:
+        return self._by_pin[tool, self.place_of(pin)]
+
+    def constrained_by(self, requirement: Requirement) -> list[RootVersion]:
+        return self._by_constraint[self.place_of(requirement)]
+
+    def _index(self, each: RootVersion) -> None:
+        for place in {self.place_of(pin) for pin in each.pins}:
+            self._by_pin[each.tool, place].append(each)
+        for place in {self.place_of(stated) for stated in each.demand.requirements}:
+            self._by_constraint[place].append(each)
+
+    def _versions_of(self, uses: list[Use]) -> list[RootVersion]:
+        found = []
+        for use in filter(_is_readable, uses):
+            assert use.tool
+            found.append(self._version_of(use.tool, use.directory, is_root=True))
+        return found
+
+    def _pinned_among(self, uses: list[Use]) -> list[RootVersion]:
+        """Of directories whose tools are not known, as far as their files can be read."""
+        found = []
+        for use in uses:
+            for tool in [use.tool] if use.tool else ENGINES:
+                try:
+                    each = self._version_of(tool, use.directory, is_root=False)
+                except TenvError:
+                    continue
+                if (use.error or each.pins) and not each.demand.request.is_system:
+                    found.append(each)
+        return found
+
+    def _version_of(self, tool: Tool, directory: str, *, is_root: bool) -> RootVersion:
+        context, root = self.project.context, self.project.name_of(directory)
+        demand = stated_demand(context, tool, directory)
+        locked = self.lock.version_of(root, tool) if self.lock and is_root else None
+        return RootVersion(root, demand, pins_of(context, tool, directory), locked, is_root)
+
+
+def _is_readable(use: Use) -> bool:
+    return bool(use.demand or (use.tool and isinstance(use.error, ConflictError)))

@@ -1,0 +1,136 @@
+"""`migrate`."""
+
+import pytest
+from support import estates
+from support.box import requires
+from support.edited import snapshot
+
+
+@pytest.fixture(autouse=True)
+def _releases(site):
+    estates.publish(site)
+    site.publish_all("tofu", "1.6.2", "1.9.0")
+
+
+def engines(box):
+    found = estates.versions(box).items()
+    return {root: f"{tool} {version}" for (root, tool), version in found if tool != "terragrunt"}
+
+
+def prepare(box, files):
+    box.write(files)
+    box.commit()
+    box.tenv("lock", "--to", "terraform@1.5.7").ok()
+
+
+def test_one_root_moves_with_all_its_files_and_the_others_stay(box):
+    atlantis = "projects:\n  - dir: pinned\n    terraform_version: v1.5.7\n  - dir: plain\n"
+    prepare(box, estates.FILES | {"atlantis.yaml": atlantis})
+    box.write({"pinned/.terraform-version": "# Ours.\r\n1.5.7\r\n"})
+    before, versions = snapshot(box), engines(box)
+    assert box.tenv("migrate", "pinned", "--to", "tofu", "--dry-run", "--json").ok().json() == [
+        {
+            "path": "pinned",
+            "tool": "tofu",
+            "from_tool": "terraform",
+            "from": "1.5.7",
+            "to": "1.6.2",
+            "reason": "OpenTofu's migration table",
+        }
+    ]
+    assert snapshot(box) == before
+
+    result = box.tenv("migrate", "pinned", "plain", "--to", "tofu").ok()
+    assert result.out.splitlines()[0] == "pinned: Terraform 1.5.7 -> OpenTofu 1.6.2"
+    assert all(f"tofu {word}" in result.err for word in ("init", "state pull", "plan", "apply"))
+    assert engines(box) == versions | {"pinned": "tofu 1.6.2", "plain": "tofu 1.6.2"}
+    assert box.read("pinned/.opentofu-version") == "# Ours.\r\n1.6.2\r\n"
+    assert not (box.project / "pinned/.terraform-version").exists()
+    assert box.read("atlantis.yaml").count("terraform_distribution: opentofu") == 2
+    box.tenv("check").ok()
+    assert "use OpenTofu already" in box.tenv("migrate", "plain", "--to", "tofu").ok().err
+
+    box.tenv("migrate", "pinned", "plain", "--to", "terraform@1.5.7").ok()
+    assert engines(box) == versions
+    box.tenv("check").ok()
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        (".tool-versions", "terraform 1.5.7 # é\n", "opentofu 1.6.2 # é\n"),
+        ("mise.toml", '[tools.terraform]\nversion = "1.5"', '[tools.opentofu]\nversion = "1.6.2"'),
+        (
+            "mise.toml",
+            '# terraform\n[tools]\n"aqua:hashicorp/terraform" = "1.5.7"',
+            '# terraform\n[tools]\n"aqua:opentofu/opentofu" = "1.6.2"',
+        ),
+    ],
+)
+def test_a_shared_pin_changes_only_when_its_last_root_goes(box, name, before, after):
+    prepare(box, {name: before, "a/main.tf": "", "b/main.tf": ""})
+    box.write({"tenv.toml": 'engine = "terraform" # Ours.\n'})
+    box.tenv("migrate", "a", "--to", "tofu").ok()
+    assert (box.read(name), box.read("a/.opentofu-version")) == (before, "1.6.2\n")
+    assert engines(box) == {"a": "tofu 1.6.2", "b": "terraform 1.5.7"}
+    box.tenv("migrate", "b", "--to", "tofu").ok()
+    assert (box.read(name), box.read("tenv.toml")) == (after, 'engine = "tofu" # Ours.\n')
+    box.tenv("check").ok()
+
+
+def test_a_unit_overrides_a_terraform_binary_that_others_still_need(box):
+    binary = 'terraform_binary = "{}"\n'
+    files = {"a/terragrunt.hcl": estates.UNIT, "b/terragrunt.hcl": estates.UNIT}
+    prepare(box, files | {"root.hcl": binary.format("terraform")})
+    box.tenv("migrate", "a", "--to", "tofu").ok()
+    assert box.read("a/terragrunt.hcl") == f"{estates.UNIT}\n{binary.format('tofu')}"
+    assert engines(box) == {"a": "tofu 1.6.2", "b": "terraform 1.5.7"}
+    box.tenv("migrate", "b", "--to", "tofu").ok()
+    assert box.read("root.hcl") == binary.format("tofu")
+    box.tenv("check").ok()
+
+
+def test_without_a_lock_a_root_gets_a_pin_and_its_constraint_needs_the_flag(box):
+    box.write({"main.tf": requires("= 1.5.7"), "tenv.toml": 'engine = "terraform"'})
+    before = snapshot(box)
+    box.tenv("migrate", ".", "--to", "tofu").fails('"= 1.5.7" at', "add --constraints")
+    box.tenv("migrate", ".", "--to", "terragrunt").fails("--to: 'terragrunt' is no engine")
+    box.tenv("migrate", ".", "--to", "tofu@").fails("--to: '' is not a version")
+    assert snapshot(box) == before
+    box.tenv("migrate", ".", "--to", "tofu", "--constraints").ok()
+    assert (box.read("main.tf"), box.read(".opentofu-version")) == (requires("= 1.6.2"), "1.6.2\n")
+    box.tenv("check").ok()
+
+
+def test_the_table_gives_way_to_the_newest_allowed(box):
+    pins = {"a": "1.9.8", "b": "1.10.5", "c": "1.4.6"}
+    box.write({f"{root}/.terraform-version": version for root, version in pins.items()})
+    box.write({f"{root}/main.tf": "" for root in pins})
+    box.write({"c/tenv.toml": '[allow]\ntofu = ">= 1.7, < 1.10"'})
+    result = box.tenv("migrate", ".", "--to", "tofu").ok()
+    assert engines(box) == {"a": "tofu 1.9.0", "b": "tofu 1.11.5", "c": "tofu 1.9.1"}
+    assert "c cannot have OpenTofu 1.6.2" in result.err and "upgrading to 1.5.7" in result.err
+
+
+def test_readers_that_stay_on_terraform_are_named(box):
+    def reads(backend, settings):
+        body = f'backend = "{backend}"\nconfig = {{\n{settings}\n}}'
+        return f'data "terraform_remote_state" "x" {{\n{body}\n}}\n'
+
+    in_s3 = 'bucket = "states"\nkey = "{}"'
+    files = {
+        "tenv.toml": 'engine = "terraform"',
+        "go/local/main.tf": "",
+        "go/s3/main.tf": f'terraform {{\nbackend "s3" {{\n{in_s3.format("net")}\n}}\n}}\n',
+        "go/unit/terragrunt.hcl": "",
+        "a/main.tf": reads("local", 'path = "${path.module}/../go/local/terraform.tfstate"'),
+        "b/main.tf": reads("s3", in_s3.format("net") + "\nregion = var.region"),
+        "c/terragrunt.hcl": 'dependency "x" {\nconfig_path = "../go/unit"\n}\n',
+        "d/main.tf": reads("s3", in_s3.format("other")),
+    }
+    prepare(box, files)
+    lines = box.tenv("migrate", "go", "--to", "tofu").ok().err.splitlines()
+    assert [line.split(" (")[0] for line in lines if "reads the state" in line] == [
+        f"tenv: warning: {reader} is on Terraform and reads the state of go/{owner}"
+        for reader, owner in (("a", "local"), ("b", "s3"), ("c", "unit"))
+    ]

@@ -1,0 +1,152 @@
+"""`--plan`, and a fleet's whole way with the real tools."""
+
+import os
+import signal
+
+import pytest
+from support import estates
+from support.binaries import posix_only, real
+from support.box import requires, wait_until
+from support.edited import snapshot
+
+pytestmark = posix_only
+
+# It does what a file in the root says, and litters as the engines do.
+ENGINE = b"""#!/bin/sh
+mkdir -p .terraform && echo "$0" >.terraform.lock.hcl
+if [ -e "$1.sh" ]; then . "./$1.sh"; fi
+"""
+
+
+@pytest.fixture
+def fleet(box, site):
+    site.publish("terraform", "1.5.7")
+    site.publish("terraform", "1.9.8", ENGINE)
+    box.write({f"{root}/main.tf": "" for root in "abc"} | {".terraform-version": "1.5.7\n"})
+    box.commit()
+    return box
+
+
+def results(box, *arguments, **options):
+    rows = box.tenv("upgrade", "--plan", "--json", *arguments, **options).json()
+    return {row["path"]: (row["plan"], row["moved"]) for row in rows}
+
+
+def test_only_roots_with_an_empty_plan_move(fleet):
+    fleet.write({"b/plan.sh": "echo 1 to add; exit 2", "c/init.sh": "exit 1"})
+    before = snapshot(fleet)
+    assert results(fleet, "--dry-run") == {
+        "a": ("empty", True),
+        "b": ("changes", False),
+        "c": ("failed", False),
+    }
+    assert snapshot(fleet) == before
+    result = fleet.tenv("upgrade", "--plan")
+    table = [line.rsplit(maxsplit=1) for line in result.out.splitlines()[2:]]
+    assert [row.split(maxsplit=1)[1] for row, _ in table] == ["moved", "has changes", "failed"]
+    assert result.status == 1 and "1 to add" in fleet.read(table[1][1])
+    assert snapshot(fleet) == before | {fleet.project / "a/.terraform-version": b"1.9.8\n"}
+    assert not list((fleet.top / "tmp").glob("tenv-copy-*"))
+
+
+def test_the_plan_sees_what_the_root_sees(fleet):
+    fleet.write({".gitignore": "build\n*.tfvars\n.terraform\n", "build/zip": "", "a/x.tfvars": ""})
+    fleet.write({"../beside/file": "", "a/.terraform/environment": "prod"})
+    fleet.write({"a/.terraform/terraform.tfstate": '{"backend": {"type": "s3", "config": {}}}'})
+    seen = "../build/zip x.tfvars ../../beside/file .terraform/terraform.tfstate"
+    fleet.write({"a/plan.sh": f'ls {seen} && [ "$TF_WORKSPACE" = prod ] || exit 1'})
+    assert set(results(fleet, env={"TFENV_TERRAFORM_VERSION": "1.5.7"}).values()) == {
+        ("empty", True)
+    }
+
+
+def test_a_root_that_stays_keeps_a_shared_constraint_and_its_other_roots(fleet):
+    fleet.write({"a/main.tf": estates.calls("../m"), "b/main.tf": estates.calls("../m")})
+    fleet.write({"m/main.tf": requires("~> 1.5.0"), "a/plan.sh": "grep -F 1.9.0 ../m/main.tf"})
+    fleet.write({"b/plan.sh": "echo Running plan in HCP Terraform"})
+    assert results(fleet, "--constraints") == {
+        "a": ("empty", False),
+        "b": ("failed", False),
+        "c": ("empty", True),
+    }
+    assert fleet.read("m/main.tf") == requires("~> 1.5.0")
+    fleet.tenv("check").ok()
+
+
+def test_nothing_is_planned_where_init_would_copy_state(fleet):
+    fleet.tenv("upgrade", "--plan", env={"TF_CLI_ARGS_init": "-force-copy"}).fails("unset it")
+
+
+def test_ctrl_c_changes_nothing_and_removes_the_copy(fleet):
+    fleet.write({"b/plan.sh": f"touch {fleet.top}/started; exec sleep 60"})
+    before = snapshot(fleet)
+    process = fleet.start("tenv", "upgrade", "--plan", start_new_session=True)
+    wait_until((fleet.top / "started").exists)
+    os.killpg(process.pid, signal.SIGINT)
+    assert fleet.finish(process).status == 130
+    assert snapshot(fleet) == before and not list((fleet.top / "tmp").glob("tenv-copy-*"))
+
+
+RESOURCE = """\
+variable "text" { default = "a" }
+resource "terraform_data" "x" { input = var.text }
+output "text" { value = terraform_data.x.output }
+"""
+SOURCE = 'terraform { source = "../..//module" }\n'
+DEPENDENT = 'dependency "db" { config_path = "../db" }\ninputs = dependency.db.outputs\n'
+TWELVE = {
+    "tenv.toml": 'engine = "terraform"\nrequires_tenv = ">= 0.2"\n',
+    ".gitignore": ".terraform\n.terragrunt-cache\n*.tfstate*\n",
+    "atlantis.yaml": "projects:\n  - dir: prod/net\n    terraform_version: v1.5.7\n",
+    "module/main.tf": RESOURCE,
+    "prod/.terraform-version": "1.5.7\n",
+    "prod/net/main.tf": RESOURCE,
+    "prod/app/main.tf": RESOURCE,
+    "exact/main.tf": RESOURCE + requires("~> 1.5.0"),
+    "live/db/terragrunt.hcl": SOURCE + 'terraform_binary = "terraform"\ninputs = { text = "db" }\n',
+    "live/web/terragrunt.hcl": SOURCE + DEPENDENT,
+    "old/.tool-versions": "terraform 1.5.6\n",
+    **{f"old/{name}/main.tf": RESOURCE for name in "abc"},
+    **{f"open/{name}/main.tf": RESOURCE + requires(">= 1.5") for name in "ab"},
+    **{f"tofu/{name}/main.tf": RESOURCE for name in "ab"},
+    "tofu/.opentofu-version": "1.9.1\n",
+}
+
+
+def test_a_fleet_is_fixed_upgraded_migrated_and_rolled_back(box, site):
+    for tool, version in (("terraform", "1.5.7"), ("terraform", "1.9.8"), ("tofu", "1.9.1")):
+        site.publish(tool, version)
+        box.put(tool, version, content=real(tool, version))
+    site.publish("terraform", "1.5.6")
+    site.publish("terragrunt", "0.85.1")
+    box.put("terragrunt", "0.85.1", content=real("terragrunt", "0.85.1"))
+    box.write(TWELVE)
+    box.commit()
+    box.tenv("lock", "--to", "terraform@1.5.7").ok()
+    for root in ("prod/net", "prod/app", "exact", "live/db", "live/web"):
+        program = "terragrunt" if root.startswith("live") else "terraform"
+        box.run(program, "apply", "-auto-approve", cwd=root).ok()
+    box.write({"prod/app/terraform.tfvars": 'text = "not yet applied"\n'})
+
+    def working_data():
+        names = (".terraform/", ".terraform.lock", ".terragrunt-cache", "tfstate")
+        return {p: data for p, data in snapshot(box).items() if any(n in str(p) for n in names)}
+
+    def run(command, status=0):
+        result = box.tenv(*command.split(), "--json")
+        assert result.status == status, result
+        box.tenv("check").ok()
+        assert working_data() == before
+        return {row["path"]: row["to"] for row in result.json() if row.get("moved", True)}
+
+    before = working_data()
+    box.write({"tenv.toml": box.read("tenv.toml") + '[allow]\nterraform = "!= 1.5.6"\n'})
+    assert run("upgrade --fix") == dict.fromkeys(("old/a", "old/b", "old/c"), "1.5.7")
+    moved = run("upgrade prod exact live --to 1.9 --constraints --plan", status=1)
+    assert moved == dict.fromkeys(("exact", "live/db", "live/web", "prod/net"), "1.9.8")
+    moved = run("migrate prod/net exact live/db --to tofu --plan")
+    assert moved == dict.fromkeys(("exact", "live/db", "prod/net"), "1.9.1")
+    assert run("migrate exact --to terraform@1.5.7 --constraints --plan") == {"exact": "1.5.7"}
+    assert len({root for root, _ in estates.versions(box)}) == 12
+    assert box.version_of("tf", "version", cwd="prod/net") == "OpenTofu v1.9.1"
+    assert box.version_of("tf", "version", cwd="prod/app") == "Terraform v1.5.7"
