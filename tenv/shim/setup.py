@@ -13,7 +13,7 @@ from tenv import files, messages
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.resolve import system
-from tenv.shim import scripts
+from tenv.shim import bundling, scripts
 from tenv.store import environments
 from tenv.store.layout import SHIM_NAMES, Shims, Store
 from tenv.tools import COMPANIONS, Tool
@@ -108,6 +108,7 @@ def write(shims: Shims, names: list[str], choice: str) -> str:
     _clear_retired(shims)
     # Without bytecode, a user who cannot write here would compile the shim on every call.
     compileall.compile_dir(_PACKAGE, quiet=2)
+    bundling.write()
     return kind
 
 
