@@ -4,41 +4,119 @@ inputs:
   working-directory:
     description: The directory that holds tenv.lock.
     default: .
+  root:
+    description: Install only the tools of this root. Its path starts at working-directory.
+    default: ""
+  install:
+    description: Whether to install any tools. `tenv check` and `tenv scan` need none.
+    default: "true"
+  extra:
+    description: Set it to `state` for the libraries that read state in S3, GCS and Azure.
+    default: ""
   cache:
-    description: Whether to keep the installed versions in the Actions cache.
+    description: Whether to keep tenv and the installed versions in the Actions cache.
     default: "true"
 runs:
   using: composite
+  # The steps use sh, since a container may have no bash.
   steps:
+    - id: own-python
+      name: Look for the runner's own Python
+      shell: sh
+      run: |
+        check='import ensurepip, ssl, sys; assert sys.version_info >= (3, 11); print(sys.executable)'
+        echo "path=$("${TENV_PYTHON:-python3}" -I -c "$check" 2>/dev/null)" >>"$GITHUB_OUTPUT"
+
     - id: python
+      if: steps.own-python.outputs.path == ''
       uses: actions/setup-python@v6
       with:
         python-version: "3.13"
         update-environment: false
-    - id: install
-      name: Install tenv
-      shell: bash
-      working-directory: ${{ inputs.working-directory }}
+
+    - id: prepare
+      name: Choose tenv's place
+      shell: sh
       env:
-        TENV_PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ steps.own-python.outputs.path || steps.python.outputs.python-path }}
+        EXTRA: ${{ inputs.extra }}
       run: |
-        export TENV_ROOT="${TENV_ROOT:-$RUNNER_TEMP/tenv}"
-        "$GITHUB_ACTION_PATH/install.sh"
-        "$TENV_ROOT/bin/tenv" update-path >/dev/null
-        echo "TENV_ROOT=$TENV_ROOT" >>"$GITHUB_ENV"
-        echo "root=$TENV_ROOT" >>"$GITHUB_OUTPUT"
-        echo "lock=$(git hash-object tenv.lock 2>/dev/null)" >>"$GITHUB_OUTPUT"
-    - if: inputs.cache == 'true'
+        # Outside GitHub's own machines, the Python of setup-python cannot find its library.
+        if ! "$PYTHON" -I -c 'import ssl' 2>/dev/null; then
+          export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+          echo "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" >>"$GITHUB_ENV"
+        fi
+        root=${TENV_ROOT:-$RUNNER_TEMP/tenv}
+        echo "TENV_ROOT=$root" >>"$GITHUB_ENV"
+        cd "$GITHUB_ACTION_PATH"
+        about=$("$PYTHON" -I -c 'import platform, sys; print(sys.version, platform.libc_ver())')
+        key=$(echo "$PYTHON $about $EXTRA" |
+          "$PYTHON" -I scripts/cache-key install.sh pyproject.toml requirements shims tenv)
+        printf '%s\n' "root=$root" "python=$PYTHON" "key=$key" >>"$GITHUB_OUTPUT"
+
+    - id: cached
+      if: inputs.cache == 'true'
       uses: actions/cache@v4
       with:
-        key: tenv-${{ runner.os }}-${{ runner.arch }}-${{ steps.install.outputs.lock }}
+        key: tenv-itself-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.key }}
         path: |
-          ${{ steps.install.outputs.root }}/OpenTofu
-          ${{ steps.install.outputs.root }}/Terraform
-          ${{ steps.install.outputs.root }}/Terragrunt
-          ${{ steps.install.outputs.root }}/Terramate
-          ${{ steps.install.outputs.root }}/Atmos
-    - name: Install what the lock names
-      shell: bash
+          ${{ steps.prepare.outputs.root }}/bin
+          ${{ steps.prepare.outputs.root }}/environments
+          ${{ steps.prepare.outputs.root }}/libexec
+
+    - name: Install tenv
+      shell: sh
+      env:
+        TENV_PYTHON: ${{ steps.prepare.outputs.python }}
+        EXTRA: ${{ inputs.extra }}
+        IS_CACHED: ${{ steps.cached.outputs.cache-hit }}
+      run: |
+        if [ "$IS_CACHED" != true ] || ! "$TENV_ROOT/bin/tenv" version; then
+          "$GITHUB_ACTION_PATH/install.sh" --quiet ${EXTRA:+--with "$EXTRA"}
+        fi
+        "$TENV_ROOT/bin/tenv" update-path >/dev/null
+
+    - id: versions
+      if: inputs.install == 'true' && inputs.cache == 'true'
+      name: Name the versions' cache
+      shell: sh
       working-directory: ${{ inputs.working-directory }}
-      run: tenv sync --locked
+      env:
+        PYTHON: ${{ steps.prepare.outputs.python }}
+        ROOT: ${{ inputs.root }}
+      run: |
+        # Roots with the same versions share a cache.
+        wanted=${ROOT:+$(tenv scan --json -- "$ROOT" | grep -E '"(tool|version)":')}
+        key=$(echo "$wanted" | "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/cache-key" tenv.lock)
+        echo "key=$key" >>"$GITHUB_OUTPUT"
+
+    - if: inputs.install == 'true' && inputs.cache == 'true'
+      uses: actions/cache@v4
+      with:
+        key: tenv-${{ runner.os }}-${{ runner.arch }}-${{ steps.versions.outputs.key }}
+        path: |
+          ${{ steps.prepare.outputs.root }}/OpenTofu
+          ${{ steps.prepare.outputs.root }}/Terraform
+          ${{ steps.prepare.outputs.root }}/Terragrunt
+          ${{ steps.prepare.outputs.root }}/Terramate
+          ${{ steps.prepare.outputs.root }}/Atmos
+          ${{ steps.prepare.outputs.root }}/TFLint
+          ${{ steps.prepare.outputs.root }}/terraform-docs
+          ${{ steps.prepare.outputs.root }}/Trivy
+          ${{ steps.prepare.outputs.root }}/SOPS
+          ${{ steps.prepare.outputs.root }}/Conftest
+
+    - if: inputs.install == 'true'
+      name: Install what the lock names
+      shell: sh
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        ROOT: ${{ inputs.root }}
+      run: |
+        tenv setup --quiet # a companion that came from the cache has no shim yet
+        if [ -n "$ROOT" ]; then
+          cd -- "$ROOT"
+          tenv install --locked
+        else
+          tenv sync --locked
+        fi
