@@ -225,6 +225,20 @@ def test_with_no_python_it_names_the_command_that_gets_one(bare):
     result.fails("no Python 3.11 or later", command, "scripts/bundle")
 
 
+def test_a_bundle_for_another_system_or_cut_short_changes_nothing(bare, vendors):
+    files = {"platform": "Plan 9 on mips", "bin/python": os.urandom(50_000)}
+    bare.write(files, bare.top / "tenv-bundle")
+    bare.run("tar", "-czf", "whole.tgz", "-C", bare.top, "tenv-bundle").ok()
+    data = (bare.project / "whole.tgz").read_bytes()
+    bare.write({"part.tgz": data[:30_000]})
+    vendors.put("o/tenv/tenv-bundle-plan9.tar.gz", data)
+    url = "https://github.com/o/tenv/tenv-bundle-plan9.tar.gz"
+    bare.run(CHECKOUT / "install.sh", "--from", url).fails("this bundle is for Plan 9 on mips")
+    result = bare.run(CHECKOUT / "install.sh", "--from", "part.tgz")
+    assert result.status == 1 and result.err.endswith("nothing was changed\n")
+    assert os.listdir(bare.root) == []
+
+
 @linux_only
 def test_the_bundle_works_where_there_is_no_python(bare, vendors):
     box = bare

@@ -1,129 +1,247 @@
-"""The action and the CI recipes: linted, and their shell steps run."""
+"""The action, and the recipes of docs/ci.md and docs/editors.md, on a mixed repository."""
 
+import json
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import yaml
 from support.binaries import linux_only, real, system_program
-from support.box import SCRIPTS, TENV
+from support.box import SCRIPTS, write_program
+from support.github_runner import Runner
+
+from tenv.tools import TOOLS
 
 pytestmark = linux_only
 
 CHECKOUT = Path(__file__).parents[1]
-PAGE = (CHECKOUT / "docs/ci.md").read_text()
-GITHUB, GITLAB, ATLANTIS, DOCKERFILE, PRE_COMMIT = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)
+
+
+def blocks(page):
+    return re.findall(r"```\w+\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
+
+
+GITHUB, GITLAB, ATLANTIS_IMAGE, ATLANTIS, RUNNER_IMAGE, PRE_COMMIT = blocks("docs/ci.md")
+FIND_TF, VS_CODE, NEOVIM = blocks("docs/editors.md")
+
+VERSIONS = {"tofu": "1.9.1", "terraform": "1.5.7", "terragrunt": "1.0.6"}
+ENGINES = {"network": "1.9.1", "billing": "1.5.7", "live/app": "1.9.1"}
+RESOURCES = 'resource "terraform_data" "x" {}\nresource "terraform_data" "y" {\n  for_each = toset(["a, b"])\n}\n'
+REMOTE_STATE = """
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config = {
+    path          = "${get_terragrunt_dir()}/terraform.tfstate"
+    workspace_dir = "${get_terragrunt_dir()}/terraform.tfstate.d"
+  }
+}
+"""
+MIXED = {
+    ".gitignore": ".tenv\n",
+    "tenv.toml": 'engine = "tofu"',
+    ".opentofu-version": VERSIONS["tofu"],
+    "network/main.tf": RESOURCES,
+    "billing/main.tf": RESOURCES,
+    "billing/tenv.toml": 'engine = "terraform"',
+    "billing/.terraform-version": VERSIONS["terraform"],
+    "modules/app/main.tf": RESOURCES,
+    "live/.terragrunt-version": VERSIONS["terragrunt"],
+    "live/app/terragrunt.hcl": 'terraform { source = "../../modules/app" }' + REMOTE_STATE,
+}
 
 
 @pytest.fixture
-def repository(online, site):
-    """Locked to the real OpenTofu, on a machine that has no shims yet."""
-    site.publish("tofu", "1.9.1", real("tofu", "1.9.1").read_bytes())
-    online.write(
-        {
-            "tenv.toml": 'engine = "tofu"',
-            "network/main.tf": 'resource "terraform_data" "x" {}',
-            "other/main.tf": "",
-        }
-    )
+def repository(online, site, clone):
+    """Locked, on a machine that has no tenv yet."""
+    for tool, version in VERSIONS.items():
+        # Each release starts the real program, which would take seconds to pack.
+        site.publish(tool, version, f'#!/bin/sh\nexec {real(tool, version)} "$@"\n'.encode())
+    online.write(MIXED)
     online.tenv("lock").ok()
     online.commit()
     online.put_on_path("uv", SCRIPTS / "uv")
+    online.env["TENV_GIT_URL"] = clone.as_uri()
     return online
 
 
-def test_the_workflows_pass_actionlint(bare):
+@pytest.fixture
+def laptop(box):
+    box.write(MIXED)
+    for tool, version in VERSIONS.items():
+        box.put(tool, version, content=real(tool, version))
+    return box
+
+
+def installed(store):
+    return sorted(path.parent.name for path in store.glob("*/*/receipt.json"))
+
+
+def build_image(box, dockerfile):
+    """Run its steps below a scratch directory, but for those that need Alpine or its users."""
+    image = box.top / "image"
+    for name in ("opt", "tmp", "usr/local/bin"):
+        (image / name).mkdir(parents=True)
+    box.env["PATH"] = f"{image}/usr/local/bin:{box.env['PATH']}"
+    for line in re.sub(r"(?<=[ =])/(?=opt|tmp|usr)", f"{image}/", dockerfile).splitlines():
+        instruction, rest = line.split(" ", 1)
+        if instruction == "ENV":
+            box.env |= dict([rest.split("=", 1)])
+        elif instruction == "COPY":
+            source, target = rest.split()
+            box.write({source: box.read(source)}, Path(target))
+        elif instruction == "RUN" and not rest.startswith(("apk ", "chown ")):
+            box.run("sh", "-c", rest, cwd=image).ok()
+    return image / "opt/tenv"
+
+
+def test_the_workflows_and_the_action_s_scripts_pass_their_linters(bare):
+    shutil.copytree(CHECKOUT / ".github", bare.project / ".github")
     bare.write({".github/workflows/plan.yml": GITHUB.replace("your-org/tenv@main", "./")})
     shutil.copy(CHECKOUT / "action.yml", bare.project)
-    shutil.copy(CHECKOUT / ".github/workflows/ci.yml", bare.project / ".github/workflows")
     bare.commit()
     assert bare.run(real("actionlint"), f"-shellcheck={SCRIPTS / 'shellcheck'}") == (0, "", "")
-    assert (
-        yaml.safe_load(PRE_COMMIT)["repos"][0]["hooks"][0]["id"]
-        in (CHECKOUT / ".pre-commit-hooks.yaml").read_text()
-    )
+    for step in yaml.safe_load(bare.read("action.yml"))["runs"]["steps"]:
+        script = "#!/bin/sh\nset -e\n" + step.get("run", "")
+        bare.run(SCRIPTS / "shellcheck", "-", stdin=script).ok()
 
 
-def test_github_actions(repository, clone):
-    box = repository
+def test_the_action_caches_every_tool_s_folder():
+    cached = re.findall(r"outputs\.root \}\}/(.*)", (CHECKOUT / "action.yml").read_text())
+    assert set(cached) == {"bin", "environments", "libexec"} | {tool.title for tool in TOOLS}
+
+
+def test_github_actions_on_a_runner_with_no_python_of_its_own(repository, clone):
+    box, jobs = repository, yaml.safe_load(GITHUB)["jobs"]
     system_program("jq")
     box.git("update-ref", "refs/remotes/origin/main", "HEAD")
-    box.write({"network/more.tf": ""})
-    files = {name: box.top / name for name in ("GITHUB_ENV", "GITHUB_PATH", "GITHUB_OUTPUT")}
-    box.env |= files | {
-        "GITHUB_ACTIONS": "true",
-        "GITHUB_ACTION_PATH": clone,
-        "RUNNER_TEMP": box.top / "tmp",
-        "GITHUB_BASE_REF": "main",
-    }
-
-    def run(steps):
-        for step in (step for step in steps if "run" in step):
-            directory = "network" if "matrix" in step.get("working-directory", "") else "."
-            result = box.run("bash", "-eo", "pipefail", "-c", step["run"], cwd=directory).ok()
-            box.env |= dict(
-                line.split("=", 1) for line in files["GITHUB_ENV"].read_text().splitlines()
-            )
-            box.env["PATH"] = ":".join(
-                [*files["GITHUB_PATH"].read_text().splitlines(), box.env["PATH"]]
-            )
-        return result.out
-
-    run(yaml.safe_load((CHECKOUT / "action.yml").read_text())["runs"]["steps"])
-    jobs = yaml.safe_load(GITHUB)["jobs"]
-    run(jobs["roots"]["steps"])
-    assert "OpenTofu will perform" in run(jobs["plan"]["steps"])
-    lock = box.git("hash-object", "tenv.lock")
-    assert (
-        files["GITHUB_OUTPUT"].read_text()
-        == f'root={box.top}/tmp/tenv\nlock={lock}paths=["network"]\n'
+    box.write({f"{name}/more.tf": "" for name in ("network", "billing", "modules/app")})
+    box.env |= {"GITHUB_BASE_REF": "main", "TENV_PYTHON": "absent"}
+    # Like setup-python's in a container, this one starts only with LD_LIBRARY_PATH.
+    python = write_program(
+        box.top / "toolcache/bin/python",
+        f'#!/bin/sh\n[ "$LD_LIBRARY_PATH" = {box.top}/toolcache/lib ] && exec {sys.executable} "$@"\n',
     )
+    store = box.top / "runner-temp/tenv"
+
+    matrix = json.loads(Runner(box, clone, python).run_job(jobs["roots"])["roots"])
+    commands = {row["path"]: row["command"] for row in matrix}
+    assert commands == {"billing": "terraform", "live/app": "terragrunt", "network": "tofu"}
+    assert installed(store) == []
+
+    box.put_on_path("uv", "#!/bin/sh\nexit 1")  # from here on, tenv must come from the cache
+    tools = {"billing": ["1.5.7"], "live/app": ["1.0.6", "1.9.1"], "network": ["1.9.1"]}
+    for row in matrix:
+        runner = Runner(box, clone, python)
+        runner.run_job(jobs["plan"], **row)
+        assert "will perform the following actions" in runner.log
+        assert installed(store) == tools[row["path"]]
+
+    box.env["TENV_OFFLINE"] = "true"
+    Runner(box, clone, python).run_job(jobs["plan"], **matrix[0])
+    del box.env["TENV_OFFLINE"]
+    Runner(box, clone, python).run_job({"steps": [{"uses": "your-org/tenv@main"}]})
+    assert installed(store) == sorted(VERSIONS.values())
 
 
-def test_gitlab_s_drift_job(repository, clone):
+def test_gitlab(repository):
     box, pipeline = repository, yaml.safe_load(GITLAB)
-    box.run(sys.executable, "-m", "venv", box.top / "image").ok()
-    box.env |= {"CI_PROJECT_DIR": box.project, "TENV_GIT_URL": clone.as_uri(), "ROOT": "network"}
-    box.env["PATH"] = f"{box.top}/image/bin:{box.env['PATH']}"
-    before, drift = pipeline["default"]["before_script"], pipeline["drift"]["script"]
-    assert (
-        box.run("sh", "-ec", "\n".join([*before, *pipeline["check"]["script"], *drift])).status == 2
-    )
-    box.run(
-        "sh", "-ec", "\n".join([*before[1:], "tf -chdir=network apply -auto-approve", *drift])
-    ).ok()
+    box.env["CI_PROJECT_DIR"] = box.project
+    before, drift = pipeline["default"]["before_script"], pipeline["drift"]
+    box.run("sh", "-ec", "\n".join(before + pipeline["check"]["script"])).ok()
+    exports = [line for line in before if line.startswith("export")]
+
+    def status(lines, **variables):
+        return box.run("sh", "-ec", "\n".join(exports + lines), env=variables).status
+
+    for row in drift["parallel"]["matrix"]:
+        for root in [row["ROOT"]] if isinstance(row["ROOT"], str) else row["ROOT"]:
+            assert status(drift["script"], ROOT=root, COMMAND=row["COMMAND"]) == 2
+    assert status(["tf -chdir=network apply -auto-approve"]) == 0
+    assert status(drift["script"], ROOT="network", COMMAND="tf") == 0
 
 
 def test_atlantis(repository):
-    box, workflow = repository, yaml.safe_load(ATLANTIS)["workflows"]["tenv"]
-    box.tenv("setup").ok()
-    box.put_on_path("tenv", TENV)
-    box.write({"network/tenv.toml": 'ci_only = ["apply"]'})
-    box.env |= {"PLANFILE": box.top / "default.tfplan", "ATLANTIS_TERRAFORM_VERSION": "1.5.7"}
-    for step in workflow["plan"]["steps"] + workflow["apply"]["steps"]:
-        box.run("sh", "-c", step["run"], cwd="network").ok()
-    assert '"1.9.1"' in box.read("network/terraform.tfstate")
+    box, workflow = repository, yaml.safe_load(ATLANTIS)["workflows"]["default"]
+    box.put_on_path("terraform", "#!/bin/sh\necho Atlantis has its own")
+    build_image(box, ATLANTIS_IMAGE)
+    assert box.run("terraform", "version", cwd=box.top).out == "Atlantis has its own\n"
+
+    def comment(command, root, *arguments, workspace="staging"):
+        variables = {
+            "ATLANTIS_TERRAFORM_VERSION": "1.15.5",
+            "COMMENT_ARGS": ",".join(re.sub("(.)", r"\\\1", each) for each in arguments),
+            "PLANFILE": box.project / root / f"{workspace}.tfplan",
+            "WORKSPACE": workspace,
+        }
+        for step in workflow[command]["steps"]:
+            line = step["env"]["command"] if "env" in step else step["run"]
+            result = box.run("sh", "-c", line, cwd=root, env=variables, stderr=subprocess.STDOUT)
+            if "env" in step:  # Atlantis takes both streams for the value
+                variables[step["env"]["name"]] = result.out.removesuffix("\n")
+            result.ok()
+
+    def state(root, path="terraform.tfstate.d/staging/terraform.tfstate"):
+        found = json.loads(box.read(f"{root}/{path}"))
+        resources = {r["name"]: r["instances"][0]["attributes"]["id"] for r in found["resources"]}
+        return found["terraform_version"], resources
+
+    address = 'terraform_data.y["a, b"]'
+    for root, version in ENGINES.items():
+        comment("import", root, address, "one,two $(exit)")
+        assert state(root) == (version, {"y": "one,two $(exit)"})
+        comment("plan", root)
+        comment("apply", root)
+        comment("state_rm", root, address)
+        assert list(state(root)[1]) == ["x"] and state(root)[0] == version
+        assert not list(box.project.glob(f"{root}/*.tfplan"))
+        assert not (box.project / root / "terraform.tfstate").exists()
+
+    box.write({"other/main.tf": RESOURCES, "other/tenv.toml": 'ci_only = ["apply"]'})
+    box.tenv("lock").ok()
+    comment("plan", "other", "-target=terraform_data.x", workspace="default")
+    comment("apply", "other", workspace="default")
+    assert list(state("other", "terraform.tfstate")[1]) == ["x"]
 
 
-def test_the_runner_image_s_steps_give_a_read_only_store_that_runs(repository, clone):
+def test_tofu_controller(repository):
     box = repository
-    text = (
-        DOCKERFILE.replace("/tmp/repository", "$PROJECT")
-        .replace("/tmp/", "$TMPDIR/")
-        .replace("/opt/tenv", "$TMPDIR/opt")
-    )
-    lines = [
-        line.replace("ENV ", "export ").removeprefix("RUN ")
-        for line in text.splitlines()
-        if line.startswith(("ENV", "RUN"))
-    ]
-    script = "\n".join(line for line in lines if not line.startswith("apk"))
-    box.run("sh", "-ec", script, env={"TENV_GIT_URL": clone.as_uri(), "PROJECT": box.project}).ok()
-    store = box.top / "tmp/opt"
+    store = build_image(box, RUNNER_IMAGE)
     assert not (store / "OpenTofu/1.9.1").stat().st_mode & 0o222
-    assert (
-        "will perform" in box.run("env", "-i", store / "bin/tofu", "plan", cwd="network").ok().out
-    )
+    shutil.rmtree(box.project / ".git")  # the runner gets an archive of the files
+    box.env["TENV_OFFLINE"] = "true"
+    for root in ("network", "billing"):
+        version = box.run("terraform", "version", "-json", cwd=root).ok().json()
+        assert version["terraform_version"] == ENGINES[root]
+        for arguments in (["init"], ["plan", "-out=tfplan"], ["apply", "tfplan"]):
+            box.run("terraform", *arguments, cwd=root).ok()
+        assert f'"{ENGINES[root]}"' in box.read(f"{root}/terraform.tfstate")
     box.run("chmod", "-R", "u+w", store).ok()
+
+
+def test_pre_commit(laptop):
+    ours, theirs = yaml.safe_load(PRE_COMMIT)["repos"]
+    assert ours["hooks"][0]["id"] in (CHECKOUT / ".pre-commit-hooks.yaml").read_text()
+    laptop.env["PRE_COMMIT"] = "1"
+    laptop.run("terraform", "validate", cwd="network").refused("PCT_TFPATH")
+    for hook in theirs["hooks"]:
+        program = hook["args"][0].removeprefix("--hook-config=--tf-path=")
+        for directory in ("network", "billing", "modules/app"):
+            laptop.run(program, hook["id"].removeprefix("terraform_"), cwd=directory).ok()
+
+
+def test_editors(laptop):
+    (path,) = {*json.loads(VS_CODE).values(), re.search('"(/.*)"', NEOVIM)[1]}
+    assert laptop.run("sh", "-c", FIND_TF).out == path.replace("/home/you", "~") + "\n"
+    tf = path.replace("/home/you", str(laptop.home))
+    laptop.env["PATH"] = "/usr/bin:/bin"  # as from the desktop
+    for root in ("network", "billing"):
+        version = laptop.run(tf, "version", "-json", cwd=root).ok().json()
+        assert version["terraform_version"] == ENGINES[root]
+        assert (
+            laptop.run(tf, "providers", "schema", "-json", cwd=root).ok().json()["provider_schemas"]
+        )
+        assert laptop.run(tf, "fmt", "-", cwd=root, stdin="a=1\n") == (0, "a = 1\n", "")
