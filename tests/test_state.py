@@ -6,8 +6,10 @@ import shlex
 
 import pytest
 from support.binaries import posix_only, real
-from support.box import requires, settle
+from support.box import TENV, requires, settle
 from support.states import archive, backend, encrypted, plan, record, state
+
+from tenv.resolve.unit_search import digest_of
 
 STATE = "terraform.tfstate"
 GUARD = {"tenv.toml": "state_guard = true\n"}
@@ -22,9 +24,11 @@ def root(box):
     return box
 
 
-def advice(result, start):
-    """The command that a message gives, as arguments."""
-    return shlex.split(re.search(f"`({start}[^`]*)`", result.err)[1])
+def follow(box, refusal, start, arguments="apply"):
+    """Run the command that a message gives."""
+    command = re.search(f"`([^`]*{start}[^`]*)`", refusal.err)[1]
+    command = command.replace("<project>", str(box.project)).replace("ARGS", arguments)
+    return box.run("sh", "-c", command.replace("tenv ", f"{shlex.quote(str(TENV))} ")).ok()
 
 
 def backups(box):
@@ -83,6 +87,7 @@ def test_a_state_with_no_writer_blocks_nothing(root, files):
     assert root.version_of("terraform", "apply") == "Terraform v1.15.5"
 
 
+@posix_only
 def test_a_missing_writer_stops_only_writes_until_it_is_installed(root, site):
     root.write({STATE: state("1.7.5")})
     assert root.version_of("terraform", "plan") == "Terraform v1.15.5"
@@ -90,7 +95,7 @@ def test_a_missing_writer_stops_only_writes_until_it_is_installed(root, site):
     for command in ("apply", "state rm a", "init -migrate-state", "init -force-copy"):
         refusal = root.run("terraform", *command.split()).refused("1.7.5 is not installed", STATE)
     site.publish("terraform", "1.7.5")
-    root.run(*advice(refusal, "tenv tf install")).ok()
+    follow(root, refusal, "tenv tf install")
     assert root.version_of("terraform", "apply") == "Terraform v1.7.5"
 
 
@@ -151,6 +156,7 @@ def test_a_backup_is_private_and_never_replaced(root):
     assert root.read(f"{first.name}.2") == state("1.9.8", outputs=1)
 
 
+@posix_only
 def test_a_backup_that_fails_is_told(root):
     name = "s" * 245  # which leaves no room for the rest of a copy's name
     root.write({".terraform-version": "1.15.5", name: state("1.9.8")})
@@ -174,15 +180,36 @@ def test_a_read_under_an_exact_pin_never_looks_at_state(root):
         assert b"tfstate" not in saved.read_bytes() and b"hunter2" not in saved.read_bytes()
 
 
+@posix_only
 def test_the_other_engine_writes_only_where_somebody_chose_it(root):
     root.write({STATE: state("1.9.1", "tofu")})
     assert root.version_of("tf", "apply") == "OpenTofu v1.9.1"
     assert root.version_of("terraform", "plan") == "Terraform v1.15.5"
     refusal = root.run("terraform", "apply").refused("OpenTofu 1.9.1 wrote", "run `tofu` instead")
     assert "will now write" in root.run("tf", "apply", env={"TENV_ENGINE": "terraform"}).ok().err
-    root.run(*advice(refusal, "tenv tf use")).ok()
+    follow(root, refusal, "tenv tf use")
     assert "will now write" in root.run("terraform", "apply").ok().err
     assert backups(root) == [f"{STATE}.1.9.1.backup"]
+
+
+@posix_only
+def test_advice_pins_the_root_and_not_the_shells_directory(root):
+    root.write({"a/main.tf": requires(">= 1.5"), f"a/{STATE}": state("1.9.8")})
+    follow(root, root.run("tofu", "-chdir=a", "apply").refused("nothing asks for OpenTofu"), "use")
+    root.run("tofu", "-chdir=a", "apply").ok()
+    assert root.version_of("tf", "apply") == "Terraform v1.9.8"
+
+
+def test_a_units_own_state_counts_before_its_caches(root):
+    cache = f"unit/.terragrunt-cache/{digest_of(str(root.project / 'unit'))}/source/app"
+    root.write(
+        {
+            "unit/terragrunt.hcl": 'terraform { source = "git::https://example.invalid/m//app?ref=1" }'
+        }
+    )
+    for directory, version in ((cache, "1.5.7"), ("unit", "1.9.8")):
+        root.write({f"{directory}/{STATE}": state(version)})
+        assert root.tenv("tf", "detect", "--json", cwd="unit").ok().json()["version"] == version
 
 
 def test_a_registry_that_the_source_names_is_no_evidence(root):
@@ -208,16 +235,15 @@ def test_a_plans_maker_runs_unless_an_exact_version_is_asked_for(root, pin):
 
 
 @pytest.mark.parametrize(("version", "engine"), [("1.5.7", "terraform"), ("1.9.1", "tofu")])
+@posix_only
 def test_a_plan_by_another_binary_is_refused(root, version, engine):
     root.write({STATE: "", "p": plan(version, engine), ".terraform-version": "1.9.8"})
     assert root.version_of("terraform", "show", "p") == "Terraform v1.9.8"
     refusal = root.run("terraform", "apply", "p").refused(version, "1.9.8", ".terraform-version:1")
-    words = advice(refusal, "[A-Z_a-z= ]*tenv")
-    env = dict([words.pop(0).split("=")]) if "=" in words[0] else {}
-    words[-1] = words[-1].replace("<project>", str(root.project))
-    assert f"v{version}\n" in root.run(*words, env=env).ok().out
+    assert f"v{version}\n" in follow(root, refusal, "exec").out
 
 
+@posix_only
 def test_a_plan_does_not_carry_a_change_that_nobody_chose(root):
     root.write({"p": plan("1.15.5", "terraform"), "q": plan("1.9.6", "terraform")})
     root.run("terraform", "apply", "q").refused("1.9.6 is not installed", "made the plan")
@@ -227,7 +253,7 @@ def test_a_plan_does_not_carry_a_change_that_nobody_chose(root):
     )
     default = {"TFENV_TERRAFORM_DEFAULT_VERSION": "1.15.5"}
     assert "will now write" in root.run("terraform", "apply", "p", env=default).ok().err
-    root.run(*advice(refusal, "tenv tf use")).ok()
+    follow(root, refusal, "tenv tf use")
     root.run("terraform", "apply", "p").ok()
 
 
@@ -253,6 +279,7 @@ def test_a_file_that_is_no_plan_is_left_to_the_tool(root):
         (("1.9.7",), "terraform", "1.9", None),
     ],
 )
+@posix_only
 def test_the_guard(root, written, tool, pin, objection):
     root.write(
         {
@@ -269,10 +296,8 @@ def test_the_guard(root, written, tool, pin, objection):
     env = {"TENV_IGNORE_STATE_GUARD": "true" if objection else None}
     assert "will now write" in root.run(tool, "apply", env=env).ok().err
     if objection:
-        root.write({".tool-versions": ""})
-        words = advice(refusal, "tenv")
-        root.run(*words).ok()
-        root.run({"tf": "terraform"}.get(words[1], "tofu"), "apply").ok()
+        followed = follow(root, refusal, "tenv ")
+        assert f"v{written[0]}\n" in followed.out or root.run(tool, "apply").ok()
 
 
 def test_the_guard_takes_a_variable_for_no_pin(root):

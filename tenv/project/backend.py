@@ -34,11 +34,11 @@ class Backend(Frozen):
         try:
             return self.lookup(name)
         except UnknownValueError as unknown:
-            raise unknown_backend(unknown) from None
+            raise unknown_backend(str(unknown)) from None
 
 
-def unknown_backend(unknown: UnknownValueError) -> TenvError:
-    return TenvError(f"the backend is not known: {unknown}", _INIT)
+def unknown_backend(reason: str) -> TenvError:
+    return TenvError(f"the backend is not known: {reason}", _INIT)
 
 
 def default(directory: str) -> Backend:

@@ -111,6 +111,12 @@ class Command:
             return text.split()
 
 
+def engine_command(world: World) -> Command:
+    """Of an engine's arguments, or of those that `terragrunt run --` passes on."""
+    is_passed_on = world.position_of("run") == 0
+    return Command(world, (world.position_of("--") or 0) + 1 if is_passed_on else 0)
+
+
 def after_options(world: World, index: int, with_values: tuple[str, ...] = ()) -> int:
     """The index of the next argument that is neither an option nor the value of one of these."""
     while world.argument_is_option(index):

@@ -14,6 +14,7 @@ from tenv.resolve import engine, inference, states, units, versions
 from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.question import Backup, Call
 from tenv.tools import OPENTOFU, Tool
+from tenv.version import Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,14 +31,11 @@ def plan_maker(call: Call, choice: Choice) -> None:
     maker = states.plan_maker(call.context.world, call.directory)
     if maker is None or _is_same(maker, choice):
         return
-    tool = maker.engine or call.tool
-    command = f"tenv {tool.command} exec {maker.version} -- apply {shell_word(maker.origin.name)}"
-    if tool is not call.tool:
-        command = f"TENV_ENGINE={tool.name} {command}"
+    with_maker = _run_with(call, maker, f"apply {shell_word(maker.origin.name)}")
     raise TenvError(
         f"`apply` is refused, since {maker} made the plan {maker.origin}, "
         f"but {_running(choice)} would run",
-        f"make the plan again, or run `{command}` to apply it with its maker",
+        f"make the plan again, or {with_maker}",
     )
 
 
@@ -51,14 +49,14 @@ def unasked_change(call: Call, choice: Choice) -> None:
         if not _is_chosen_engine(call):
             raise TenvError(
                 f"{problem} {tool}",
-                f"{_run_instead(call, writer.engine)}, or change engine on purpose with "
-                f"`tenv {tool.command} use -w {choice.version}`",
+                f"{_run_instead(call, writer.engine)}, "
+                f"or if you mean to change engine, {_pin(call, tool, choice.version)}",
             )
     elif _is_displaced_by_plan(choice.demand) and not _is_same_minor(writer, choice):
         raise TenvError(
             f"{problem} {tool} {choice.version}, which made the plan",
             f"run `tenv {tool.command} install {writer.version}` and make the plan again, "
-            f"or {_pin(call, choice)}",
+            f"or {_pin(call, tool, choice.version)}",
         )
 
 
@@ -125,7 +123,7 @@ def _is_copy_of(copy: str, state: str) -> bool:
 def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | None:
     """What state_guard has against the choice, and the next step."""
     tool, version = writer.engine or call.tool, choice.version
-    return_to = f"pin the writer with `tenv {tool.command} use -w {writer.version}`"
+    return_to = f"bring this branch up to date, or {_run_with(call, writer, 'ARGS')}"
     if tool is not call.tool and tool is OPENTOFU:
         return "would take it back", return_to
     if version is None:
@@ -134,7 +132,7 @@ def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | 
         return "is older", return_to
     if (tool is call.tool and _is_same_minor(writer, choice)) or _is_pinned_exactly(call, choice):
         return None
-    return "is a change that no exact pin or lock entry chose", _pin(call, choice)
+    return "is a change that no exact pin or lock entry chose", _pin(call, call.tool, version)
 
 
 def _is_pinned_exactly(call: Call, choice: Choice) -> bool:
@@ -199,8 +197,25 @@ def _running(choice: Choice) -> str:
     return f"{demand.tool} {choice.version or demand.wanted} ({demand.reason})"
 
 
-def _pin(call: Call, choice: Choice) -> str:
-    return f"pin it with `tenv {call.tool.command} use -w {choice.version or 'VERSION'}`"
+def _run_with(call: Call, writer: Writer, arguments: str) -> str:
+    tool = writer.engine or call.tool
+    if units.is_under_terragrunt(call.context.world):
+        return _pin(call, tool, writer.version)
+    prefix = "" if tool is call.tool else f"TENV_ENGINE={tool.name} "
+    return f"run `{_cd(call)}{prefix}tenv {tool.command} exec {writer.version} -- {arguments}`"
+
+
+def _pin(call: Call, tool: Tool, version: Version | None) -> str:
+    return f"pin {tool} {version} with `{_cd(call)}tenv {tool.command} use -w {version}`"
+
+
+def _cd(call: Call) -> str:
+    """Under Terragrunt or -chdir, the user's shell is somewhere else."""
+    world = call.context.world
+    is_there = world.real_path(call.directory) == world.working_directory()
+    if is_there and not units.is_under_terragrunt(world):
+        return ""
+    return f"cd {shell_word(call.directory)} && "
 
 
 # They come after the guards of every call, so the binary is installed.

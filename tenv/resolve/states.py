@@ -12,7 +12,7 @@ from tenv.project.backend import LOCAL, WORDS, Backend
 from tenv.project.hcl import UnknownValueError
 from tenv.project.writers import Reading, Writer
 from tenv.resolve import directories, units
-from tenv.resolve.arguments import Command
+from tenv.resolve.arguments import engine_command
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.world import World
 
@@ -35,9 +35,9 @@ class Location(Frozen):
     unit: Unit | None = None  # where Terragrunt has yet to start the engine
 
 
-def locate(world: World, root: str, engine: Tool) -> Location:
+def _locate(world: World, root: str, engine: Tool) -> Location:
     """`root` is the directory that is decided for: under Terragrunt, the unit."""
-    command = Command(world)
+    command = world.once(engine_command)
     directory, unit = world.once(_working_directory, root)
     backend = backends.recorded(world, directory)
     if backend is None and command.migrates_state:  # which is from the file to the new backend
@@ -58,7 +58,7 @@ def read(
 ) -> Reading:
     """It never raises. OpenTofu is the engine that sees all of a module's files."""
     try:
-        location = locate(world, root, engine)
+        location = _locate(world, root, engine)
         kind = location.backend.kind
         if location.path:
             reading = world.once(state_file.read, location.path)
@@ -70,9 +70,8 @@ def read(
         else:
             world.repeatable = False
             reading = read_remote(world, location)
-        return _weighed(world, location, reading).replace(
-            backend=kind, workspace=location.workspace
-        )
+        reading = _weighed(world, location, reading)
+        return reading.replace(backend=kind, workspace=location.workspace)
     except TenvError as error:
         return Reading(writers.ERROR, error=error)
 
@@ -85,7 +84,7 @@ def local_writer(world: World, root: str, engine: Tool = OPENTOFU) -> Writer | N
 def _local_writer(world: World, root: str, engine: Tool) -> Writer | None:
     try:
         may_be_local = _may_be_local(world, root, engine)
-    except TenvError:
+    except (TenvError, UnknownValueError):
         return None
     return read(world, root, None, engine).writer if may_be_local else None
 
@@ -93,16 +92,17 @@ def _local_writer(world: World, root: str, engine: Tool) -> Writer | None:
 def _may_be_local(world: World, root: str, engine: Tool) -> bool:
     """Most roots have no local state, and are spared a second scan of their files."""
     directory, unit = world.once(_working_directory, root)
-    if Command(world).flag("state"):
+    if world.once(engine_command).flag("state"):
         return True
     if record := backends.record(world, directory):
         return b'"local"' in record or b'"type"' not in record
     workspace = backends.workspace(world, directory)
     if world.is_file(backends.local_path(backends.default(directory), directory, workspace)):
         return True
-    if unit:
+    if unit and (unit.remote_state() or unit.generated_files()):
         return True
-    return world.once(modules.Module, engine, world.real_path(directory), "").has_local_backend
+    module, overlay = _places(directory, unit)
+    return world.once(modules.Module, engine, world.real_path(module), overlay).has_local_backend
 
 
 def _weighed(world: World, location: Location, reading: Reading) -> Reading:
@@ -123,7 +123,7 @@ def plan_maker(world: World, root: str) -> Writer | None:
 
 
 def _plan_maker(world: World, root: str) -> Writer | None:
-    command = Command(world)
+    command = world.once(engine_command)
     if command.name not in ("apply", "show") or command.is_harmless:
         return None
     name = command.flag("plan") or command.operand()
@@ -131,28 +131,22 @@ def _plan_maker(world: World, root: str) -> Writer | None:
         return None
     from tenv.project import plans
 
-    directory = _called_in(world, root) or root
+    directory, _ = world.once(_working_directory, root)
     return plans.maker_of(world, os.path.join(directory, name))
 
 
-def _called_in(world: World, root: str) -> str:
-    """The directory in the unit's cache where the engine is being run, if that is so."""
-    if Command(world).word is None:
-        return ""
-    here = directories.work_directory(world, OPENTOFU)
-    is_cache = units.cache_digest(here) and directories.owner_of(world, here) == root
-    return here if is_cache else ""
-
-
 def _working_directory(world: World, root: str) -> tuple[str, Unit | None]:
-    if cache := _called_in(world, root):
-        return cache, None
+    """Where the engine runs. With the unit, unless Terragrunt has prepared that place already."""
+    if world.once(engine_command).word:
+        here = directories.work_directory(world, OPENTOFU)
+        if units.cache_digest(here) and directories.owner_of(world, here) == root:
+            return here, None
     unit = units.unit_in(world, root)
     if unit is None:
         return root, None
     from tenv.resolve import unit_cache
 
-    return unit_cache.last_used(world, unit) or root, unit
+    return unit_cache.working_directory(world, unit), unit
 
 
 def _places(directory: str, unit: Unit | None) -> tuple[str, str]:
@@ -161,15 +155,19 @@ def _places(directory: str, unit: Unit | None) -> tuple[str, str]:
 
 
 def _configured(world: World, engine: Tool, directory: str, unit: Unit | None) -> Backend | None:
+    problems: list[str] = []
     try:
         if unit and (remote_state := unit.remote_state()):
             return Backend(remote_state.backend, remote_state.origin, remote_state.value)
         generated = {
             name: file.body(WORDS)
-            for name, file in (unit.generated_files() if unit else {}).items()
+            for name, file in (unit.generated_files(problems) if unit else {}).items()
             if modules.is_configuration(name)
         }
     except UnknownValueError as unknown:
-        raise backends.unknown_backend(unknown) from None
+        raise backends.unknown_backend(str(unknown)) from None
     files = modules.files_with(world, engine, _places(directory, unit), generated, WORDS)
-    return backends.configured(body for _, body in files)
+    found = backends.configured(body for _, body in files)
+    if problems and not found:  # a file that tenv cannot place may hold the block
+        raise backends.unknown_backend(problems[0])
+    return found

@@ -1,4 +1,4 @@
-"""Where in its cache Terragrunt has run the engine for a unit."""
+"""Where Terragrunt has run the engine for a unit: in its cache, or in the unit itself."""
 
 from __future__ import annotations
 
@@ -11,10 +11,12 @@ from tenv.resolve import arguments, units
 from tenv.world import MISSING, World
 
 
-def last_used(world: World, unit: Unit) -> str | None:
-    """Of those that hold a state or a record of `init`. Each source has a directory of its own."""
+def working_directory(world: World, unit: Unit) -> str:
+    """The last to be used, since each source that the unit has had has a directory of its own."""
+    if world.is_file(os.path.join(unit.directory, backend.STATE_FILE)):
+        return unit.directory  # Terragrunt copies it over the cache's
     used = {}
-    for directory in _working_directories(world, unit):
+    for directory in (unit.directory, *_in_cache(world, unit)):
         names = (backend.STATE_FILE, f"{backend.STATE_FILE}.d")
         signs = [os.path.join(directory, name) for name in names]
         for path in (*signs, backend.record_path(world, directory)):
@@ -22,10 +24,10 @@ def last_used(world: World, unit: Unit) -> str | None:
                 used[path] = directory
     if len(set(used.values())) > 1:
         return used[max(used, key=lambda path: world.stamp(path).st_mtime_ns)]
-    return next(iter(used.values()), None)
+    return next(iter(used.values()), unit.directory)
 
 
-def _working_directories(world: World, unit: Unit) -> list[str]:
+def _in_cache(world: World, unit: Unit) -> list[str]:
     """Each is `<download dir>/<digest of the unit>/<digest of its source>/<what follows //>`."""
     named = arguments.terragrunt_setting(world, "download-dir", "terragrunt-download")
     top = os.path.join(unit.directory, named or _text(unit, "download_dir") or units.CACHE)
