@@ -35,7 +35,8 @@ _TOOL_COMMANDS = (
 _OTHER_COMMANDS = (
     explain.why, selecting.engine, installing.install_here,
     repository.scan, state.state, repository.check, repository.lock, repository.sync,
-    upgrading.outdated, upgrading.upgrade, store.verify, removing.prune, store.mirror,
+    upgrading.outdated, upgrading.upgrade, upgrading.migrate,
+    store.verify, removing.prune, store.mirror,
     setup.setup, setup.update_path, completion.completion, setup.doctor, setup.version,
 )  # fmt: skip
 
