@@ -26,7 +26,7 @@ def root(box):
 
 def follow(box, refusal, start, arguments="apply"):
     """Run the command that a message gives."""
-    command = re.search(f"`([^`]*{start}[^`]*)`", refusal.err)[1]
+    command = next(each for each in refusal.err.split("`")[1::2] if start in each)
     command = command.replace("<project>", str(box.project)).replace("ARGS", arguments)
     return box.run("sh", "-c", command.replace("tenv ", f"{shlex.quote(str(TENV))} ")).ok()
 

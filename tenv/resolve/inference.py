@@ -6,8 +6,7 @@ import os
 
 from tenv.project.pins import read_plain_pin
 from tenv.project.text import FileError, Origin
-from tenv.project.writers import REGISTRIES
-from tenv.resolve import states, units
+from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.resolve.engine import (
     EngineChoice,
@@ -40,6 +39,8 @@ def default_engine(context: Context) -> tuple[Tool, Origin] | None:
 
 
 def _infer(context: Context, directory: str) -> EngineChoice:
+    from tenv.resolve import states
+
     world = context.world
     maker = states.plan_maker(world, directory)
     if maker and maker.engine:
@@ -80,6 +81,7 @@ def _infer(context: Context, directory: str) -> EngineChoice:
 
 def _project_evidence(world: World, directory: str) -> list[EngineChoice]:
     from tenv.project import documents, modules
+    from tenv.project.writers import REGISTRIES
 
     unit = units.unit_in(world, directory)
     places = unit.module_directories() if unit else (directory, "")
