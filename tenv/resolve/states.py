@@ -35,7 +35,7 @@ class Location(Frozen):
     unit: Unit | None = None  # where Terragrunt has yet to start the engine
 
 
-def _locate(world: World, root: str, engine: Tool) -> Location:
+def locate(world: World, root: str, engine: Tool) -> Location:
     """`root` is the directory that is decided for: under Terragrunt, the unit."""
     command = world.once(engine_command)
     directory, unit = world.once(_working_directory, root)
@@ -58,7 +58,7 @@ def read(
 ) -> Reading:
     """It never raises. OpenTofu is the engine that sees all of a module's files."""
     try:
-        location = _locate(world, root, engine)
+        location = locate(world, root, engine)
         kind = location.backend.kind
         if location.path:
             reading = world.once(state_file.read, location.path)
