@@ -9,6 +9,7 @@ import time
 
 import httpx
 import pytest
+import trustme
 from support import backends
 from support.binaries import posix_only, real
 from support.box import write_program
@@ -349,7 +350,9 @@ def test_azure_against_its_emulator(box, server, secure, authority):
     }
     granted = {"access_token": token, "expires_in": 3600, "token_type": "Bearer"}
     secure.files["/t/token"] = secure.files["/t/oauth2/v2.0/token"] = lambda _: (200, granted)
-    secure.files["/job"] = {"value": "of-the-job"}
+    secure.files["/job"] = lambda _: (200, {"value": "of-the-job", "oidcToken": "of-the-pipeline"})
+    client = trustme.CA(key_type=trustme.KeyType.RSA).issue_cert("c", key_type=trustme.KeyType.RSA)
+    client.private_key_and_cert_chain_pem.write_to_path(box.top / "client.pem")
     account = "/subscriptions/s/resourceGroups/g/providers/Microsoft.Storage/storageAccounts/acct"
     secure.files[f"{account}/listKeys"] = lambda _: (200, {"keys": [{"value": key}]})
     from_cli = json.dumps({"accessToken": token, "expires_on": now + 3600})
@@ -363,6 +366,8 @@ def test_azure_against_its_emulator(box, server, secure, authority):
         "key": {"access_key": key},
         "sas": {"sas_token": signature},
         "secret": principal | {"client_secret": "hunter2"},
+        "certificate": principal | {"client_certificate_path": str(box.top / "client.pem")},
+        "pipeline": principal | {"use_oidc": True, "ado_pipeline_service_connection_id": "a"},
         "oidc": principal | {"use_oidc": True},
         "cli": {"resource_group_name": "g"},
     }
@@ -404,7 +409,22 @@ def test_azure_against_its_emulator(box, server, secure, authority):
     )
     assert "not a storage account's name" in found.pop("host")
     assert found == dict.fromkeys(logins, "tofu 1.9.1") | {"prod": "terraform 1.9.8", "new": "none", "empty": "none"}  # fmt: skip
-    assert any(b"client_assertion=of-the-job" in request.body for request in secure.requests)
+    for assertion in (b"=of-the-job", b"=of-the-pipeline"):
+        assert any(assertion in request.body for request in secure.requests)
+
+
+def test_a_customers_key_goes_with_the_request(box, server):
+    key = base64.b64encode(bytes(32)).decode()
+    server.files = dict.fromkeys(
+        ["/b/k", "/download/storage/v1/b/b/o/default.tfstate"], state("1.9.8")
+    )
+    s3 = {"endpoint": server.url, "region": "us-east-1", "access_key": "a", "secret_key": "hunter2"}
+    gcs = {"storage_custom_endpoint": server.url, "access_token": "hunter2"}
+    roots(box, s3=backend("s3", bucket="b", key="k", sse_customer_key=key, **s3))
+    roots(box, gcs=backend("gcs", bucket="b", encryption_key=key, **gcs))
+    assert set(read(box).values()) == {"terraform 1.9.8"}
+    for name in ("x-amz-server-side-encryption-customer-key", "x-goog-encryption-key"):
+        assert key in [request.headers[name] for request in server.requests]
 
 
 def hcp_workspace(server, name, version, mode="remote", written=None):
