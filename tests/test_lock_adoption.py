@@ -74,6 +74,7 @@ def test_a_broken_root_stops_no_other(team):
     result = team.tenv("lock")
     assert result.status == 1 and "cannot lock b: b/main.tf:2" in result.err
     assert list(entries(team)) == ["a", "c"]
+    team.tenv("sync", "--locked").fails("b/main.tf:2", "in place: Terraform 1.15.5")
     team.write({"tenv.toml": team.read("tenv.toml") + result.err.split("`")[-2]})
     team.tenv("lock").ok()
     team.tenv("check").ok()

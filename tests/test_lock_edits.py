@@ -1,6 +1,7 @@
 """Merges, renames and partial checkouts: an entry changes only when somebody chose that."""
 
 import itertools
+import re
 import shutil
 import subprocess
 
@@ -103,6 +104,21 @@ def test_a_root_that_both_sides_moved_is_the_user_s_to_settle(team):
     assert team.read("tenv.lock") == before
     team.tenv(*commands_in(said)[1]).ok()
     assert locked_versions(team) == {"a": "1.5.7", "b": "1.9.8", "c": "1.6.2"}
+
+
+def test_several_such_roots_are_settled_in_the_file(team):
+    def moving_to(version):
+        return lambda: team.tenv("lock", "--only", "a", "--only", "c", "--to", f"tf@{version}").ok()
+
+    conflict(team, moving_to("1.6.6"), moving_to("1.6.2"), "-c", "merge.conflictStyle=diff3")
+    team.tenv("lock").fails("a to Terraform 1.6.6 and to 1.6.2, and c to", "keep only the line")
+    text = team.read("tenv.lock")
+    for line in ('"a" = { terraform = "1.6.2" }\n', '"c" = { terraform = "1.6.6" }\n'):
+        text = re.sub("(?s)<<<<<<<.*?>>>>>>> theirs\n", line, text, count=1)
+    assert "<<<<<<<" in text  # the hashes are left to tenv
+    team.write({"tenv.lock": text})
+    team.tenv("lock").ok()
+    assert locked_versions(team) == {"a": "1.6.2", "b": "1.5.7", "c": "1.6.6"}
 
 
 def test_one_side_renames_a_root_and_the_other_moves_it(team):

@@ -22,6 +22,7 @@ def install(request: str | None, as_json: bool) -> None:
     directory asks for, or else the latest.
     """
     from tenv.cli import downloads
+    from tenv.shim.prepared import prepare
 
     context, tool = options.context(), options.tool()
     choice = versions.choose(context, tool, reports.here(context), request or None)
@@ -34,6 +35,8 @@ def install(request: str | None, as_json: bool) -> None:
         choice, is_new = downloads.install_needed(context, choice, options.download_options())
         if not is_new:
             messages.info(f"{tool} {choice.version} is already installed")
+        if not request:
+            prepare(context, [tool])
     setup.advise_on_shims(context, tool)
     if as_json:
         output.json(reports.choice_fields(tool, choice))

@@ -209,6 +209,7 @@ def sync(path: str, locked: bool, frozen: bool, as_json: bool) -> None:
 def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: bool = False) -> None:
     from tenv.cli import downloads
     from tenv.fleet import sync as syncing
+    from tenv.shim.prepared import prepare
 
     with downloads.installing(context, options.download_options()) as installer:
         ready, errors = syncing.sync(installer, uses, locked=locked)
@@ -221,6 +222,7 @@ def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: boo
             "in place: " + ", ".join(f"{each.demand.tool} {each.version}" for each in ready)
         )
         setup.advise_on_shims(context, ready[0].demand.tool)
+        prepare(context, [each.demand.tool for each in ready])
     elif not errors:
         messages.info("there is nothing to install")
     click.get_current_context().exit(int(bool(errors)))

@@ -32,7 +32,6 @@ def locked_uses(project: Project) -> list[Use]:
     if lock is None:
         raise _no_lock(project.top)
     uses = locking.lockable(project)
-    project.refuse_unresolved(uses, "nothing was installed")
     if stale := staleness.of_lock(project, lock, uses):
         more = f" (`tenv check` shows {len(stale) - 1} more)" if stale[1:] else ""
         raise TenvError(f"{stale[0][0]}: the lock is stale{more}: {stale[0][1]}", "run `tenv lock`")
@@ -101,8 +100,11 @@ def sync(
     context = installer.releases.context
     with_shims = context.shims.chosen(context.world)
     wanted: dict[object, Choice] = {}
+    asked_for = {use.tool for use in uses if use.demand and use.demand.source != sources.NEWEST}
     for choice in (use.choice for use in uses if use.choice):
         demand, tool = choice.demand, choice.demand.tool
+        if tool.is_companion and demand.source == sources.NEWEST and tool in asked_for:
+            continue  # any version serves here
         if demand.request.is_system or (tool.is_engine and tool.name not in with_shims):
             continue
         wanted.setdefault((tool, str(choice.version or demand.wanted)), choice)

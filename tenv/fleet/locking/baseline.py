@@ -44,18 +44,22 @@ def establish(context: Context, directory: str, scope: Scope) -> Baseline:
     top = top_of(context.world, directory)
     edits = Edits(context.world, top)
     data = edits.read(Lock(top).path)
+    merged = None
     try:
-        old = context.world.once(lockfile.lock_in, top)
+        context.world.once(lockfile.lock_in, top)
     except lockfile.MergeConflictError:
         merged = merge.resolve(context.world, top, data or b"")
-        project = Project(_as_if_written(context, merged.lock), top, scope.directories)
-        start = Baseline(project, edits, merged.ours, merged.lock, True, merged.clashes)
-    else:
-        project = Project(context, top, scope.directories)
-        start = Baseline(project, edits, old, old.copy() if old else Lock(top))
+        context = Context(_WorldWithLock(context.world, merged.lock), context.store.root)
+    # An entry also declares its root's engine, so renames go into the lock that the resolver sees.
+    seen = context.world.once(lockfile.lock_in, top)
+    project = Project(context, top, scope.directories)
+    start = Baseline(project, edits, seen and seen.copy(), seen or Lock(top))
+    if merged:
+        start.old, start.is_merge, start.clashes = merged.ours, True, merged.clashes
     _carry_renamed_entries(start, scope)
-    if start.renamed:
-        start.project = Project(_as_if_written(context, start.lock), top, scope.directories)
+    renamed = set(map(start.lock.directory_of, start.renamed))
+    if not renamed.issubset(project.roots):
+        start.project = Project(context, top, renamed | scope.directories)
     return start
 
 
@@ -91,6 +95,8 @@ def _carry_renamed_entries(start: Baseline, scope: Scope) -> None:
 
 
 class _WorldWithLock(World):
+    """As if a resolved lock were on disk already."""
+
     def __init__(self, world: World, lock: Lock) -> None:
         super().__init__(world.environ)
         self.personal = world.personal
@@ -98,8 +104,3 @@ class _WorldWithLock(World):
 
     def read(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes | None:
         return self._data if path == self._path else super().read(path, limit)
-
-
-def _as_if_written(context: Context, lock: Lock) -> Context:
-    """An entry also declares its root's engine, so the resolver must see these."""
-    return Context(_WorldWithLock(context.world, lock), context.store.root, context.shims)

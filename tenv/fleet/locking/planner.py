@@ -164,9 +164,13 @@ class _Planner:
 
     def _new_lock(self) -> Lock:
         lock = self._start.lock.copy()
+        kept = set(self._project.sight.hidden)
+        for root, olds in self._start.maybe_renamed.items():
+            if not self._may_change(lock.directory_of(root)):  # so it has yet to claim its own
+                kept.update(olds)
         for root, tools in list(lock.roots.items()):
             directory = lock.directory_of(root)
-            if self._may_change(directory) and root not in self._project.sight.hidden:
+            if self._may_change(directory) and root not in kept:
                 # A newer tenv may have locked a tool that this one does not know.
                 is_root = any((root, tool) in self._picks for tool in map(find_tool, tools) if tool)
                 lock.roots[root] = {n: v for n, v in tools.items() if is_root and not find_tool(n)}
