@@ -24,6 +24,7 @@ class Root:
     body: str
     floor: int = 5  # the lowest minor that it allows
     version: str | None = None  # what it must run, once it has been locked
+    entry_fits: bool = True
 
 
 def minor(version):
@@ -79,6 +80,7 @@ class Team:
         self.write(root)
         if root.version and minor(root.version) < root.floor:
             root.version = {6: "1.6.6", 9: "1.9.8"}[root.floor]
+            root.entry_fits = False
 
     def move(self):
         root = self.any_root()
@@ -137,6 +139,7 @@ class Team:
         for root in self.roots:
             if root not in self.busy:
                 root.version = root.version or locked[root.path]
+                root.entry_fits = True
                 assert locked[root.path] == root.version, (self.log, root)
 
     def act(self, *actions):
@@ -148,7 +151,8 @@ class Team:
         context = Context(World(self.box.env, ["apply"]))
         for root in self.roots:
             answer = ask(Question(context, None, str(self.box.project / root.path), None, True))
-            if root.version and (answer.refusal is None or answer.is_only_missing):
+            would_run = answer.refusal is None or answer.is_only_missing
+            if root.version and root.entry_fits and would_run:
                 demand = answer.choice.demand
                 assert (demand.tool.name, demand.wanted) == ("terraform", root.version), self.log
 
