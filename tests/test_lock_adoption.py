@@ -1,11 +1,10 @@
 """The first lock of a root: clues, questions, faults, and the tools beside the engine."""
 
-import json
-
 import pytest
-from support import teams
+from support import backends, teams
 from support.binaries import posix_only, real
 from support.box import TENV, Box, requires
+from support.states import backend, state
 from support.teams import commands_in, entries, locked_versions, root
 
 WORKFLOW = """\
@@ -31,10 +30,6 @@ def team(box, site):
     return box
 
 
-def state(version):
-    return json.dumps({"version": 4, "terraform_version": version, "serial": 1, "resources": []})
-
-
 def test_each_root_gets_what_it_runs_today(team):
     team.write({".github/workflows/apply.yml": WORKFLOW, "c/terraform.tfstate": state("1.5.7")})
     team.write({f"{n}/main.tf": "" for n in "de"})
@@ -55,6 +50,17 @@ def test_each_root_gets_what_it_runs_today(team):
     team.tenv("check").ok()
     said = team.tenv("lock", "--to", "terraform@1.6.6").ok().err
     assert "gives c Terraform 1.6.6, but its state was written by Terraform 1.5.7" in said
+
+
+def test_remote_state_is_read_only_when_asked_and_a_failure_is_never_the_newest(team):
+    with backends.Server() as server:
+        server.files = {"/a": state("1.6.2", "terraform"), "/b": lambda _: (403, "")}
+        team.write({f"{n}/backend.tf": backend("http", address=f"{server.url}/{n}") for n in "abc"})
+        team.tenv("lock", "--dry-run", "--to", "terraform").ok()
+        assert server.requests == []
+        result = team.tenv("lock", "--remote")
+    assert result.status == 1 and "cannot lock b: " in result.err
+    assert locked_versions(team) == {"a": "1.6.2", "c": "1.6.2"}
 
 
 def test_the_printed_commands_settle_the_engine_and_move_only_the_named_roots(team):
@@ -171,6 +177,8 @@ def test_on_a_terminal_it_asks_and_keeps_within_80_columns(team):
     child.expect("Which engine is used there today")
     child.send("Terraform\r")
     child.expect("is the engine of 4 roots, from your answer")
-    shown = scan + child.read() + on_a_terminal("scan").read()
+    shown = scan + child.read()
+    assert "back up state" in " ".join(shown.split())
+    shown += on_a_terminal("scan").read()
     assert max(map(len, shown.splitlines())) <= 80, shown
     assert shown.count(deep) >= 3 and locked_versions(team)[deep] == "1.9.8"

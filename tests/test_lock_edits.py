@@ -219,3 +219,14 @@ def test_an_unreadable_root_keeps_its_entry(team):
     (team.project / "b").chmod(0o755)
     assert "out of sight, and kept as they are: b" in result.ok().err
     assert locked_versions(team) == OLD
+
+
+def test_an_entry_whose_pin_the_first_release_overlooked_holds_until_it_is_locked_anew(team):
+    first_layout = re.sub(r"(?m)^# [abc]\n", "", team.read("tenv.lock"))
+    team.write({"tenv.lock": first_layout, "a/.config/mise.toml": '[tools]\nterraform = "1.6.2"'})
+    move(team, "b", "1.6.6")
+    for command in (["check"], ["sync", "--locked"]):
+        assert "overlooked that and locked 1.5.7" in team.tenv(*command).ok().err
+    assert team.run("terraform", cwd="a").ok().out == "Terraform v1.5.7\n"
+    assert "a: Terraform 1.5.7 -> 1.6.2" in team.tenv("lock").ok().out
+    assert '# a\n"a"' in team.read("tenv.lock")

@@ -120,10 +120,10 @@ def _warn_of_guesses(project: Project, outcome: Outcome) -> None:
         way = (
             f"with `{command}`" if command else "by writing it in tenv.lock and running `tenv lock`"
         )
-        caution = f"{BACK_UP}, or keep" if tool.is_engine else "keep"
+        caution = "back up state first, or " if tool.is_engine else ""
         messages.warn(
             f"nothing shows which {tool} runs today in {advice.listed(roots)}, so this may be an "
-            f"upgrade: {caution} the version that you run today {way}"
+            f"upgrade; {caution}keep today's version {way}"
         )
 
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33"}
 _GAP = "  "
+_CONTINUED = " \\"
 _INDENT = "    "
 _USUAL_WIDTH = 80
 _NARROWEST_COLUMN = 12
@@ -63,22 +64,31 @@ def terminal_width() -> int | None:
 
 
 def wrapped(text: str, width: int | None, indent: str = "", *, hanging: str = "") -> list[str]:
-    """Lines that break between words, and outside a command in backticks, wherever they can."""
+    """A command in backticks stays on one line, or else breaks as a shell allows."""
     if width is None or len(indent + text) <= width:
         return [indent + text]
     import textwrap
 
     parts = text.split("`")
-    if len(parts) % 2 and all(len(indent + hanging + each) + 3 <= width for each in parts[1::2]):
-        parts[1::2] = [command.replace(" ", "\0") for command in parts[1::2]]
+    has_commands = len(parts) > 1 and len(parts) % 2 == 1
+    room = width - len(_CONTINUED) if has_commands else width
+    if has_commands:
+        for index in range(1, len(parts), 2):
+            if len(f"{indent}{hanging}`{parts[index]}`.") <= room:
+                parts[index] = parts[index].replace(" ", "\0")
     lines = textwrap.wrap(
         "`".join(parts),
-        width,
+        room,
         initial_indent=indent,
         subsequent_indent=indent + hanging,
         break_on_hyphens=False,
     )
-    return [each.replace("\0", " ") for each in lines]
+    found, backticks = [], 0
+    for each in lines:
+        backticks += each.count("`")
+        ending = _CONTINUED if has_commands and backticks % 2 else ""
+        found.append(each.replace("\0", " ") + ending)
+    return found
 
 
 def fold_messages() -> None:
@@ -115,7 +125,7 @@ def laid_out(rows: Sequence[Sequence[str]]) -> list[list[str]]:
     if limit is None or _width_of(widths) <= limit:
         return [[_GAP.join(map(str.ljust, row, widths)).rstrip()] for row in cells]
     del widths[-1]
-    while _width_of(widths) > limit and max(widths) > _NARROWEST_COLUMN:
+    while _width_of([*widths, _NARROWEST_COLUMN]) > limit and max(widths) > _NARROWEST_COLUMN:
         widths[widths.index(max(widths))] -= 1
     return [_folded(row, widths, limit) for row in cells]
 

@@ -10,7 +10,6 @@ import click
 
 from tenv import messages
 from tenv.cli import lock_report, lock_targets, menus, options, output, reports, setup
-from tenv.cli.lock_report import show_moves as show_moves
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve.context import Context

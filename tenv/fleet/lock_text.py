@@ -14,12 +14,13 @@ from tenv.version import Version
 _DIVIDERS = 16
 
 
-def render(lock: Lock) -> bytes:
+def render(lock: Lock, *, first_layout: bool = False) -> bytes:
     lines = ["# Written by `tenv lock`. Commit it; change it with `tenv upgrade`."]
     lines += [f"format = {FORMAT}", "", "[roots]"]
     for root, tools in sorted(lock.roots.items()):
         versions = ", ".join(f'{name} = "{tools[name]}"' for name in sorted(tools))
-        lines += [f"# {escaped(root)}", f'"{escaped(root)}" = {{ {versions} }}', ""]
+        entry = f'"{escaped(root)}" = {{ {versions} }}'
+        lines += [entry] if first_layout else [f"# {escaped(root)}", entry, ""]
     lines.append("# The hashes of the downloads. The numbered lines help git to merge them.")
     for number in range(_DIVIDERS):
         for name, version in sorted(pair for pair in lock.hashes if _place(*pair) == number):

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import os
 
+from tenv import messages
 from tenv.fleet.survey import Project, Use, own_program
 from tenv.project.lockfile import Entry, Lock
+from tenv.resolve import overlooked
 from tenv.resolve.demand import Demand
 from tenv.tools import find_tool
 from tenv.version import Version
+from tenv.world import World
 
 
-def of_entry(lock: Lock, root: str, demand: Demand, version: Version | None) -> str:
+def of_entry(world: World, lock: Lock, root: str, demand: Demand, version: Version | None) -> str:
     """What is wrong with one root's version of one tool; empty where nothing is."""
     tool = demand.tool
     if version is None:
         return f"{root} uses {tool}, but has no entry for it"
-    if not demand.admits(version):
+    if overlooked.pin_was_overlooked(world, demand, version):
+        messages.warn(overlooked.warning(demand, version))
+    elif not demand.admits(version):
         wanted = f"'{demand.wanted}' ({demand.reason})"
         return f"{root} is locked to {tool} {version}, but asks for {wanted}"
     if not lock.hashes.get((tool.name, version)):
@@ -26,7 +31,7 @@ def of_entry(lock: Lock, root: str, demand: Demand, version: Version | None) -> 
 
 def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, str]]:
     """Each way in which `tenv lock` would change the lock. `uses` come from `lockable`."""
-    found = []
+    world, found = project.context.world, []
     unneeded = {
         (root, name)
         for root, tools in lock.roots.items()
@@ -39,18 +44,14 @@ def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, 
             unneeded.difference_update((root, name) for name in lock.roots.get(root, ()))
             continue
         unneeded.discard((root, use.tool.name))
-        if problem := of_entry(lock, root, use.demand, lock.version_of(root, use.tool)):
+        if problem := of_entry(world, lock, root, use.demand, lock.version_of(root, use.tool)):
             found.append((lock.origin(root), problem))
     for root, name in sorted(unneeded):
         tool, directory = find_tool(name), lock.directory_of(root)
         # An earlier tenv locked an engine even for a unit that runs its own.
-        if tool and not (tool.is_engine and own_program(project.context.world, directory)):
-            found.append(
-                (
-                    lock.origin(root),
-                    f"the lock lists {root} for {tool}, but {why_unneeded(project, root)}",
-                )
-            )
+        if tool and not (tool.is_engine and own_program(world, directory)):
+            problem = f"the lock lists {root} for {tool}, but {why_unneeded(project, root)}"
+            found.append((lock.origin(root), problem))
     return found
 
 

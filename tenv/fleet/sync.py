@@ -63,7 +63,7 @@ def locked_uses_here(context: Context, directory: str) -> list[Use]:
             continue
         entries = lock.entries(context.world, use.tool, spelling)
         version, entry = next(iter(entries.items()), (None, lock.origin(root)))
-        if problem := staleness.of_entry(lock, root, use.demand, version):
+        if problem := staleness.of_entry(context.world, lock, root, use.demand, version):
             raise TenvError(f"{entry}: the lock is stale: {problem}", "run `tenv lock`")
         found.append(use_of(context, directory, use.tool))
     return found

@@ -110,7 +110,7 @@ class Lock:
         return root
 
     def copy(self) -> Lock:
-        lock = Lock(self.directory)
+        lock = Lock(self.directory, self._text)
         lock.roots = {root: dict(tools) for root, tools in self.roots.items()}
         lock.hashes, lock.line_end = dict(self.hashes), self.line_end
         return lock

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from tenv.fleet import lock_text
 from tenv.fleet.edits import Edits
-from tenv.fleet.survey import Project, Use
+from tenv.fleet.survey import Project, Use, use_of
 from tenv.project.lockfile import Lock
-from tenv.tools import COMPANIONS
+from tenv.resolve.context import Context
+from tenv.resolve.overlooked import pin_was_overlooked
+from tenv.tools import COMPANIONS, find_tool
+from tenv.world import World
 
 
 def lockable(project: Project) -> list[Use]:
@@ -20,8 +23,21 @@ def stage(edits: Edits, new: Lock, old: Lock | None) -> bool:
     if old and (old.roots, old.hashes) == (new.roots, new.hashes):
         return False
     new.line_end = old.line_end if old else new.line_end
-    edits.write(new.path, lock_text.render(new))
+    first_layout = bool(old and old.has_first_layout and _overrules_a_pin(new, old))
+    edits.write(new.path, lock_text.render(new, first_layout=first_layout))
     return True
+
+
+def _overrules_a_pin(new: Lock, old: Lock) -> bool:
+    """Whether an entry that stays holds only while the layout shows that tenv 0.1 wrote it."""
+    context = Context(World()).project_only()
+    for root, tools in new.roots.items():
+        for tool in filter(None, map(find_tool, tools)):
+            if old.version_of(root, tool) == tools[tool.name]:
+                demand = use_of(context, new.directory_of(root), tool, use_lock=False).demand
+                if demand and pin_was_overlooked(context.world, demand, tools[tool.name]):
+                    return True
+    return False
 
 
 def _drop_repeated_companions(lock: Lock) -> None:
