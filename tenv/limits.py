@@ -27,6 +27,11 @@ REQUEST_CHARACTERS = 512
 REGEX_SECONDS = 2
 SHIM_DEPTH = 20
 
+# How far a state is searched for a provider. Of a local one, the end is searched too.
+LOCAL_STATE_BYTES = 2 * MIB
+REMOTE_STATE_BYTES = 64 * MIB
+PLAN_BYTES = 4 * MIB  # read of a saved plan's list of members, and of any one member
+
 
 def in_mib(size: int) -> str:
     return f"{size // MIB} MiB"

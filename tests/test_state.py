@@ -115,6 +115,15 @@ def test_a_patch_stands_in_but_install_fetches_the_writer(root, site):
     assert result.out.startswith("Terraform v1.9.5")
 
 
+def test_prune_keeps_what_stands_in_and_state_names_no_version_for_detect(root):
+    root.tenv("tf", "detect", "--no-fallback").fails("no variable, pin or default")
+    root.write({STATE: state("1.9.7")})
+    for version in root.installed("terraform"):
+        os.utime(root.binary("terraform", version), (0, 0))
+    pruned = root.tenv("prune", "--dry-run").ok().out
+    assert "1.5.7" in pruned and "1.9.8" not in pruned
+
+
 @pytest.mark.parametrize(
     ("files", "env"),
     [
@@ -194,7 +203,7 @@ def test_the_other_engine_writes_only_where_somebody_chose_it(root):
 
 @posix_only
 def test_advice_pins_the_root_and_not_the_shells_directory(root):
-    root.write({"a/main.tf": requires(">= 1.5"), f"a/{STATE}": state("1.9.8")})
+    root.write({"a/main.tf": "", f"a/{STATE}": state("1.9.8")})
     follow(root, root.run("tofu", "-chdir=a", "apply").refused("nothing asks for OpenTofu"), "use")
     root.run("tofu", "-chdir=a", "apply").ok()
     assert root.version_of("tf", "apply") == "Terraform v1.9.8"

@@ -8,7 +8,8 @@ import tempfile
 
 import httpx
 
-from tenv.backends import ranges, web
+from tenv import limits
+from tenv.backends import web
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
 from tenv.project import backend, state_format, writers
@@ -44,7 +45,7 @@ def read(settings: Settings) -> Reading:
         if "html" in response.headers.get("content-type", "") and response.history:
             problem = f"{urls.shown(address)} leads to a web page, probably a login page"
             raise TenvError(problem, "check the backend's address and your credentials")
-        chunks = web.chunks(session, response, state_format.CHUNK, ranges.MOST_BYTES)
+        chunks = web.chunks(session, response, state_format.CHUNK, limits.REMOTE_STATE_BYTES)
         return state_format.read(chunks, Origin(urls.shown(address)))
 
 

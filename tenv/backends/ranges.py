@@ -9,8 +9,6 @@ from tenv.project import state_format
 from tenv.project.text import Origin
 from tenv.project.writers import Reading
 
-MOST_BYTES = 64 * limits.MIB  # in search of a provider, behind large outputs
-
 _LATER_RANGE = 4 * limits.MIB
 
 
@@ -19,7 +17,7 @@ def read(fetch: Callable[[int, int], bytes], place: str) -> Reading:
 
     def chunks() -> Iterator[bytes]:
         start, size = 0, state_format.CHUNK
-        while start < MOST_BYTES:
+        while start < limits.REMOTE_STATE_BYTES:
             chunk = fetch(start, size)
             yield chunk
             if len(chunk) < size:

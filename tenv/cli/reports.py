@@ -142,6 +142,8 @@ def detect(
 
 def _names_a_version(demand: Demand) -> bool:
     """As in the Go tenv, Terragrunt's constraints count as naming one; a module's do not."""
+    if demand.otherwise:  # nor does the state
+        return _names_a_version(demand.otherwise)
     if demand.source == sources.CONSTRAINTS and demand.tool.is_engine:
         return any(each.name == "terraform_version_constraint" for each in demand.requirements)
     return demand.source != sources.NEWEST

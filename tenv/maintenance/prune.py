@@ -11,7 +11,7 @@ from tenv.errors import TenvError
 from tenv.fleet.survey import Project, Use, survey, use_of, uses_here
 from tenv.project import lockfile, tree
 from tenv.request import Request
-from tenv.resolve import versions
+from tenv.resolve import stand_ins, versions
 from tenv.resolve.context import Context
 from tenv.resolve.engine import UndecidedEngineError
 from tenv.store import last_use
@@ -67,7 +67,9 @@ def select(store: Store, tool: Tool, selector: str) -> list[Version]:
 def prunable(context: Context, directory: str, age: str) -> list[tuple[Tool, Version]]:
     """Those not used for `age`, less the defaults and what the project around needs."""
     store, day = context.store, day_before(age)
-    kept = {(use.tool, use.choice.version) for use in _needs(context, directory) if use.choice}
+    choices = [use.choice for use in _needs(context, directory) if use.choice]
+    choices += [stand_ins.for_reading(context, choice) for choice in choices]
+    kept = {(choice.demand.tool, choice.version) for choice in choices}
     lock = lockfile.lock_for(context.world, directory)
     found = []
     for tool in TOOLS:

@@ -14,7 +14,6 @@ from tenv.project.writers import Writer
 from tenv.tools import ENGINES, Tool
 from tenv.world import World
 
-_READ_BYTES = 4 * limits.MIB  # enough to list tens of thousands of members
 _MEMBER_BYTES = 4096
 _PROVIDER_LOCK = ".terraform.lock.hcl"
 
@@ -23,9 +22,9 @@ class _BoundedFile(io.FileIO):
     """zipfile reads as long a list of members as the archive claims to have."""
 
     def read(self, size: int | None = -1) -> bytes:
-        if size is not None and size > _READ_BYTES:
+        if size is not None and size > limits.PLAN_BYTES:
             raise zipfile.BadZipFile
-        return super().read(_READ_BYTES if size is None or size < 0 else size)
+        return super().read(limits.PLAN_BYTES if size is None or size < 0 else size)
 
 
 def maker_of(world: World, path: str) -> Writer | None:
@@ -50,8 +49,8 @@ def _start_of(archive: zipfile.ZipFile, name: str) -> bytes:
     member = archive.getinfo(name)
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise zipfile.BadZipFile  # no engine uses the others, which zipfile unpacks without bound
-    if member.compress_size > _READ_BYTES:  # empty blocks could fill any length
-        member.compress_size = _READ_BYTES
+    if member.compress_size > limits.PLAN_BYTES:  # empty blocks could fill any length
+        member.compress_size = limits.PLAN_BYTES
     with archive.open(member) as stream:
         return stream.read(_MEMBER_BYTES)
 

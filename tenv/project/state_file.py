@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import BinaryIO
 
-_START_BYTES = 2 * limits.MIB
-
 
 def read(world: World, path: str) -> Reading:
     if not world.is_file(path):
@@ -42,6 +40,6 @@ def read(world: World, path: str) -> Reading:
 def _start_then(end: bytes, stream: BinaryIO, size: int) -> Iterator[bytes]:
     """Where large outputs fill the start, the resources and their providers are at the end."""
     stream.seek(0)
-    while stream.tell() < _START_BYTES and (chunk := stream.read(size)):
+    while stream.tell() < limits.LOCAL_STATE_BYTES and (chunk := stream.read(size)):
         yield chunk
     yield end

@@ -153,7 +153,7 @@ class Demand(Range):
         )
         next_step = f"run `{command}`"
         if self.source == STATE:
-            next_step += f", or choose another with `tenv {tool.command} use -w VERSION`"
+            next_step += f", or pin another version in {self.directory}"
         return NotInstalledError(f"{problem} ({self.reason})", next_step)
 
 

@@ -126,6 +126,10 @@ def unasked_version(call: Call, choice: Choice) -> Warnings:
     tool = call.tool
     is_unasked = choice.demand.source == sources.NEWEST
     if is_unasked and call.writes_state and len(call.context.store.versions(tool)) > 1:
+        from tenv.resolve.states import local_writer
+
+        if local_writer(call.context.world, call.directory, tool):
+            return None  # the state's own guards say more
         return [
             f"nothing asks for a version of {tool}, so the newest installed, {choice.version}, "
             f"may write this state; pin one with `tenv {tool.command} use -w VERSION`"

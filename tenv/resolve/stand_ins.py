@@ -5,24 +5,38 @@ from __future__ import annotations
 from tenv import settings
 from tenv.resolve import demand as sources
 from tenv.resolve import state_choice, versions
+from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice
 from tenv.resolve.question import Call
 
 
 def stand_in(call: Call, choice: Choice) -> Choice:
     """The choice itself where nothing may stand in."""
-    context, demand = call.context, choice.demand
-    if choice.binary or not (demand.writer and demand.otherwise) or _will_be_installed(call):
+    if _will_be_installed(call):
         return choice
-    if demand.source == sources.STATE:
-        patches = state_choice.patches_of(demand.writer.version)
-        patch = versions.installed_for(context, demand.replace(request=patches))
-        if patch.binary:
-            return patch
     if call.writes_state:
+        return _patch(call.context, choice) or choice
+    return for_reading(call.context, choice)
+
+
+def for_reading(context: Context, choice: Choice) -> Choice:
+    otherwise = choice.demand.otherwise
+    if choice.binary or otherwise is None:
         return choice
-    other = stand_in(call, versions.installed_for(context, demand.otherwise))
+    if patch := _patch(context, choice):
+        return patch
+    other = for_reading(context, versions.installed_for(context, otherwise))
     return other if other.binary else choice
+
+
+def _patch(context: Context, choice: Choice) -> Choice | None:
+    """Only its maker can apply a plan."""
+    demand = choice.demand
+    if demand.source != sources.STATE or demand.writer is None:
+        return None
+    patches = state_choice.patches_of(demand.writer.version)
+    found = versions.installed_for(context, demand.replace(request=patches))
+    return found if found.binary else None
 
 
 def _will_be_installed(call: Call) -> bool:
