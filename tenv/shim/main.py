@@ -105,6 +105,11 @@ def _execute(start: Start, launch: Launch) -> NoReturn:
     captures = settings.captures_output(world)
     if start.slot and saved.is_wanted(world):
         saved.save(start, launch, use, now)
+        is_quiet = world.repeatable and not launch.stderr
+        if is_quiet and units.is_dispatcher(start.shim) and start.arguments[:1] == ["init"]:
+            from tenv.shim import prepared
+
+            prepared.prepare_plan(start.shim)
 
     messages.write(launch.stderr)
     if launch.answer.backup:

@@ -1,17 +1,14 @@
-"""Saving the decisions that usually follow an install, so that those calls start no Python."""
+"""Saving the decisions that usually come next, so that those calls start no Python."""
 
 from __future__ import annotations
 
 import io
-import itertools
 import os
 import time
-from collections.abc import Iterable
-from contextlib import redirect_stderr, suppress
-from typing import NoReturn
 
 from tenv import messages, settings
-from tenv.errors import TenvError
+from tenv.errors import NeedsFullProgram, TenvError
+from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.resolve.question import Question
 from tenv.shim import saved
@@ -21,6 +18,11 @@ from tenv.store.layout import Shims
 from tenv.tools import TERRAGRUNT, Tool
 from tenv.world import World
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import NoReturn
+
 _COMMANDS = ("init", "validate", "plan")
 _LONGEST_WAIT_NS = 100_000_000
 _SLOTS = 4096
@@ -28,6 +30,9 @@ _SLOTS = 4096
 
 def prepare(context: Context, tools: Iterable[Tool]) -> None:
     """For the working directory. It says nothing, and a failure only costs speed."""
+    import itertools
+    from contextlib import redirect_stderr, suppress
+
     by_shim: dict[str, Tool | None] = {}
     for tool in tools:
         if tool.is_engine:
@@ -45,6 +50,14 @@ def prepare(context: Context, tools: Iterable[Tool]) -> None:
         messages.set_threshold(previous)
 
 
+def prepare_plan(dispatcher: str) -> None:
+    """In a unit's new cache, `plan` follows `init`. To decide it now costs a tenth of a start."""
+    try:
+        _save(dispatcher, None, "plan")
+    except (TenvError, OSError, NeedsFullProgram):
+        return
+
+
 def _prepare(shim: str, tool: Tool | None, command: str) -> None:
     started = time.time_ns()
     wait = _save(shim, tool, command) - started
@@ -57,7 +70,8 @@ def _save(shim: str, tool: Tool | None, command: str) -> int:
     """Returns the time from which the files that it read can be trusted."""
     world = World(os.environ, [command])
     settings.log_level(world)  # for the record
-    question = Question(Context(world, shims=Shims.around(shim)), tool, has_command=True)
+    context = Context(world, shims=Shims.around(shim))
+    question = Question(context, tool, has_command=True, is_dispatched=units.is_dispatcher(shim))
     launch = launch_for(question, _refuse_to_install)
     slot = _slot(world, shim, command)
     if slot and saved.is_wanted(world):
