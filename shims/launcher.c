@@ -159,6 +159,29 @@ static bool content_holds(const char *path, const char *content)
     return holds;
 }
 
+static long long checksum_of(const char *data, size_t size)
+{
+    const unsigned char *byte = (const unsigned char *)data, *end = byte + size;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < size % 4; i++) sum = sum << 8 | *byte++;
+    for (; byte < end; byte += 4) {
+        uint32_t word = (uint32_t)byte[0] << 24 | (uint32_t)(byte[1] << 16 | byte[2] << 8 | byte[3]);
+        sum = (sum << 32 | word) % CHECKSUM_MODULUS;
+    }
+    return (long long)sum;
+}
+
+/* `expected` is the size, a space and the checksum. */
+static bool bytes_hold(const char *path, char *expected)
+{
+    size_t size;
+    char *data = read_file(path, &size, false);
+    bool holds = data && strtoull(expected, &expected, 10) == size
+                 && is_number(expected, checksum_of(data, size));
+    free(data);
+    return holds;
+}
+
 static bool discards_output(void)
 {
     struct stat output, null;
@@ -232,6 +255,7 @@ static bool entry_holds(const struct call *call, struct entry entry)
     case 'K': return kind_of(entry.subject) == *entry.value;
     case 'F': return stamp_holds(entry.subject, entry.value);
     case 'C': return content_holds(entry.subject, entry.value);
+    case 'Z': return bytes_hold(entry.subject, entry.value);
     case 'L': return listing_holds(entry.subject, entry.value);
     case 'D': return is_number(entry.value, discards_output());
     default: return false;
@@ -239,18 +263,6 @@ static bool entry_holds(const struct call *call, struct entry entry)
 }
 
 /* The saved decision. */
-
-static bool checksum_holds(const char *data, size_t size)
-{
-    const unsigned char *byte = (const unsigned char *)data, *end = byte + size;
-    uint64_t sum = 0;
-    for (size_t i = 0; i < size % 4; i++) sum = sum << 8 | *byte++;
-    for (; byte < end; byte += 4) {
-        uint32_t word = (uint32_t)byte[0] << 24 | (uint32_t)(byte[1] << 16 | byte[2] << 8 | byte[3]);
-        sum = (sum << 32 | word) % CHECKSUM_MODULUS;
-    }
-    return is_number(data + size, (long long)sum);
-}
 
 static bool next_entry(char **at, const char *end, struct entry *entry)
 {
@@ -269,8 +281,8 @@ static bool next_entry(char **at, const char *end, struct entry *entry)
 static char *checked_actions(const struct call *call, char *data, size_t size)
 {
     if (size <= CHECKSUM_DIGITS || *data != 'H') return NULL;
-    if (!checksum_holds(data, size - CHECKSUM_DIGITS)) return NULL;
     const char *end = data + size - CHECKSUM_DIGITS;
+    if (!is_number(end, checksum_of(data, size - CHECKSUM_DIGITS))) return NULL;
     char *actions = NULL;
     struct entry entry = {0};
     for (char *at = data, *start = at; next_entry(&at, end, &entry); start = at) {

@@ -35,11 +35,13 @@ ABSENT = "N"
 KIND = "K"
 FILE = "F"  # its stamp
 CONTENT = "C"
+CHECKSUM = "Z"  # a small file's size and checksum
 LISTING = "L"  # the suffixes, then the names that have one
 DISCARDS_OUTPUT = "D"
 
 MISSING, DIRECTORY, PROGRAM, PLAIN_FILE, SPECIAL = "-dxf?"
 
+_MODULUS = 4294967291
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 _NOT_THERE = (FileNotFoundError, NotADirectoryError, PermissionError)
 
@@ -202,6 +204,10 @@ class World:
         self._note(FILE, path, stamp)
         return status
 
+    def note_bytes(self, path: str, data: bytes) -> None:
+        """In place of a stamp, for a file that is often written again with the same bytes."""
+        self._note(CHECKSUM, path, f"{len(data)} {checksum(data)}")
+
     def read(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes | None:
         """A file's bytes, or None where nothing has that name."""
         try:
@@ -249,6 +255,10 @@ class World:
         found = {DIRECTORY: "a directory", MISSING: "a link that loops or leads nowhere"}
         what = found.get(self.kind(path), "a pipe, socket or device")
         return NotAFileError(f"{path} is {what}", "replace it with a regular file, or remove it")
+
+
+def checksum(data: bytes) -> int:
+    return int.from_bytes(data, "big") % _MODULUS
 
 
 def _is_console(descriptor: int) -> bool:

@@ -136,6 +136,16 @@ def test_added_arguments_keep_the_fast_path_until_they_matter(box):
     assert box.version_of("tofu", env=env) == "OpenTofu v1.6.1"
 
 
+def test_a_state_written_again_keeps_the_fast_path_until_its_bytes_change(box):
+    box.put("tofu", "1.6.1", "1.6.2")
+    box.write({"terraform.tfstate": state("1.6.1", "tofu")})
+    warm(box, "tofu", "apply")
+    box.write({"terraform.tfstate": state("1.6.1", "tofu")})
+    assert is_fast(box, "tofu", "apply") and box.last.out.startswith("OpenTofu v1.6.1")
+    box.write({"terraform.tfstate": state("1.6.2", "tofu")})
+    assert box.version_of("tofu", "apply") == "OpenTofu v1.6.2"
+
+
 def test_a_decision_made_past_an_unreadable_file_is_not_saved(box):
     box.put("tofu", "1.6.1")
     box.write({".terraform-version": "1.5.7"})
@@ -228,7 +238,7 @@ def test_the_c_has_no_warnings_and_survives_fuzzed_decisions_under_sanitizers(pi
     for _ in range(int(os.environ.get("TENV_TEST_ROUNDS", "1")) * 600):
         entries = [list(entry) for entry in good]
         for _ in range(chance.randint(1, 3)):
-            entry = [chance.choice("HTVSGUAOPIWRNKFCLDem?"), *chance.choices(odd + fields, k=2)]
+            entry = [chance.choice("HTVSGUAOPIWRNKFCZLDem?"), *chance.choices(odd + fields, k=2)]
             at, part = chance.randrange(len(entries) - 1), chance.randrange(3)
             if chance.random() < 0.5:
                 entries.insert(at + 1, entry)

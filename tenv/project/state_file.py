@@ -22,14 +22,19 @@ def read(world: World, path: str) -> Reading:
         return Reading(writers.NONE)
     try:
         with open(path, "rb") as stream:
-            size = world.stamp(path, os.fstat(stream.fileno())).st_size
-            if not size:  # as a migration leaves it
+            status = os.fstat(stream.fileno())
+            if not status.st_size:  # as a migration leaves it
+                world.note_bytes(path, b"")
                 return Reading(writers.NONE)
             from tenv.project import state_format
 
-            stream.seek(max(size - state_format.CHUNK, 0))
+            start = stream.read(state_format.CHUNK)
+            if len(start) < state_format.CHUNK:
+                world.note_bytes(path, start)  # even an apply with no changes writes it again
+                return state_format.read(iter([start]), Origin(path))
+            stream.seek(max(world.stamp(path, status).st_size - state_format.CHUNK, 0))
             end = stream.read(state_format.CHUNK)
-            if size >= state_format.CHUNK and not end.rstrip().endswith(b"}"):
+            if not end.rstrip().endswith(b"}"):
                 return Reading(writers.DAMAGED)
             return state_format.read(_start_then(end, stream, state_format.CHUNK), Origin(path))
     except OSError as error:

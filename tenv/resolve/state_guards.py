@@ -60,6 +60,19 @@ def unasked_change(call: Call, choice: Choice) -> None:
         )
 
 
+def borrowed_change(call: Call, choice: Choice) -> None:
+    """The lock's version was chosen for other roots, and not for this state."""
+    writer = _local_writer(call)
+    if writer is None or not choice.demand.borrowed_as:
+        return
+    if writer.engine not in (None, call.tool) or not _is_same_minor(writer, choice):
+        raise TenvError(
+            f"{_refused(call)}, since {writer} wrote {writer.origin}, "
+            f"and {_running(choice)} would run",
+            "run `tenv lock` to lock the writer for this directory, or pin a version in it",
+        )
+
+
 def state_guard(call: Call, choice: Choice) -> list[str]:
     world = call.context.world
     is_on, origin = config.config_for(world, call.directory).state_guard or (False, None)
@@ -223,5 +236,6 @@ OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
     plan_maker,
     state_guard,
     unasked_change,
+    borrowed_change,
     announcement,
 )

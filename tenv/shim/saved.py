@@ -13,7 +13,7 @@ import time
 from tenv import files, settings
 from tenv.shim.process import PROTOCOL, Start
 from tenv.store import last_use
-from tenv.world import ABSENT, CONTENT, World
+from tenv.world import ABSENT, CONTENT, World, checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ _WRITE = "w"  # a small file, unless it has that content already
 _MESSAGE = "m"
 _PROGRAM = "x"
 
-_MODULUS = 4294967291
 _LARGEST = 1024 * 1024
 
 
@@ -79,7 +78,7 @@ def encode(entries: list[Entry]) -> bytes:
     body = os.fsencode("\0".join(["\0".join(entry) for entry in entries]) + "\0")
     if body.count(0) != 3 * len(entries):
         raise ValueError("a field holds a NUL")
-    return b"%b%010d" % (body, int.from_bytes(body, "big") % _MODULUS)
+    return b"%b%010d" % (body, checksum(body))
 
 
 def _rest_of_the_day(now: float) -> tuple[str, str]:

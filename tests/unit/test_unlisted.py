@@ -4,6 +4,7 @@ import pytest
 from support.asking import answer, lock_text, outcome
 from support.box import requires
 from support.estates import calls
+from support.states import state
 
 
 @pytest.fixture
@@ -108,3 +109,13 @@ def test_a_pin_that_the_first_release_overlooked_does_not_move_what_it_locked(bo
     assert any("overlooked" in notice for notice in found.notices) is (expected == "1.9.8")
     box.write({"tenv.lock": text.replace("[roots]", "[roots]\n# b")})
     assert outcome(box, "terraform apply", cwd="b") == "terraform 1.5.7"
+
+
+def test_a_borrowed_version_does_not_move_a_state_to_another_minor_or_engine(box):
+    box.write({"tenv.lock": lock_text(a="terraform 1.9.8")})
+    for writer, engine in (("1.5.7", "terraform"), ("1.9.1", "tofu")):
+        box.write({"b/terraform.tfstate": state(writer, engine)})
+        assert outcome(box, "terraform plan", cwd="b") == "terraform 1.9.8"
+        assert "run `tenv lock` to lock the writer" in outcome(box, "terraform apply", cwd="b")
+    box.write({"b/terraform.tfstate": state("1.9.7", "terraform")})
+    assert outcome(box, "terraform apply", cwd="b") == "terraform 1.9.8"
