@@ -100,6 +100,9 @@ def test_changed_sees_what_another_root_read_first(repository):
     repository.commit()
     repository.write({"live/.terraform-version": "1.9.8"})
     assert roots(repository, "--changed", "HEAD") == ["live/a", "live/c"]
+    repository.commit()
+    (repository.project / "live/.terraform-version").unlink()
+    assert roots(repository, "--changed", "HEAD") == ["live/a", "live/c"]
 
 
 def test_verbose_says_why_a_directory_is_no_root(repository):

@@ -18,7 +18,7 @@ from tenv.project import lockfile, modules, terramate, tree
 from tenv.resolve import units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES
-from tenv.world import World
+from tenv.world import ABSENT, World
 
 T = TypeVar("T")
 
@@ -110,18 +110,18 @@ class _WatchingWorld(World):
         return super().once(function, *arguments)
 
     def changed_reads(self) -> dict[tuple[str, str], str]:
-        return {entry: value for entry, value in self.record.items() if self.is_changed(entry[1])}
+        return {
+            (what, path): value
+            for (what, path), value in self.record.items()
+            if os.path.isabs(path) and self.is_changed(path, what != ABSENT)
+        }
 
-    def is_changed(self, path: str) -> bool:
+    def is_changed(self, path: str, may_be_link: bool = True) -> bool:
         directory, _, name = path.rpartition(os.sep)
-        if not os.path.isabs(directory):
-            return path in self._changed
-        if (
-            path in self._changed
-            or self._real_directory(directory) + os.sep + name in self._changed
-        ):
+        spellings = (path, self._real_directory(directory) + os.sep + name)
+        if not self._changed.isdisjoint(spellings):
             return True
-        return os.path.islink(path) and os.path.realpath(path) in self._changed
+        return may_be_link and os.path.islink(path) and os.path.realpath(path) in self._changed
 
 
 class _Changes:
@@ -138,6 +138,7 @@ class _Changes:
             os.path.dirname(path) for path in changed if path.endswith(terramate.SUFFIXES)
         }
         self._mentions_in = cache(self._mentions)
+        self._is_only_configuration = all(map(modules.is_configuration, self._directories))
 
     def reach(self, root: str, reached: set[str]) -> bool:
         """Whether the root's pins, includes or shared files are among them."""
@@ -155,6 +156,8 @@ class _Changes:
                 return True
         if any(map(self._watching.is_changed, texts)):
             return True
+        if self._is_only_configuration:  # no pin, include or setting has changed
+            return False
         self._watching.record = {}
         survey(self._context, [root])
         return bool(self._watching.changed_reads())

@@ -241,10 +241,12 @@ ENGINES = {
         integrations: {github: {gitops: {terraform-version: 1.5.7, opentofu-version: 1.9.1}}}
         """}, {}, "tofu ci"),
     "a distribution": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_distribution: opentofu}]"}, {}, "tofu atlantis"),
-    "a workflow": ({"atlantis.yaml": "projects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: {steps: [run: tofu plan]}}}"}, {}, "tofu atlantis"),
+    "a workflow": ({"atlantis.yaml": "# " + "é" * 60 + "\nprojects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: {steps: [run: tofu plan]}}}"}, {}, "tofu atlantis"),
     "Atlantis's default": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {}, "terraform atlantis"),
     "perhaps the server's": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {"envs/b": OPENTOFU}, None),
     "not yet moved": ({"atlantis.yaml": "projects: [{dir: envs/a}, {dir: envs/b, terraform_distribution: opentofu}]"}, {}, "terraform atlantis"),
+    "the server's workflow": ({"atlantis.yaml": "projects: [{dir: envs/a, workflow: tofu}, {dir: envs/b, terraform_distribution: opentofu}]"}, {}, None),
+    "another's workflow": ({"atlantis.yaml": "# " + "é" * 40 + "\nprojects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: x}, v: {plan: {steps: [run: tofu plan]}}}"}, {}, None),
     "before the fork": ({"envs/a/v.tf": requires("~> 1.5.0")} | workflow("{run: tofu apply}"), {}, "terraform constraint"),
     "past its newest": ({"envs/a/v.tf": requires(">= 1.15")}, {}, "terraform constraint"),
     "either": ({"envs/a/v.tf": requires("~> 1.9.0")}, {}, None),
@@ -284,6 +286,17 @@ def test_the_places_that_name_a_version_and_those_that_differ_from_the_lock(bare
         "tenv: warning: Dockerfile:1 goes on installing Terraform 1.9, but envs/a is locked to "
         "1.5.7; have CI run `tenv sync --locked`\n"
     )
+
+
+def test_atlantis_and_a_job_that_takes_the_newest_differ_from_the_lock(bare, capsys):
+    files = workflow("{uses: hashicorp/setup-terraform@v3}, {run: terraform apply}")
+    files["atlantis.yaml"] = "projects: [{dir: envs/b, terraform_version: 1.3.9}]"
+    estate = Estate(bare, files)
+    locked = {TERRAFORM: Version(1, 5, 7)}
+    estate.clues.warn_of_ci(estate.at({"envs/a": locked, "envs/b": locked}))
+    atlantis, ci = capsys.readouterr().err.splitlines()
+    assert "atlantis.yaml:1 goes on installing Terraform 1.3.9, but envs/b is locked" in atlantis
+    assert "the newest Terraform, but envs/a is locked to 1.5.7 (2 roots differ)" in ci
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,10 @@ They feed `lock`, and never a shim's choice. The readers run nothing.
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from tenv.fleet.clues.clue import Clue, Ranking, Tier
+from tenv.fleet.clues import mismatches
+from tenv.fleet.clues.clue import Ranking
 from tenv.fleet.clues.engines import EngineFinder
 from tenv.fleet.clues.evidence import Evidence, Found, Published
 from tenv.fleet.clues.versions import Fits, VersionFinder
@@ -51,8 +51,11 @@ class Clues:
     ) -> list[Origin]:
         """Where CI's files name that very version, in jobs that serve one of the roots."""
         evidence = self._evidence
-        clues = [c for c in evidence.of_ci if c.tool is tool and c.request]
-        clues = [c for c in clues if c.request and c.request.exact == version]
+        clues = [
+            clue
+            for clue in evidence.of_ci
+            if clue.tool is tool and clue.request and clue.request.exact == version
+        ]
         if roots is not None:
             ranking = Ranking(clues, evidence.scanned.top)
             tiers = {tier for root in roots for tier in ranking.over(root)}
@@ -70,39 +73,7 @@ class Clues:
 
     def warn_of_ci(self, locked: Mapping[str, Mapping[Tool, Version]]) -> None:
         """Of each place where CI goes on installing another version than the lock's."""
-        evidence = self._evidence
         for tool in dict.fromkeys(tool for tools in locked.values() for tool in tools):
             versions = {root: tools[tool] for root, tools in locked.items() if tool in tools}
-            for clue, roots in self._disagreeing(tool, versions):
-                installed = f"the newest {tool}" if clue.floats else f"{tool} {clue.request}"
-                first = evidence.name(roots[0])
-                others = len(roots) - 1
-                more = (
-                    f" ({others} more {'differs' if others == 1 else 'differ'})" if others else ""
-                )
-                evidence.warn_once(
-                    f"{evidence.place(clue.origin)} goes on installing {installed}, but {first} "
-                    f"is locked to {versions[roots[0]]}{more}; have CI run `tenv sync --locked`"
-                )
-
-    def _disagreeing(
-        self, tool: Tool, versions: Mapping[str, Version]
-    ) -> list[tuple[Clue, list[str]]]:
-        evidence = self._evidence
-        clues = [c for c in evidence.of_ci if c.tool is tool and c.request]
-        ranking = Ranking((c for c in clues if c.applies or not c.floats), evidence.scanned.top)
-        served: dict[Tier, dict[Version, list[str]]] = defaultdict(lambda: defaultdict(list))
-        for root, version in versions.items():
-            # A job that names the root takes the place of a more general one of its kind.
-            closest = {tier.applies: tier for tier in reversed(list(ranking.over(root)))}
-            for tier in closest.values():
-                served[tier][version].append(root)
-        found: dict[tuple[str, int], tuple[Clue, set[str]]] = {}
-        for tier, by_version in served.items():
-            for clue in tier.clues:
-                assert clue.request
-                for version, roots in by_version.items():
-                    if clue.floats or not clue.request.filter([version]):
-                        key = (clue.origin.name, clue.origin.line)
-                        found.setdefault(key, (clue, set()))[1].update(roots)
-        return [(found[key][0], sorted(found[key][1])) for key in sorted(found)]
+            for warning in mismatches.warnings(self._evidence, tool, versions):
+                self._evidence.warn_once(warning)

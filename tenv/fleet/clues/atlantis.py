@@ -21,7 +21,7 @@ def read(files: Files, roots: list[str]) -> list[Clue]:
         with files.skipping(os.path.join(directory, atlantis.FILE_NAMES[0])):
             projects += files.world.once(atlantis.projects_in, directory)
     # Where some projects ask for OpenTofu, the server's default must be the other.
-    default = TERRAFORM if OPENTOFU in map(_engine_of, projects) else None
+    default = TERRAFORM if OPENTOFU in map(_distribution_of, projects) else None
     found = []
     for project in projects:
         settings, stated = project.settings, _engine_of(project)
@@ -29,7 +29,9 @@ def read(files: Files, roots: list[str]) -> list[Clue]:
         written = value_of(node) if node else Value("", project.origin)
         request = spellings.request_of(written.text)
         by_number = writers.only_engine(request.exact) if request and request.exact else None
-        shown = stated or by_number or default
+        # The server may define the workflow, and then only its name hints at what it runs.
+        hints_at_opentofu = "tofu" in yaml.text_of(settings.get("workflow"))
+        shown = stated or by_number or (None if hints_at_opentofu else default)
         places = _roots_of(files, project, roots)
         for engine in [stated] if stated else ENGINES:
             if engine is shown or (request and not by_number):
@@ -40,6 +42,10 @@ def read(files: Files, roots: list[str]) -> list[Clue]:
 def _engine_of(project: AtlantisProject) -> Tool | None:
     if re.search(r"^[^#\n]*\btofu\b", project.workflow, re.MULTILINE):
         return OPENTOFU
+    return _distribution_of(project)
+
+
+def _distribution_of(project: AtlantisProject) -> Tool | None:
     return find_engine(yaml.text_of(project.settings.get("terraform_distribution")))
 
 

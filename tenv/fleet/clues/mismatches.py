@@ -1,0 +1,46 @@
+"""Where CI or Atlantis goes on running another version than the lock's."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from tenv.fleet.clues.clue import Clue, Ranking, Tier
+from tenv.fleet.clues.evidence import Evidence
+from tenv.tools import Tool
+from tenv.version import Version
+
+
+def warnings(evidence: Evidence, tool: Tool, locked: Mapping[str, Version]) -> Iterator[str]:
+    for clues, next_step in (
+        (evidence.of_atlantis, "change one of them, or `tenv check` will fail"),
+        (evidence.of_ci, "have CI run `tenv sync --locked`"),
+    ):
+        # A linter that takes the newest touches no state.
+        asking = [c for c in clues if c.tool is tool and c.request and (c.applies or not c.floats)]
+        for clue, roots in _differing(Ranking(asking, evidence.scanned.top), locked):
+            installed = f"the newest {tool}" if clue.floats else f"{tool} {clue.request}"
+            more = f" ({len(roots)} roots differ)" if len(roots) > 1 else ""
+            yield (
+                f"{evidence.place(clue.origin)} goes on installing {installed}, but "
+                f"{evidence.name(roots[0])} is locked to {locked[roots[0]]}{more}; {next_step}"
+            )
+
+
+def _differing(ranking: Ranking, locked: Mapping[str, Version]) -> list[tuple[Clue, list[str]]]:
+    """One clue for each line, with the roots that it serves and does not fit."""
+    served: dict[Tier, dict[Version, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for root, version in locked.items():
+        # A job that names the root takes the place of a more general one of its kind.
+        closest = {tier.applies: tier for tier in reversed(list(ranking.over(root)))}
+        for tier in closest.values():
+            served[tier][version].append(root)
+    found: dict[tuple[str, int], tuple[Clue, set[str]]] = {}
+    for tier, by_version in served.items():
+        for clue in tier.clues:
+            assert clue.request
+            for version, roots in by_version.items():
+                if clue.floats or not clue.request.filter([version]):
+                    key = (clue.origin.name, clue.origin.line)
+                    found.setdefault(key, (clue, set()))[1].update(roots)
+    return [(found[key][0], sorted(found[key][1])) for key in sorted(found)]
