@@ -71,7 +71,7 @@ def test_a_part_with_its_own_lock_is_checked_on_its_own(locked):
         ({"tenv.toml": "", "new/main.tf": ""}, "undecided-engine", "new/main.tf:1: nothing says whether new uses OpenTofu or Terraform"),
         ({"atlantis.yaml": ATLANTIS.format("1.10", "opentofu")}, "atlantis", "atlantis.yaml:8: terraform_version is 1.10, but plain needs Terraform 1.9.8 (locked by"),
         ({"atlantis.yaml": ATLANTIS.format("1.9.8", "terraform")}, "atlantis", "atlantis.yaml:10: terraform_distribution is terraform, but tofu uses OpenTofu"),
-        ({"atlantis.yaml": "a:\n- b\nc"}, "invalid", "atlantis.yaml:3: not valid YAML"),
+        ({"atlantis.yaml": "a:\n- b\n]\n"}, "invalid", "atlantis.yaml:3: not valid YAML"),
     ],
 )  # fmt: skip
 def test_each_finding_has_a_file_and_a_line(locked, files, kind, line):

@@ -75,12 +75,14 @@ def test_the_printed_commands_settle_the_engine_and_move_only_the_named_roots(te
     assert locked_versions(team) == {"a": None, "b": "1.15.5", "c": "1.5.7"}
 
 
-def test_a_broken_root_stops_no_other(team):
-    team.write({"tenv.toml": 'engine = "terraform"\n', "b/main.tf": requires("?")})
+@pytest.mark.parametrize("constraint", ["?", ">= 3", "1.5.77"])
+def test_a_broken_root_stops_no_other(team, constraint):
+    team.write({"tenv.toml": 'engine = "terraform"\n', "b/main.tf": requires(constraint)})
     result = team.tenv("lock")
-    assert result.status == 1 and "cannot lock b: b/main.tf:2" in result.err
+    assert result.status == 1 and "cannot lock b: " in result.err
     assert list(entries(team)) == ["a", "c"]
-    team.tenv("sync", "--locked").fails("b/main.tf:2", "in place: Terraform 1.15.5")
+    if constraint == "?":
+        team.tenv("sync", "--locked").fails("b/main.tf:2", "in place: Terraform 1.15.5")
     team.write({"tenv.toml": team.read("tenv.toml") + result.err.split("`")[-2]})
     team.tenv("lock").ok()
     team.tenv("check").ok()

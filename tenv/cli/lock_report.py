@@ -65,6 +65,7 @@ def _show(start: Baseline, outcome: Outcome) -> None:
             f"{engine} is the engine of {output.count(len(roots), 'root')}, from {where}"
         )
 
+    new_names = {old: new for new, old in start.renamed.items()}
     additions, changes = [], []
     for move in outcome.moves:
         if move.root not in before and move.root not in start.renamed:
@@ -76,7 +77,7 @@ def _show(start: Baseline, outcome: Outcome) -> None:
                 output.paragraph(f"{move.root}: renamed from {old}, and keeps {move.tool} {had}")
             else:
                 changes.append(dataclasses.replace(move, root=f"{move.root} (was {old})", old=had))
-        elif move.root not in start.renamed.values():
+        elif move.tool.name not in outcome.lock.roots.get(new_names.get(move.root, ""), ()):
             changes.append(move)
     _show_additions(additions, top)
     show_moves(changes, top)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
@@ -159,6 +160,7 @@ def lock(
     root gets the version that it runs today, as far as its state, CI and neighbours show. Run it
     also to resolve a merge conflict in tenv.lock.
     """
+    from tenv.cli import progress
     from tenv.fleet.locking import baseline, planner
     from tenv.fleet.locking.refusals import UndecidedRootsError
     from tenv.install.releases import Releases
@@ -170,7 +172,8 @@ def lock(
     start = baseline.establish(context.project_only(), typed_directory(path), scope)
     mention_separate_locks(start.project)
     ask = lock_targets.ask_for_engines if menus.is_possible() and not as_json else None
-    wishes = planner.Wishes(scope, wanted, engine, remote, ask)
+    counting = partial(progress.counting, "reading remote state")
+    wishes = planner.Wishes(scope, wanted, engine, remote, counting, ask)
     with Releases(context, options.download_options()) as releases:
         try:
             outcome = planner.plan(start, releases, wishes)

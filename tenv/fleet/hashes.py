@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from tenv.errors import TenvError
-from tenv.install.releases import Releases, first_available
+from tenv.install.releases import NoMatchError, Releases, first_available
 from tenv.project.lockfile import Lock
 from tenv.remote import assets
+from tenv.remote.errors import NotFoundError
 from tenv.resolve.demand import Range
 from tenv.tools import Tool, find_tool
 from tenv.version import Version
@@ -20,9 +21,20 @@ class Hashes:
 
     def choose(self, wanted: Range) -> Version:
         """The best release that fits and can be verified."""
-        return first_available(
-            self._releases.candidates(wanted), lambda version: self.fetch(wanted.tool, version)
-        )
+        try:
+            return first_available(
+                self._releases.candidates(wanted), lambda version: self.fetch(wanted.tool, version)
+            )
+        except NotFoundError as error:
+            if wanted.needed and self._is_unlisted(wanted.tool, wanted.needed):
+                raise NoMatchError(error.problem, error.next_step) from None
+            raise
+
+    def _is_unlisted(self, tool: Tool, version: Version) -> bool:
+        try:
+            return version not in self._releases.listing(tool).versions
+        except TenvError:
+            return False
 
     def fetch(self, tool: Tool, version: Version) -> Version:
         if not self._known.get((tool.name, version)):

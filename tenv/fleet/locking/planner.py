@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
 from tenv.errors import TenvError
@@ -12,7 +14,7 @@ from tenv.fleet.locking import changes, engines, notices, refusals, stage
 from tenv.fleet.locking.baseline import Baseline, Scope
 from tenv.fleet.locking.versions import Pick, Picker
 from tenv.fleet.moves import Move
-from tenv.fleet.states import read_states
+from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
 from tenv.install.releases import Releases
 from tenv.project import writers
@@ -26,13 +28,14 @@ from tenv.version import Version
 
 @dataclass(frozen=True)
 class Wishes:
-    """What the command line says."""
+    """What the command line says, and its ways to reach the user."""
 
     scope: Scope
     targets: dict[Tool, Request]
-    engine: Tool | None = None  # of the roots that have no clue to theirs
-    remote: bool = False  # whether to read state in backends
-    ask: engines.Ask | None = None
+    engine: Tool | None  # of the roots that have no clue to theirs
+    remote: bool  # whether to read state in backends
+    counting: Callable[[], AbstractContextManager[Progress]]  # shows how far that is
+    ask: engines.Ask | None
 
 
 @dataclass
@@ -100,6 +103,10 @@ class _Planner:
     def _may_change(self, directory: str) -> bool:
         return self._wishes.scope.has(directory) and directory not in self._failures
 
+    def _stays_as_it_is(self, root: str) -> bool:
+        directory = self._start.lock.directory_of(root)
+        return root in self._project.sight.hidden or not self._may_change(directory)
+
     def _read_states(self) -> dict[str, Reading]:
         """Of the roots for which an engine or its version is yet to be chosen."""
         lock, wishes = self._start.lock, self._wishes
@@ -113,7 +120,9 @@ class _Planner:
             elif use.is_undecided:
                 wanted.append(use.directory)
         world = self._releases.context.world  # the user's, with its workspace and credentials
-        states = read_states(world, filter(self._may_change, wanted), remote=wishes.remote)
+        roots = filter(self._may_change, wanted)
+        with wishes.counting() if wishes.remote else nullcontext() as report:
+            states = read_states(world, roots, remote=wishes.remote, progress=report)
         for directory, reading in states.items():
             # To go on without it could lock a version that the state has never seen.
             if wishes.remote and reading.condition == writers.ERROR and reading.error:
@@ -144,11 +153,7 @@ class _Planner:
         for use in self._uses:
             if use.demand and not use.runs_system:
                 demands[use.demand.tool].append(use.demand)
-        doubts = {
-            (root, tool): versions
-            for (root, name), versions in start.clashes.items()
-            if (tool := find_tool(name)) and not self._may_change(start.lock.directory_of(root))
-        }
+        doubts: dict[tuple[str, Tool], list[Version]] = {}
         locked = _by_directory(start.lock)
         for tool, its in demands.items():
             known = {each.directory: each.needed for each in its if each.needed}
@@ -159,18 +164,22 @@ class _Planner:
             name_of = self._project.name_of
             self._picks |= {(name_of(each), tool): pick for each, pick in picker.picks.items()}
             doubts |= {(name_of(each), tool): among for each, among in picker.doubts.items()}
+            self._failures |= picker.failures
+        for (root, name), versions in start.clashes.items():
+            # The conflict cannot be resolved without it, even where it may not change.
+            if (its_tool := find_tool(name)) and self._stays_as_it_is(root):
+                doubts[root, its_tool] = versions
         if doubts:
             raise refusals.of_doubts(start, self._uses, doubts)
 
     def _new_lock(self) -> Lock:
         lock = self._start.lock.copy()
-        kept = set(self._project.sight.hidden)
+        unclaimed = set()  # by a renamed root that cannot be locked yet
         for root, olds in self._start.maybe_renamed.items():
-            if not self._may_change(lock.directory_of(root)):  # so it has yet to claim its own
-                kept.update(olds)
+            if self._stays_as_it_is(root):
+                unclaimed.update(olds)
         for root, tools in list(lock.roots.items()):
-            directory = lock.directory_of(root)
-            if self._may_change(directory) and root not in kept:
+            if not (self._stays_as_it_is(root) or root in unclaimed):
                 # A newer tenv may have locked a tool that this one does not know.
                 is_root = any((root, tool) in self._picks for tool in map(find_tool, tools) if tool)
                 lock.roots[root] = {n: v for n, v in tools.items() if is_root and not find_tool(n)}

@@ -74,6 +74,7 @@ def of_doubts(
         for version in doubts[root, tool]
     ]
     next_step = "choose with " + " or ".join(f"`{command}`" for command in commands)
-    if None in commands or len(clashes) > 1:
+    is_resolved = any(use.demand and use.tool is tool and use.directory in named for use in uses)
+    if None in commands or len(clashes) > 1 or not is_resolved:
         next_step = by_hand
     return TenvError(f"nothing was locked, since {problem}", next_step)

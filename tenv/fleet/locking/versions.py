@@ -6,10 +6,12 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tenv import messages
+from tenv.errors import TenvError
 from tenv.fleet import goals
 from tenv.fleet.clues import Clues
 from tenv.fleet.hashes import Hashes
 from tenv.fleet.locking.baseline import Baseline
+from tenv.install.releases import NoMatchError
 from tenv.request import Request
 from tenv.resolve.demand import Demand
 from tenv.tools import Tool
@@ -25,7 +27,7 @@ class Pick:
 
 
 class Picker:
-    """Entries that fit stay. `demands` are those of the roots that may change."""
+    """An entry that fits stays, unless --to asks for another version."""
 
     def __init__(self, start: Baseline, hashes: Hashes, clues: Clues, tool: Tool) -> None:
         self._start = start
@@ -34,11 +36,12 @@ class Picker:
         self._tool = tool
         self.picks: dict[str, Pick] = {}  # by directory
         self.doubts: dict[str, list[Version]] = {}  # the versions that the user must choose among
+        self.failures: dict[str, TenvError] = {}
 
     def pick(
         self, demands: list[Demand], target: Request | None, known: dict[str, Version]
     ) -> None:
-        """`known` has the versions of the tool's other roots."""
+        """`demands` are of the roots that may change, and `known` has the others' versions."""
         open_ended = [demand for demand in demands if not self._settle(demand, target)]
         known = known | {root: pick.version for root, pick in self.picks.items()}
         wanted = {demand.directory: demand.admits for demand in open_ended}
@@ -46,13 +49,12 @@ class Picker:
         for demand in open_ended:
             clue = found.get(demand.directory)
             if clue is None or clue.version is None:
-                pick = Pick(self._hashes.choose(demand), NEWEST_ALLOWED)
+                self._choose(demand, NEWEST_ALLOWED)
             elif all(rule.allows(clue.version) for rule in demand.policy):
-                pick = Pick(clue.version, f"from {clue.where}")
+                self.picks[demand.directory] = Pick(clue.version, f"from {clue.where}")
             else:
                 reason = f"the nearest allowed to {clue.version}, from {clue.where}"
-                pick = Pick(self._hashes.choose(demand.replace(near=clue.version)), reason)
-            self.picks[demand.directory] = pick
+                self._choose(demand.replace(near=clue.version), reason)
         if self._tool.is_companion:
             self._share_one_version(demands)
 
@@ -77,13 +79,18 @@ class Picker:
         elif fitting:
             self.picks[directory] = Pick(fitting[0])
         elif demand.needed or demand.request.wants_lowest:
-            self.picks[directory] = Pick(self._hashes.choose(demand), demand.reason)
+            self._choose(demand, demand.reason)
         elif locked:
-            version = self._hashes.choose(demand.replace(near=max(locked)))
-            self.picks[directory] = Pick(version, _objection(demand, max(locked)))
+            self._choose(demand.replace(near=max(locked)), _objection(demand, max(locked)))
         else:
             return False
         return True
+
+    def _choose(self, demand: Demand, reason: str) -> None:
+        try:
+            self.picks[demand.directory] = Pick(self._hashes.choose(demand), reason)
+        except NoMatchError as error:  # the other roots can still be locked
+            self.failures[demand.directory] = error
 
     def _locked(self, root: str) -> list[Version]:
         """More than one where a merge or a rename has left it unclear."""
