@@ -98,7 +98,7 @@ class Evaluator:
             return syntax.Tuple([self._parsed(each) for each in source])
         if isinstance(source, list):
             return syntax.Object([(self._parsed(k), self._parsed(v)) for k, v, _ in source])
-        return syntax.Literal(number(str(source)) if type(source) in (int, float) else source)
+        return syntax.Literal(number(str(source)) if type(source) is int else source)
 
     def _value(self, node: syntax.Node) -> object:
         self._budget.spend()

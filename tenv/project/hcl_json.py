@@ -24,7 +24,7 @@ def _json_object(pairs: list[tuple[str, object]]) -> JsonObject:
 def parse(path: str, data: bytes) -> Body:
     text = data.decode("utf-8", "replace")
     try:
-        value = json.loads(text, object_pairs_hook=_json_object, parse_float=str)
+        value = json.loads(text, object_pairs_hook=_json_object, parse_float=number_or_unknown)
     except (ValueError, RecursionError) as error:
         body = _JsonBody(Origin(path, getattr(error, "lineno", 1)), None)
         body.is_unreadable = True

@@ -4,13 +4,16 @@ import contextlib
 import gzip
 import json
 import os
+import random
 import tempfile
+from pathlib import Path
 
+from support import expressions, fuzz_states
 from support.site import packed
 from tenv.errors import TenvError
 from tenv.install import checksums, unpack
-from tenv.project import config, lockfile, modules, pins, terragrunt, text
-from tenv.project.requirements import UnknownValueError
+from tenv.project import config, fetched_modules, lockfile, modules, pins, terragrunt, text
+from tenv.project.hcl import UnknownValueError
 from tenv.remote import formats
 from tenv.remote.assets import Asset
 from tenv.request import Request
@@ -48,7 +51,42 @@ def unit(data):
             found = terragrunt.Unit(World({}), os.path.join(directory, name))
             found.dependencies()
             found.requirements(TERRAFORM)
-            found.terraform_binary()
+            found.generated_pins(TERRAFORM)
+            with contextlib.suppress(UnknownValueError):
+                found.terraform_binary()
+            state = found.remote_state()
+            for member in state.names() if state else ():
+                state.may_have(member, "a")
+                state.value(member)
+
+
+def _evaluate(text, files):
+    """Through `jsonencode`, which asks for every member."""
+    settings = b"locals {%b}\nterraform_binary = jsonencode(%b)" % (
+        expressions.LOCALS.encode(),
+        text,
+    )
+    with holding("terragrunt.hcl", settings) as directory, contextlib.suppress(UnknownValueError):
+        for name, data in files.items():
+            Path(directory, name).write_bytes(data)
+        terragrunt.Unit(World({}), os.path.join(directory, "terragrunt.hcl")).terraform_binary()
+
+
+def expression(data):
+    _evaluate(data, {})
+
+
+def data_file(data):
+    calls = (b'yamldecode(file("f"))', b'jsondecode(file("f"))', b'templatefile("f", local.o)')
+    for call in (*calls, b'replace("1.5/ab", "/${file("f")}/", file("f"))'):
+        _evaluate(call, {"f": data})
+
+
+def module_manifest(data):
+    with holding("modules.json", data) as directory:
+        Path(directory, "a.tf").write_text('module "m" {\nsource = "a/b/c"\nversion = "> 1"\n}')
+        manifest = os.path.join(directory, "modules.json")
+        fetched_modules.requirements(World({}), TERRAFORM, directory, manifest)
 
 
 def pin(data):
@@ -107,6 +145,18 @@ terraform_binary = get_env("X", "a") == "a" ? "tofu" : dirname("\\u00e9/${get_te
 terraform_version_constraint = "= ${local.a.b[0]}"
 terraform { source = try(format("%s//m", join("/", [abspath(".")])), "${path_relative_from_include()}") }
 dependency "d" { config_path = "../d" }
+remote_state {
+  backend = "s3"
+  config = { key = "a${run_cmd("x")}", b = { c = [1] } }
+}
+generate "v" {
+  path = "v.tf"
+  if_exists = "skip"
+  contents = <<-E
+    terraform { required_version = "${local.a.b[0]}" }
+  E
+}
+generate "p" { path = ".terraform-version", disable = false, contents = "1.5.7" }
 """
 
 TARGETS = {
@@ -117,6 +167,17 @@ TARGETS = {
         json.dumps(_MODULE).encode(),
     ],
     unit: [_UNIT, b'{"locals": {"a": {"b": [1]}}, "terraform_binary": "${local.a.b[0]}"}'],
+    expression: [expressions.expression(random.Random(seed)).encode() for seed in range(300)],
+    data_file: [
+        expressions.FILES["live/app/data.yaml"].encode(),
+        expressions.FILES["live/app/data.json"].encode(),
+        b"%{ for x in c ~}\n${x}%{ if a == 1 }$${%{ else }${b.a}%{ endif }%{ endfor }",
+        b"^(?P<a>[^/]+)/(?:a|b)?\\w{1,2}$1",
+    ],
+    module_manifest: [
+        b'{"Modules": [{"Key": "m", "Source": "a/b/c", "Version": "2.0.0", "Dir": "."},'
+        b' {"Key": "m.m", "Source": "a/b/c", "Version": "2.0.0", "Dir": "x"}]}'
+    ],
     pin: [
         b"# c\nv1.9.8-rc.1\r\n",
         b">= 1.5, < 1.8",
@@ -141,4 +202,5 @@ TARGETS = {
         packed(".tar.gz", _MEMBERS),
         gzip.decompress(packed(".tar.gz", _MEMBERS))[:4608],
     ],
+    **fuzz_states.TARGETS,
 }
