@@ -156,8 +156,7 @@ class _Planner:
         doubts: dict[tuple[str, Tool], list[Version]] = {}
         locked = _by_directory(start.lock)
         for tool, its in demands.items():
-            known = {each.directory: each.needed for each in its if each.needed}
-            known |= {root: tools[tool] for root, tools in locked.items() if tool in tools}
+            known = {root: tools[tool] for root, tools in locked.items() if tool in tools}
             picker = Picker(start, self._hashes, clues, tool)
             changing = [each for each in its if self._may_change(each.directory)]
             picker.pick(changing, self._wishes.targets.get(tool), known)
