@@ -117,3 +117,20 @@ def test_verbose_says_why_a_directory_is_no_root(repository):
         "tenv: modules/spare is no root: it lies among modules or tests, and has no provider, backend or .tfvars",
         "tenv: old is no root: tenv.toml:2 excludes it",
     ]
+
+
+def test_a_catalog_of_stack_templates_is_locked_checked_and_synced(box, site):
+    estates.publish(site)
+    box.write(
+        {
+            ".tool-versions": "opentofu 1.11.5\nterragrunt 1.0.6\n",
+            "units/db/terragrunt.hcl": estates.UNIT,
+            "live/root.hcl": "",
+            "live/eu/terragrunt.stack.hcl": 'unit "db" {\n  source = "../../units/db"\n}\n',
+        }
+    )
+    box.commit()
+    assert "with 1 root" in box.tenv("lock").ok().err
+    box.tenv("check").ok()
+    box.tenv("sync", "--locked").ok()
+    assert roots(box) == ["live/eu"] and box.installed("terragrunt") == ["1.0.6"]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
 from tenv.errors import TenvError
@@ -11,6 +12,7 @@ from tenv.fleet.references import References, text_of
 from tenv.project import documents, lockfile, modules, tree
 from tenv.project.hcl import Body
 from tenv.resolve import units
+from tenv.resolve.inference import PROVIDER_LOCK
 from tenv.world import MISSING, World
 
 # `test` is missing on purpose: it is as often an environment.
@@ -22,18 +24,21 @@ _CATALOG_FOLDERS = frozenset({"units", "stacks", "catalog"})
 
 _READS_VALUES = re.compile(r"(=[ \t]*|\$\{)values\.\w")
 _VALUES_FILE = "terragrunt.values.hcl"
-_SIGNS_OF_USE = (".tfvars", ".tfvars.json", ".terraform.lock.hcl")
+_SIGNS_OF_USE = (".tfvars", ".tfvars.json", PROVIDER_LOCK)
 
 LOOKS_LIKE_A_MODULE = "it lies among modules or tests, and has no provider, backend or .tfvars"
 
 
 class Judge:
-    def __init__(self, world: World, top: str, references: References, has_stacks: bool) -> None:
+    def __init__(
+        self, world: World, top: str, files: Mapping[str, set[str]], references: References
+    ) -> None:
         """`top` is the project's: the names of the folders above it mean nothing."""
         self._world = world
         self._top = top
         self._references = references
-        self._has_stacks = has_stacks
+        self._files = files
+        self._has_stacks = any(tree.STACK_FILE in names for names in files.values())
 
     def of_configuration(self, directory: str) -> str:
         """The reason why a directory of `.tf` files is no root; empty where it is one."""
@@ -77,7 +82,7 @@ class Judge:
         lent = self._references.files
         paths = self._paths(directory)
         users = [lent[path] for path in paths if path in lent]
-        if not users or self._world.names(directory, _SIGNS_OF_USE):
+        if not users or self._has_file(directory, _SIGNS_OF_USE):
             return ""
         own = [path for path in paths if path not in lent]
         return "" if self._blocks(own, "resource") or self._blocks(own, "module") else users[0]
@@ -88,7 +93,7 @@ class Judge:
         if not any(map(_MODULE_FOLDER.fullmatch, self._folders(directory))):
             return ""
         is_run = (
-            self._world.names(directory, _SIGNS_OF_USE)
+            self._has_file(directory, _SIGNS_OF_USE)
             or self._backends(directory)
             or self._blocks(self._paths(directory), "provider")
         )
@@ -98,10 +103,17 @@ class Judge:
         for folder in self._folders(directory):
             if "{{" in folder:
                 return f"it is a template, as the name {folder} shows"
-            # An empty backend block is filled in by `init -backend-config`.
-            if _SAMPLE_FOLDER.fullmatch(folder) and not self._backends(directory):
+            if _SAMPLE_FOLDER.fullmatch(folder) and not self._may_be_initialised(directory):
                 return f"it is a fixture or a template, as the name {folder} shows"
         return ""
+
+    def _may_be_initialised(self, directory: str) -> bool:
+        """An empty backend block is filled in by `init -backend-config`."""
+        return self._has_file(directory, (PROVIDER_LOCK,)) or bool(self._backends(directory))
+
+    def _has_file(self, directory: str, suffixes: tuple[str, ...]) -> bool:
+        """What git ignores does not count: validating a module leaves a provider lock there."""
+        return any(name.endswith(suffixes) for name in self._files.get(directory, ()))
 
     def _needs_generating(self, directory: str) -> bool:
         """It takes two signs, since a live unit can show any one of them."""

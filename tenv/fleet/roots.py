@@ -125,7 +125,7 @@ class Tree:
             if modules.is_configuration(os.path.basename(link)):
                 references.add_link(link)
 
-        judge = Judge(world, project_top(world, self.top), references, has_stacks=bool(stacks))
+        judge = Judge(world, project_top(world, self.top), self.files, references)
         reasons = {
             each: judge.of_parent(each) for each in unit_directories if each in references.parents
         }

@@ -77,6 +77,7 @@ def test_what_always_stays(bare, directory, files, _, sign):
         ("modules/app", {"modules/app/prod.tfvars": ""}),
         ("modules/app", {"modules/app/b.tf": EMPTY_BACKEND}),
         ("templates/app", {"templates/app/b.tf": EMPTY_BACKEND}),
+        ("templates/app", {"templates/app/.terraform.lock.hcl": ""}),
         ("net", {"prod/net.tf": calls("git::https://example.com/us/another.git//net")}),
         ("net", {"net/p.tf": PROVIDER, "prod/terragrunt.hcl": 'x = file("../net/p.tf")'}),
     ],
@@ -90,6 +91,12 @@ def test_the_repository_is_known_by_its_remote(bare):
     bare.git("remote", "add", "origin", "git@example.com:fork/Platform.git")
     files = {"net/main.tf": RESOURCE, "prod/net.tf": calls("example.com/us/platform//net")}
     assert judged(bare, files) == (set(), {"net": "prod calls it as a module"})
+
+
+def test_an_ignored_provider_lock_makes_no_root(bare):
+    bare.commit()
+    files = {"modules/a/main.tf": "", "modules/a/.terraform.lock.hcl": "", ".gitignore": "*.hcl"}
+    assert judged(bare, files)[0] == set()
 
 
 def test_a_folder_of_linked_files(bare):
