@@ -1,0 +1,40 @@
+"""The manual's commands run, and print what it shows."""
+
+import pytest
+from support import manual, scenes
+from support.binaries import posix_only
+
+# By test_recipes.py and test_upgrade_guide.py; the last page's command is the benchmark.
+_TESTED_ELSEWHERE = ("docs/ci.md", "docs/editors.md", "docs/upgrading.md", "docs/performance.md")
+
+EXAMPLES = [
+    example
+    for page in manual.PAGES
+    if page not in _TESTED_ELSEWHERE
+    for example in manual.examples_in(page)
+]
+
+
+@posix_only
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda each: f"{each.page}:{each.line}")
+def test_an_example(box, site, example):
+    assert example.scene, "put `<!-- example: SCENE -->` or `<!-- tested in FILE -->` above it"
+    getattr(scenes, example.scene)(box, site)
+    for step, status, output in manual.run(box, example, {"https://mirror.example.com": site.url}):
+        report = f"{example.page}:{step.line}: {step.script}\nexited {status}, with:\n{output}"
+        assert status == step.status, report
+        assert step.shown is None or manual.matches(step.shown, output), report
+
+
+@pytest.mark.parametrize(
+    ("shown", "output", "is_match"),
+    [
+        ("a\n...\n", "a\nb\nc\n", True),
+        ("a…c\n", "abc\n", True),
+        ("a…c\n", "a\nc\n", False),
+        ("a\n", "a\nb\n", False),
+        ("", "a\n", False),
+    ],
+)
+def test_only_an_ellipsis_excuses_a_difference(shown, output, is_match):
+    assert manual.matches(shown, output) is is_match

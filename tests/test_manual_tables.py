@@ -1,0 +1,113 @@
+"""The manual's tables and links agree with the code, and with each other."""
+
+import posixpath
+import re
+import sys
+
+import pytest
+from support.manual import CHECKOUT, PAGES
+
+from tenv import limits
+from tenv.project import backend, config, hcl_functions, terragrunt_scope
+from tenv.resolve import arguments
+from tenv.tools import TOOLS
+
+SOURCE = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("tenv/**/*.py"))
+
+
+def section(page, heading):
+    return PAGES[page].split(f"## {heading}\n")[1].partition("\n## ")[0]
+
+
+def quoted(text):
+    return set(re.findall(r"`([^`\n]+)`", text))
+
+
+def column(text, index):
+    """What stands in backquotes in that column of the tables."""
+    rows = [line.split(" | ") for line in text.splitlines() if line.startswith("| ")]
+    return quoted(" ".join(row[index] for row in rows))
+
+
+def test_commands(bare):
+    written = bare.run(sys.executable, CHECKOUT / "scripts/reference").ok().out
+    assert written.replace("/|", "\\|") == PAGES["docs/commands.md"]
+
+
+def test_variables():
+    general, _, per_tool = PAGES["docs/variables.md"].partition("## For each tool")
+    ours = r"\b(?:TENV|TOFUENV|TFENV)_[A-Z_]*[A-Z]{2}\b"
+    in_code = set(re.findall(f'(?<!b)"({ours})"', SOURCE))
+    in_code |= {"TOFUENV_AGNOSTIC_PROXY", "TFENV_AGNOSTIC_PROXY"}
+    in_code.remove("TENV_CALLER_PATH")  # a shim sets it for itself, and takes it out again
+    in_code -= {name for tool in TOOLS for name in (tool.variable, tool.key_variable)}
+    assert set(re.findall(ours, general)) == in_code
+    for tool in TOOLS:
+        key = f" `{tool.key_variable}`" if tool.key_variable else ""
+        assert f"| {tool} | `{tool.variable}` | `{tool.prefix}` |{key} |" in per_tool
+
+    suffixes = {
+        *re.findall(r'prefix}([A-Z_]+)"', SOURCE),
+        *re.findall(r'setting\("\w+", "([A-Z_]+)"', SOURCE),
+        *(name.upper() for name in re.findall(r'mode\("(\w+)"', SOURCE)),
+    }
+    assert column(per_tool[per_tool.index("| After") :], 0) == suffixes - {"AGNOSTIC_PROXY"}
+
+
+def test_limits():
+    expected = []
+    for name, value in vars(limits).items():
+        if name.endswith("BYTES"):
+            is_whole = value % limits.MIB == 0
+            expected.append(limits.in_mib(value) if is_whole else f"{value // 1024} KiB")
+        elif name.isupper() and name != "MIB":
+            expected.append(f"{value:,}")
+    assert re.findall(r"\| ([\d,]+(?: [KM]iB)?)[a-z ]* \|\n", PAGES["docs/limits.md"]) == expected
+
+
+def test_functions():
+    tables = (
+        hcl_functions.FUNCTIONS,
+        terragrunt_scope._FUNCTIONS,
+        terragrunt_scope._EVALUATING_FUNCTIONS,
+    )
+    assert column(PAGES["docs/expressions.md"], 1) == {"can", "try"}.union(*tables)
+
+
+def test_pin_files_folders_and_fingerprints():
+    files = column(section("docs/pins.md", "The files"), 1) - {'product = "opentofu"'}
+    assert files == {name for tool in TOOLS for name in tool.pin_files}
+    assert quoted(section("docs/files.md", "The store")) >= {tool.title for tool in TOOLS}
+    fingerprints = {tool.signing.fingerprint for tool in TOOLS if tool.signing}
+    assert column(section("docs/trust.md", "Keys"), 1) == fingerprints
+
+
+def test_keys_backends_and_the_commands_that_write_state():
+    assert column(section("docs/files.md", "tenv.toml"), 0) == set(config.KEYS)
+    assert column(section("docs/backends.md", "Backends"), 0) == set(backend.REMOTE_KINDS)
+    listed = quoted(section("docs/state.md", "Commands that write state"))
+    assert listed == {*arguments._WRITES_STATE, "init", "-migrate-state", "-force-copy"}
+
+
+def test_each_troubleshooting_heading_quotes_the_output_below_it():
+    """test_manual_examples.py shows that this output is real."""
+    entries = PAGES["docs/troubleshooting.md"].split("\n### ")[1:]
+    assert entries
+    for entry in entries:
+        heading, _, body = entry.partition("\n")
+        shown = body.partition("```console\n")[2].partition("```")[0]
+        assert heading.strip("`") in re.sub(r"(?m)^\$ .*", "", shown)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", re.sub(r"(?ms)^```.*?^```", "", PAGES[page]), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    for name, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", PAGES[page]):
+        target = posixpath.normpath(posixpath.join(page, "..", name)) if name else page
+        assert (CHECKOUT / target).exists()
+        assert not anchor or anchor in anchors(target)
+    assert page == "README.md" or f"({page})" in PAGES["README.md"]
