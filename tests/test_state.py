@@ -193,7 +193,7 @@ def test_a_read_under_an_exact_pin_never_looks_at_state(root):
 def test_the_other_engine_writes_only_where_somebody_chose_it(root):
     root.write({STATE: state("1.9.1", "tofu")})
     assert root.version_of("tf", "apply") == "OpenTofu v1.9.1"
-    assert root.version_of("terraform", "plan") == "Terraform v1.15.5"
+    assert root.version_of("terraform", "plan") == "Terraform v1.9.8"
     refusal = root.run("terraform", "apply").refused("OpenTofu 1.9.1 wrote", "run `tofu` instead")
     assert "will now write" in root.run("tf", "apply", env={"TENV_ENGINE": "terraform"}).ok().err
     follow(root, refusal, "tenv tf use")
@@ -376,6 +376,64 @@ def test_real_engines_a_newer_install_restamps_nothing(engines):
     engines.write({".terraform-version": "1.15.5"})
     assert "1.9.8 wrote" in engines.run("terraform", "apply", "-auto-approve").ok().err
     assert (stamped(engines), stamped(engines, f"{STATE}.1.9.8.backup")) == ("1.15.5", "1.9.8")
+
+
+@pytest.mark.parametrize("workspace", ["default", "prod"])
+def test_real_engines_a_first_backend_gets_the_state_with_its_version(engines, workspace):
+    old = ("tf", "exec", "1.5.7", "--")
+    if workspace != "default":
+        engines.tenv(*old, "workspace", "new", workspace).ok()
+    engines.tenv(*old, "apply", "-auto-approve").ok()
+    engines.tenv(*old, "workspace", "select", "default").ok()
+    engines.write({"b.tf": backend("local", path="s/default.tfstate", workspace_dir="s")})
+    engines.run("terraform", "init", stdin="yes\n").ok()
+    moved = "s/default.tfstate" if workspace == "default" else f"s/prod/{STATE}"
+    assert stamped(engines, moved) == "1.5.7"
+
+
+def test_a_migration_backs_up_every_workspace_and_a_later_init_only_reads(root):
+    root.write({f"{STATE}.d/prod/{STATE}": state("1.5.7"), ".terraform-version": "1.15.5"})
+    assert root.version_of("terraform", "init") == "Terraform v1.15.5"
+    root.write({"b.tf": backend("s3")})
+    assert root.version_of("terraform", "init", "-backend=false") == "Terraform v1.15.5"
+    assert root.run("terraform", "init").ok().err.count("will now write it") == 2
+    assert backups(root) == [f"{STATE}.1.9.8.backup"]
+    assert root.read(f"{STATE}.d/prod/{STATE}.1.5.7.backup") == state("1.5.7")
+
+
+def test_the_destination_of_a_state_move_is_guarded_and_a_dry_run_only_reads(root):
+    root.write({"other.tfstate": state("1.15.5"), **GUARD})
+    move = ("terraform", "state", "mv", "-state-out=other.tfstate", "a", "b")
+    root.run(*move).refused("1.15.5 wrote <project>/other.tfstate", "is older")
+    assert root.version_of(*move, "-dry-run") == "Terraform v1.9.8"
+    root.run(*move, env={"TENV_IGNORE_STATE_GUARD": "true"}).ok()
+    assert backups(root) == ["other.tfstate.1.15.5.backup"]
+
+
+def test_a_writer_that_is_ruled_out_gives_way_to_the_nearest_version(root):
+    root.write({STATE: state("1.5.7"), "main.tf": requires(">= 1.6")})
+    assert root.run("terraform", "apply").ok().out.startswith("Terraform v1.9.8")
+
+
+def test_under_auto_install_all_name_the_writer_and_a_failed_download_stops_no_read(root, site):
+    root.write({STATE: state("1.6.6")})
+    env = {"TENV_AUTO_INSTALL": "true"}
+    root.tenv("tf", "which", env=env).fails("Terraform 1.6.6 is not installed")
+    result = root.run("terraform", "plan", env=env).ok()
+    assert "1.6.6 wrote" in result.err and "404" in result.err
+    root.run("terraform", "apply", env=env).fails("1.6.6 is not installed", status=42)
+    site.publish("terraform", "1.6.6")
+    assert root.tenv("tf", "detect", "-i").ok().out.startswith("Terraform 1.6.6 will be run")
+
+
+def test_why_follows_a_command_through_terragrunt_and_tf(root):
+    root.put("terragrunt", "1.0.6")
+    root.write({"terragrunt.hcl": "", ".terraform-version": "1.5.7", **GUARD})
+    assert "Terraform 1.5.7\n" in root.tenv("why", "terragrunt", "--", "plan").ok().out
+    result = root.tenv("why", "terragrunt", "--", "run", "--", "apply")
+    assert result.status == 1 and "is refused by state_guard" in result.out
+    root.write({"b/.opentofu-version": "1.9.1"})
+    assert "OpenTofu 1.9.1\n" in root.tenv("why", "tf", "--", "-chdir=b", "plan").ok().out
 
 
 def test_real_engines_a_stale_branch_does_not_take_state_back(engines):

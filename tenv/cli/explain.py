@@ -89,9 +89,13 @@ def why(name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
     context = options.context(arguments)
     directory = reports.here(context)
     named = find_tool(name or "")
-    found = [_report(context, named)] if named else []
-    if found:
+    found = []
+    if named:
+        # With a command line, `tf` is the shim of that name, which runs either engine.
+        found.append(_report(context, named, as_tf=name == "tf" and bool(arguments)))
         directory = found[0].answer.directory or directory
+        if named is TERRAGRUNT and not found[0].answer.refusal:
+            found += _passed_on(context, found[0].answer)
     choice = _engine_of(context, directory, named)
     if not named:
         tools = usage.orchestrators_of(context, directory)
@@ -110,14 +114,40 @@ def why(name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
     click.get_current_context().exit(int(is_fault or would_fail))
 
 
-def _report(context: Context, tool: Tool) -> _Report:
-    has_command = bool(context.world.arguments)
-    question = Question(context, tool, has_command=has_command, wants_explanation=True)
-    answer = ask(question.replace(read_remote=handover.read_remote))
+def _report(context: Context, tool: Tool, *, as_tf: bool = False) -> _Report:
+    answer = ask(_question(context, None if as_tf else tool))
     on_apply = None
-    if tool.is_engine and not has_command:
+    if tool.is_engine and not context.world.arguments:
         on_apply = ask(Question(context.fresh(["apply"]), tool, has_command=True))
     return _Report(answer.tool or tool, answer, on_apply, _shadow(context.fresh(), tool))
+
+
+def _question(context: Context, tool: Tool | None) -> Question:
+    return Question(
+        context,
+        tool,
+        has_command=bool(context.world.arguments),
+        wants_explanation=True,
+        read_remote=handover.read_remote,
+    )
+
+
+def _passed_on(context: Context, of_terragrunt: Answer) -> list[_Report]:
+    """The engine's call that a command for one unit leads to."""
+    from tenv.resolve import terragrunt
+    from tenv.shim.terragrunt import variables
+
+    world, unit = context.world, of_terragrunt.directory
+    start = terragrunt.engine_command_at(world, unit)
+    if start is None or terragrunt.tf_path_flag(world) or units.own_tf_path(world):
+        return []
+    if not world.is_file(context.shims.dispatcher):
+        return []
+    version = of_terragrunt.choice.version if of_terragrunt.choice else None
+    below = seen.World({**world.environ, **variables(context, version)}, world.arguments[start:])
+    question = _question(Context(below, context.store.root, context.shims), None)
+    answer = ask(question.replace(directory=unit, is_dispatched=True))
+    return [_Report(answer.tool, answer, None, "")] if answer.tool else []
 
 
 def _shadow(context: Context, tool: Tool) -> str:

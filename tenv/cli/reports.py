@@ -126,6 +126,9 @@ def detect(
         )
     if install is None:
         install = answer.may_install and settings.auto_install(world)
+    elif install:  # what is asked for, and not what stands in for it
+        choice = versions.choose(context, tool, answer.directory)
+        demand = choice.demand
     force_remote = force_remote or settings.force_remote(world)
     if (force_remote or (install and not choice.binary)) and not demand.request.is_system:
         from tenv.cli import downloads
@@ -142,7 +145,7 @@ def detect(
 
 def _names_a_version(demand: Demand) -> bool:
     """As in the Go tenv, Terragrunt's constraints count as naming one; a module's do not."""
-    if demand.otherwise:  # nor does the state
+    if demand.writer and demand.otherwise:  # nor does the state
         return _names_a_version(demand.otherwise)
     if demand.source == sources.CONSTRAINTS and demand.tool.is_engine:
         return any(each.name == "terraform_version_constraint" for each in demand.requirements)

@@ -44,7 +44,9 @@ class Command:
 
     @property
     def writes_state(self) -> bool:
-        return (self.name in _WRITES_STATE or self.migrates_state) and not self.is_harmless
+        if not (self.name in _WRITES_STATE or self.migrates_state) or self.is_harmless:
+            return False
+        return not (self.word == "state" and self.has_switch("dry-run"))
 
     @property
     def migrates_state(self) -> bool:
@@ -64,11 +66,11 @@ class Command:
         found = (self._world.position_of(flag) for flag in _HELP)
         return any(index is not None and (end is None or index < end) for index in found)
 
-    def has_switch(self, name: str) -> bool:
+    def has_switch(self, name: str, *, default: bool = False) -> bool:
         """Whether a flag such as `-destroy` is on. Variables give flags too, and the last wins."""
         world = self._world
         found = sorted(world.arguments_with(f"-{name}") + world.arguments_with(f"--{name}"))
-        is_on = False
+        is_on = default
         for word in self._added_words(name) + [world.arguments[index] for index in found]:
             flag, has_value, value = word.partition("=")
             if flag in (f"-{name}", f"--{name}"):

@@ -87,9 +87,8 @@ class Demand(Range):
     # For a directory that is under a lock, but has no entry in it.
     borrowed_as: str = ""  # why another root's version serves
     doubt: str = ""  # why that is not certain enough to write state with
-    # Where the local state or a saved plan asks.
-    writer: Writer | None = None
-    otherwise: Demand | None = None  # what is asked for without it
+    writer: Writer | None = None  # where the local state or a saved plan asks
+    otherwise: Demand | None = None  # what is asked for without that, or without borrowing
 
     @property
     def is_fixed(self) -> bool:
@@ -110,6 +109,8 @@ class Demand(Range):
     def reason(self) -> str:
         if self.source == NEWEST and self.tool.is_companion:
             return "nothing asks for a version, so the one on PATH runs, or the newest installed"
+        if self.source == NEWEST and self.near:
+            return f"nothing asks for a version, so the installed one nearest to {self.near} runs"
         if self.source == NEWEST:
             return "nothing asks for a version, so the newest installed one runs"
         if self.writer:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from tenv.project import lockfile, tree
 from tenv.resolve import arguments, units
-from tenv.tools import Tool
+from tenv.tools import OPENTOFU, Tool
 from tenv.world import World
 
 
@@ -26,6 +28,12 @@ def work_directory(world: World, tool: Tool) -> str:
     if tool.tidies_paths:
         return tree.place(world, tree.spelled(world, stated))
     return tree.current(world, stated)
+
+
+def has_local_states(world: World) -> bool:
+    """A quick look where the engine works, before the readers of state are loaded."""
+    state = os.path.join(work_directory(world, OPENTOFU), "terraform.tfstate")
+    return world.is_file(state) or bool(world.names(f"{state}.d"))
 
 
 def owner_of(world: World, directory: str) -> str:

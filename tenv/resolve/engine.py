@@ -10,7 +10,7 @@ from tenv.project.pins import Pin, pins_seen_from
 from tenv.project.text import Origin
 from tenv.resolve import directories, units
 from tenv.resolve.context import Context
-from tenv.tools import ENGINES, Tool, find_engine
+from tenv.tools import ENGINES, OPENTOFU, Tool, find_engine
 from tenv.world import World
 
 
@@ -109,15 +109,31 @@ def declared(
     if choice := _from_variable(world) or _under_terragrunt(world, directory, strict):
         return choice
     found = nearest_declarations(world, directory)
-    if len(found) == 1:
-        return found[0]
     if not use_lock:
-        return None
+        return found[0] if len(found) == 1 else None
     entries = ((engine, lockfile.entries_for(world, engine, directory)) for engine in ENGINES)
     locked = [EngineChoice(engine, origin) for engine, its in entries for origin in its.values()]
+    if len(found) == 1:
+        is_contradicted = len(locked) == 1 and locked[0].engine is not found[0].engine
+        if is_contradicted and context.personal and found[0].origin:
+            from tenv.resolve import overlooked
+
+            if overlooked.file_was_overlooked(world, directory, found[0].origin.name):
+                return locked[0]
+        return found[0]
     if not locked and not found and context.personal:
-        return only_locked_engine(world, directory)
+        borrowed = only_locked_engine(world, directory)
+        if borrowed and (borrowed.engine is OPENTOFU or not _has_tofu_files(world, directory)):
+            return borrowed
     return locked[0] if len(locked) == 1 else None
+
+
+def _has_tofu_files(world: World, directory: str) -> bool:
+    """With no twin, so that Terraform would not see the whole module."""
+    from tenv.project import modules
+
+    names = world.once(modules.file_names, directory)
+    return any(twin not in names for twin in filter(None, map(modules.tf_twin, names)))
 
 
 def only_locked_engine(world: World, directory: str) -> EngineChoice | None:

@@ -63,13 +63,16 @@ def _is_ci(world: World) -> bool:
 
 def skipped_pins(call: Call, choice: Choice) -> Warnings:
     faults = choice.demand.skipped_pins
-    if faults and (call.writes_state if call.command else _passes_on_a_write(call.context.world)):
+    if faults and _leads_to_a_write(call):
         raise faults[0]
     return [str(fault) for fault in faults]
 
 
-def _passes_on_a_write(world: World) -> bool:
-    """As in `terragrunt run --all apply`."""
+def _leads_to_a_write(call: Call) -> bool:
+    """Also where the tool passes the command on, as in `terragrunt run --all apply`."""
+    if call.command:
+        return call.writes_state
+    world = call.context.world
     return any(world.position_of(word) is not None for word in ("apply", "destroy", "import"))
 
 
@@ -95,12 +98,19 @@ def allowed_version(call: Call, choice: Choice) -> None:
 
 
 def certain_version(call: Call, choice: Choice) -> None:
-    if call.command and choice.demand.doubt and call.writes_state:
-        raise TenvError(
-            f"`{call.command.name}` is refused, since {call.directory} has no entry in tenv.lock "
-            f"and {choice.demand.doubt}",
-            f"run `tenv lock`, or pin a version with `tenv {call.tool.command} use -w VERSION`",
-        )
+    if not (call.command and choice.demand.doubt and call.writes_state):
+        return
+    from tenv.resolve.unlisted import has_roots_below
+
+    only = f"tenv lock --only {shell_word(call.directory)}"
+    next_step = f"run `tenv lock`, or `{only}` if that leaves it out"
+    if not has_roots_below(call.context.world, call.directory):  # which a pin here would move
+        next_step += f", or pin a version with `{call.cd}tenv {call.tool.command} use -w VERSION`"
+    raise TenvError(
+        f"`{call.command.name}` is refused, since {call.directory} has no entry in tenv.lock "
+        f"and {choice.demand.doubt}",
+        next_step,
+    )
 
 
 def installed(call: Call, choice: Choice) -> None:
@@ -132,14 +142,14 @@ def unasked_version(call: Call, choice: Choice) -> Warnings:
             return None  # the state's own guards say more
         return [
             f"nothing asks for a version of {tool}, so the newest installed, {choice.version}, "
-            f"may write this state; pin one with `tenv {tool.command} use -w VERSION`"
+            f"may write this state; pin one with `{call.cd}tenv {tool.command} use -w VERSION`"
         ]
     return None
 
 
 def unread_constraints(call: Call, choice: Choice) -> Warnings:
     demand = choice.demand
-    return demand.unread if demand.unread and call.writes_state else None
+    return demand.unread if demand.unread and _leads_to_a_write(call) else None
 
 
 def unread_engine(call: Call) -> Warnings:

@@ -27,10 +27,10 @@ def judge(question: Question, directory: str) -> Answer:
     failure = None
     try:
         choice = versions.choose(context, tool, directory, question.request)
-        if choice.demand.writer and not choice.binary:
+        if choice.demand.otherwise and not choice.binary:
             from tenv.resolve.stand_ins import stand_in
 
-            choice = stand_in(call, choice)
+            choice = stand_in(call, choice, can_fetch=question.can_fetch)
         answer = answer.replace(choice=choice, program=choice.binary)
     except TenvError as error:
         failure = error  # a refusal of the command itself is the more useful one
@@ -48,7 +48,7 @@ def judge(question: Question, directory: str) -> Answer:
 
             for choice_guard in state_guards.OF_CHOICES:
                 warnings += choice_guard(call, choice) or ()
-            answer = answer.replace(backup=state_guards.backup(call, choice))
+            answer = answer.replace(backups=state_guards.backups(call, choice))
     except TenvError as refusal:
         answer = answer.replace(refusal=refusal)
     notices = answer.choice.demand.notices if answer.choice else ()

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from tenv.errors import NotInstalledError, TenvError
 from tenv.frozen import Frozen
+from tenv.messages import shell_word
+from tenv.resolve import directories, units
 from tenv.resolve.arguments import Command
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice
@@ -24,6 +26,7 @@ class Question(Frozen):
     has_command: bool = False  # whether the arguments are a whole command line, even if empty
     is_dispatched: bool = False
     wants_explanation: bool = False  # the shim does not pay for reading what lost
+    can_fetch: bool = True  # false once auto-install has failed to get a state's writer
     read_remote: RemoteReader | None = None  # for state_guard; without it no socket is opened
 
 
@@ -39,7 +42,23 @@ class Call(Frozen):
 
     @property
     def writes_state(self) -> bool:
-        return bool(self.command and self.command.writes_state)
+        command, world = self.command, self.context.world
+        if command is None or command.writes_state:
+            return command is not None
+        if command.name != "init" or not directories.has_local_states(world):
+            return False
+        from tenv.resolve.states import moves_to_first_backend
+
+        return moves_to_first_backend(world, self.directory, self.tool)
+
+    @property
+    def cd(self) -> str:
+        """To start our advice with: under Terragrunt or -chdir, the user's shell is elsewhere."""
+        world = self.context.world
+        is_there = world.real_path(self.directory) == world.working_directory()
+        if is_there and not units.is_under_terragrunt(world):
+            return ""
+        return f"cd {shell_word(self.directory)} && "
 
 
 class Backup(Frozen):
@@ -61,7 +80,7 @@ class Answer(Frozen):
     warnings: tuple[str, ...] = ()
     refusal: TenvError | None = None
     may_install: bool = False  # whether auto-install may fetch what the choice demands
-    backup: Backup | None = None
+    backups: tuple[Backup, ...] = ()
     explanation: Explanation | None = None
 
     @property

@@ -1,4 +1,4 @@
-"""What runs while the state's writer, or the plan's maker, is not installed."""
+"""What runs while a state's writer, a plan's maker or a borrowed version is not installed."""
 
 from __future__ import annotations
 
@@ -10,9 +10,12 @@ from tenv.resolve.demand import Choice
 from tenv.resolve.question import Call
 
 
-def stand_in(call: Call, choice: Choice) -> Choice:
+def stand_in(call: Call, choice: Choice, *, can_fetch: bool) -> Choice:
     """The choice itself where nothing may stand in."""
-    if _will_be_installed(call):
+    is_harmless = bool(call.command and call.command.is_harmless)
+    if choice.demand.borrowed_as and not is_harmless:
+        return choice
+    if can_fetch and not is_harmless and _will_be_installed(call.context):
         return choice
     if call.writes_state:
         return _patch(call.context, choice) or choice
@@ -39,8 +42,6 @@ def _patch(context: Context, choice: Choice) -> Choice | None:
     return found if found.binary else None
 
 
-def _will_be_installed(call: Call) -> bool:
-    world, command = call.context.world, call.command
-    if command is None or not command.is_given or command.is_harmless:
-        return False
+def _will_be_installed(context: Context) -> bool:
+    world = context.world
     return settings.auto_install(world) and not settings.switch(world, "TENV_OFFLINE")

@@ -6,7 +6,8 @@ from tenv.project.writers import Writer
 from tenv.request import Request
 from tenv.resolve import demand as sources
 from tenv.resolve import states
-from tenv.resolve.demand import Demand, can_hold
+from tenv.resolve.arguments import engine_command
+from tenv.resolve.demand import Demand
 from tenv.version import Version
 from tenv.world import World
 
@@ -14,12 +15,11 @@ from tenv.world import World
 def followed(world: World, demand: Demand) -> Demand:
     """For an engine's demand that no variable, pin or lock made exact."""
     is_open = demand.source in (sources.NEWEST, sources.CONSTRAINTS)
-    writer = states.local_writer(world, demand.directory, demand.tool) if is_open else None
-    if writer and writer.engine in (None, demand.tool):
-        if _allows(demand, writer.version):
-            demand = _asked_by(demand, sources.STATE, writer)
-        elif can_hold(patches_of(writer.version), (*demand.requirements, *demand.policy)):
-            demand = demand.replace(near=writer.version)
+    writer = _writer(world, demand) if is_open else None
+    if writer and writer.engine in (None, demand.tool) and _allows(demand, writer.version):
+        demand = _asked_by(demand, sources.STATE, writer)
+    elif writer:  # the state has to move, but no further than it must
+        demand = demand.replace(near=writer.version)
 
     maker = states.plan_maker(world, demand.directory)
     if maker is None or maker.engine not in (None, demand.tool) or demand.request.is_system:
@@ -28,6 +28,15 @@ def followed(world: World, demand: Demand) -> Demand:
     if _allows(demand, maker.version) and (not is_bound or demand.admits(maker.version)):
         return _asked_by(demand, sources.PLAN, maker)
     return demand
+
+
+def _writer(world: World, demand: Demand) -> Writer | None:
+    """A migration may have only other workspaces to go by."""
+    found = states.local_writer(world, demand.directory, demand.tool)
+    if found is None and world.once(engine_command).name == "init":
+        others = states.other_writers(world, demand.directory, demand.tool)
+        return max(others, key=lambda writer: writer.version, default=None)
+    return found
 
 
 def patches_of(version: Version) -> Request:

@@ -83,14 +83,14 @@ def state_guard(call: Call, choice: Choice) -> list[str]:
     reading = states.read(world, call.directory, call.read_remote, call.tool)
     if reading.condition == writers.ERROR and (error := reading.error):
         raise TenvError(f"{refused}: {error.problem}", f"{error.next_step}, or {way_past}")
-    if writer := reading.writer:
+    others = states.other_writers(world, call.directory, call.tool)
+    for writer in filter(None, [reading.writer, *others]):
         if objection := _objection(call, choice, writer):
             problem, next_step = objection
             raise TenvError(
                 f"{refused}: {writer} wrote {writer.origin}, and {_running(choice)} {problem}",
                 f"{next_step}, or {way_past} to go on regardless",
             )
-        return []
     notice = {
         writers.UNSUPPORTED: f"does not check this state, since {reading.error}",
         writers.NOT_READ: f"will first read the state from the {reading.backend} backend",
@@ -101,23 +101,28 @@ def state_guard(call: Call, choice: Choice) -> list[str]:
 
 
 def announcement(call: Call, choice: Choice) -> list[str]:
-    writer = _local_writer(call)
-    copy = backup(call, choice)
-    if writer is None or copy is None:
-        return []
     return [
         f"{writer} wrote {writer.origin}, and {_running(choice)} will now write it; "
-        f"the old state is kept as {os.path.basename(copy.copy)}"
+        f"the old state is kept as {os.path.basename(_backup(writer).copy)}"
+        for writer in _overwritten(call, choice)
     ]
 
 
-def backup(call: Call, choice: Choice) -> Backup | None:
-    """Where another binary is about to write the local state."""
+def backups(call: Call, choice: Choice) -> tuple[Backup, ...]:
+    return tuple(map(_backup, _overwritten(call, choice)))
+
+
+def _overwritten(call: Call, choice: Choice) -> list[Writer]:
+    """The writers of the local states that another binary is about to write."""
     world = call.context.world
-    writer = _local_writer(call)
-    if writer is None or _is_same(writer, choice):
-        return None
-    world.repeatable = False  # the native launcher makes no copy
+    found = [_local_writer(call), *states.other_writers(world, call.directory, call.tool)]
+    changed = [writer for writer in found if writer and not _is_same(writer, choice)]
+    if changed:
+        world.repeatable = False  # the native launcher makes no copy
+    return changed
+
+
+def _backup(writer: Writer) -> Backup:
     state = writer.origin.name
     first = copy = f"{state}.{writer.version}.backup"
     number = 1
@@ -215,20 +220,11 @@ def _run_with(call: Call, writer: Writer, arguments: str) -> str:
     if units.is_under_terragrunt(call.context.world):
         return _pin(call, tool, writer.version)
     prefix = "" if tool is call.tool else f"TENV_ENGINE={tool.name} "
-    return f"run `{_cd(call)}{prefix}tenv {tool.command} exec {writer.version} -- {arguments}`"
+    return f"run `{call.cd}{prefix}tenv {tool.command} exec {writer.version} -- {arguments}`"
 
 
 def _pin(call: Call, tool: Tool, version: Version | None) -> str:
-    return f"pin {tool} {version} with `{_cd(call)}tenv {tool.command} use -w {version}`"
-
-
-def _cd(call: Call) -> str:
-    """Under Terragrunt or -chdir, the user's shell is somewhere else."""
-    world = call.context.world
-    is_there = world.real_path(call.directory) == world.working_directory()
-    if is_there and not units.is_under_terragrunt(world):
-        return ""
-    return f"cd {shell_word(call.directory)} && "
+    return f"pin {tool} {version} with `{call.cd}tenv {tool.command} use -w {version}`"
 
 
 # They come after the guards of every call, so the binary is installed.

@@ -40,7 +40,7 @@ def locate(world: World, root: str, engine: Tool) -> Location:
     command = world.once(engine_command)
     directory, unit = world.once(_working_directory, root)
     backend = backends.recorded(world, directory)
-    if backend is None and command.migrates_state:  # which is from the file to the new backend
+    if backend is None and _migrates(world, root, engine):  # from the file to the new backend
         backend = backends.default(directory)
     backend = backend or _configured(world, engine, directory, unit)
     backend = backend or backends.default(directory)
@@ -51,6 +51,60 @@ def locate(world: World, root: str, engine: Tool) -> Location:
     if backend.kind == LOCAL:
         return location.replace(path=backends.local_path(backend, directory, location.workspace))
     return location
+
+
+def moves_to_first_backend(world: World, root: str, engine: Tool) -> bool:
+    """Whether a plain `init` will offer to move local state into a backend that was just added."""
+    return world.once(_moves_to_first_backend, root, engine)
+
+
+def _moves_to_first_backend(world: World, root: str, engine: Tool) -> bool:
+    command = world.once(engine_command)
+    if command.name != "init" or command.is_harmless:
+        return False
+    if not command.has_switch("backend", default=True):
+        return False
+    try:
+        directory, unit = world.once(_working_directory, root)
+        local = backends.default(directory)
+        if backends.recorded(world, directory) or not _in_workspaces(world, local, directory):
+            return False
+        return _configured(world, engine, directory, unit) is not None
+    except TenvError:
+        return False
+
+
+def _migrates(world: World, root: str, engine: Tool) -> bool:
+    return world.once(engine_command).migrates_state or moves_to_first_backend(world, root, engine)
+
+
+def _in_workspaces(world: World, backend: Backend, directory: str) -> list[Writer]:
+    """The writers of all the states of a local backend."""
+    folder = os.path.dirname(os.path.dirname(backends.local_path(backend, directory, "any")))
+    names = [backends.DEFAULT_WORKSPACE, *world.names(folder)]
+    return _writers_of(world, [backends.local_path(backend, directory, name) for name in names])
+
+
+def _writers_of(world: World, paths: list[str]) -> list[Writer]:
+    readings = (world.once(state_file.read, os.path.normpath(path)) for path in paths)
+    return [reading.writer for reading in readings if reading.writer]
+
+
+def other_writers(world: World, root: str, engine: Tool) -> list[Writer]:
+    """Of the further local states that the command writes: `-state-out`, or all workspaces."""
+    command = world.once(engine_command)
+    try:
+        directory, _ = world.once(_working_directory, root)
+        if named := command.flag("state-out"):
+            return _writers_of(world, [os.path.join(directory, named)])
+        if not _migrates(world, root, engine):
+            return []
+        location = locate(world, root, engine)
+        found = _in_workspaces(world, location.backend, directory) if location.path else []
+    except TenvError:
+        return []
+    own = os.path.normpath(location.path)
+    return [writer for writer in found if writer.origin.name != own]
 
 
 def read(

@@ -103,17 +103,23 @@ def _refuse_two_answers(context: Context, directory: str, config_file: str) -> N
         )
 
 
-def _refuse_early(context: Context, directory: str) -> None:
-    """Where one unit is run, say plainly what the dispatcher would say through Terragrunt."""
-    world = context.world
+def engine_command_at(world: World, directory: str) -> int | None:
+    """The index of the engine's subcommand, where the command line runs one in this one unit."""
     start = 0
     if world.position_of("run") == 0:
         start = (world.position_of("--") or 0) + 1
     if world.argument_is_option(start) or not units.unit_file(world, directory):
-        return
+        return None
     if not any(world.position_of(word) == start for word in ENGINE_COMMANDS):
-        return
-    if units.runs_many_units(world):
+        return None
+    return None if units.runs_many_units(world) else start
+
+
+def _refuse_early(context: Context, directory: str) -> None:
+    """Where one unit is run, say plainly what the dispatcher would say through Terragrunt."""
+    world = context.world
+    start = engine_command_at(world, directory)
+    if start is None:
         return
     command = arguments.Command(world, start)
     guards.check_ci_only(world, directory, command)

@@ -37,7 +37,9 @@ def within_lock(context: Context, demand: Demand) -> Demand:
         return demand.replace(near=max(locked, default=None), doubt=doubt)
 
     options = [f"{tool} {version}" for version in fitting] + _of_other_engine(context, lock, demand)
-    if len(fitting) == 1:
+    is_only = len(fitting) == 1
+    fitting = [version for version in fitting if context.store.has(tool, version)] or fitting
+    if is_only:
         version, root = fitting[0], locked[fitting[0]]
         role = f"has the only locked {tool} that fits"
     elif tool.is_engine and (callers := _callers(world, lock, tool, directory, fitting)):
@@ -52,8 +54,15 @@ def within_lock(context: Context, demand: Demand) -> Demand:
         request=Request(str(version)),
         origin=lock.origin(root),
         borrowed_as=role,
+        otherwise=demand.replace(near=version) if tool.is_engine else None,
         doubt=f"it could be any of {', '.join(options)}" if is_doubtful else "",
     )
+
+
+def has_roots_below(world: World, directory: str) -> bool:
+    lock, spelling = lockfile.governing(world, directory)
+    name = tree.relative(spelling, lock.directory) if lock else ""
+    return bool(lock) and any(name in world.once(_roots_below, lock, each) for each in ENGINES)
 
 
 def _binds_engine(world: World, lock: Lock, demand: Demand) -> bool:

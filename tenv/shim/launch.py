@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tenv import limits, messages, settings
-from tenv.errors import TenvError, require_libraries
+from tenv.errors import TenvError, VerificationError, require_libraries
 from tenv.frozen import Frozen
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
@@ -41,7 +41,13 @@ def launch_for(question: Question, installer: Installer | None = None) -> Launch
     if answer.choice and answer.may_install and _wants_install(context, answer.choice):
         require_libraries()
         assert installer
-        installer(context, answer.choice.demand)
+        try:
+            installer(context, answer.choice.demand)
+        except TenvError as error:
+            if isinstance(error, VerificationError) or not answer.choice.demand.writer:
+                raise
+            messages.warn(f"{answer.choice.demand.reason}, but {error.problem}")
+            question = question.replace(can_fetch=False)
         context = context.fresh()
         context.world.repeatable = False
         answer = ask(question.replace(context=context))

@@ -112,10 +112,10 @@ def _execute(start: Start, launch: Launch) -> NoReturn:
             prepared.prepare_plan(start.shim)
 
     messages.write(launch.stderr)
-    if launch.answer.backup:
+    for each in launch.answer.backups:
         from tenv.shim import backup
 
-        backup.make(launch.answer.backup)
+        backup.make(each)
     os.environ.update(launch.variables)
     try:
         if captures:

@@ -38,11 +38,26 @@ def test_with_several_a_write_is_refused_and_a_read_takes_the_nearest(box):
     box.write({"team/new/v.tf": ""})
     assert outcome(box, "terraform plan", cwd="b") == "terraform 1.5.7"
     assert outcome(box, "terraform plan", cwd="team/new") == "terraform 1.9.8"
-    assert outcome(box, "terraform state rm x", cwd="b") == (
+    assert outcome(box, "terraform state rm x", cwd="b").replace("'", "") == (
         "`state rm` is refused, since <project>/b has no entry in tenv.lock and it could be any of "
-        "Terraform 1.5.7, Terraform 1.9.8; run `tenv lock`, or pin a version with "
-        "`tenv tf use -w VERSION`"
+        "Terraform 1.5.7, Terraform 1.9.8; run `tenv lock`, or `tenv lock --only <project>/b` if "
+        "that leaves it out, or pin a version with `cd <project>/b && tenv tf use -w VERSION`"
     )
+    assert "use -w" not in outcome(box, "terraform apply", cwd="team")  # it would move team/c
+
+
+def test_a_read_prefers_an_installed_entry_and_fmt_needs_none(box):
+    box.write({"tenv.lock": lock_text(a="terraform 1.7.5", team__c="terraform 1.9.8")})
+    assert outcome(box, "terraform validate", cwd="b") == "terraform 1.9.8"
+    box.write({"tenv.lock": lock_text(a="terraform 1.7.5")})
+    assert "1.7.5 is not installed" in outcome(box, "terraform validate", cwd="b")
+    assert outcome(box, "terraform fmt", cwd="b") == "terraform 1.9.8"
+
+
+def test_a_lock_of_terraform_does_not_hide_a_directory_s_tofu_files(box):
+    box.write({"tenv.lock": lock_text(a="terraform 1.5.7"), "b/main.tofu": ""})
+    assert outcome(box, "tf plan", cwd="b") == "tofu 1.11.5"
+    assert "no OpenTofu that it locks fits here" in outcome(box, "tf apply", cwd="b")
 
 
 def test_a_module_takes_the_version_of_its_callers(box):
@@ -97,6 +112,11 @@ def test_it_is_a_default_there_while_one_inside_the_repository_is_a_pin(box):
     [
         ({".config/mise.toml": '[tools]\nterraform = "1.5.7"'}, "1.9.8"),
         ({".terraform-version": ">= 1.5", "mise.toml": '[tools]\nterraform = "1.5.7"'}, "1.9.8"),
+        (
+            {".tool-versions": "terraform 1.9.8", "mise.toml": '[tools]\nterraform = "1.5.7"'},
+            "1.9.8",
+        ),
+        ({".tool-versions": "terraform 1.9.8", ".terraform-version": "1.5.7"}, "1.5.7"),
         ({"mise.toml": '[tools]\nterraform = "1.5.7"'}, "1.5.7"),
         ({"mise.local.toml": '[tools]\nterraform = "1.5.7"'}, "1.5.7"),
     ],
@@ -119,3 +139,11 @@ def test_a_borrowed_version_does_not_move_a_state_to_another_minor_or_engine(box
         assert "run `tenv lock` to lock the writer" in outcome(box, "terraform apply", cwd="b")
     box.write({"b/terraform.tfstate": state("1.9.7", "terraform")})
     assert outcome(box, "terraform apply", cwd="b") == "terraform 1.9.8"
+
+
+def test_nor_does_such_a_pin_change_the_engine(box):
+    box.write({"tenv.lock": "# Written by `tenv lock`.\n" + lock_text(b="terraform 1.9.8")})
+    box.write({"b/.config/mise.toml": '[tools]\nopentofu = "1.9.1"'})
+    assert outcome(box, "tf apply", cwd="b") == "terraform 1.9.8"
+    box.write({"b/.opentofu-version": "1.9.1"})
+    assert outcome(box, "tf apply", cwd="b") == "tofu 1.9.1"
