@@ -254,3 +254,26 @@ def test_atmos_s_constraint(box, name):
     box.run("atmos").refused(f"{name}:3: version.constraint is not a mapping")
     box.write({name: "version:\n  constraint: [\n"})
     box.run("atmos").refused(f"{name}:3: not valid YAML")
+
+
+def test_a_fetched_module_shows_in_why_and_never_moves_the_lock(box, site):
+    site.publish("terraform", "1.5.7")
+    site.publish("terraform", "1.10.5")
+    entry = {"Key": "m", "Source": "registry.terraform.io/a/b/c", "Dir": ".terraform/modules/m"}
+    box.write(
+        {
+            "tenv.toml": 'engine = "terraform"',
+            "main.tf": requires(">= 1.5") + 'module "m" { source = "a/b/c" }',
+            ".terraform/modules/modules.json": json.dumps({"Modules": [entry]}),
+            ".terraform/modules/m/v.tf": requires("< 1.6"),
+        }
+    )
+    assert box.version_of("terraform") == "Terraform v1.5.7"
+    assert '"< 1.6" at .terraform/modules/m/v.tf:2' in box.tenv("why").ok().out
+    box.tenv("lock").ok()
+    assert 'terraform = "1.10.5"' in box.read("tenv.lock")
+    box.tenv("check").ok()
+
+    (box.project / "tenv.lock").unlink()
+    box.write({".terraform/modules/modules.json": "{"})
+    assert "modules.json is damaged" in box.run("terraform", "plan").ok().err

@@ -11,7 +11,7 @@ from support.binaries import posix_only, real, stand_in
 
 from tenv.project import documents
 from tenv.project.hcl import UnknownValueError
-from tenv.project.hcl_values import EvaluationError, Incomplete, Loose, Table, as_text
+from tenv.project.hcl_values import Incomplete, Loose, Table, as_text
 from tenv.project.terragrunt_scope import Evaluation, TerragruntScope
 from tenv.world import World
 
@@ -85,13 +85,11 @@ def test_a_value_is_terragrunt_s_or_there_is_none(bare, version, seed):
     wrong = []
     for index, (text, lazy, strict) in enumerate(cases):
         theirs = results[f"e{index}"]
-        if not isinstance(strict, UnknownValueError) and not agrees(strict, theirs):
+        # Outside `try`, an error stops Terragrunt before any engine runs. "" is its own unknown.
+        is_moot = theirs in (FAILED, "") or type(lazy) is UnknownValueError
+        if not (isinstance(strict, UnknownValueError) or agrees(strict, theirs)):
             wrong.append((text, strict, theirs))
-        # Outside `try`, an error stops Terragrunt before any engine runs.
-        elif theirs != FAILED and not (
-            type(lazy) is UnknownValueError
-            or (not isinstance(lazy, EvaluationError) and agrees(lazy, theirs[0]))
-        ):
+        elif not (is_moot or agrees([lazy], theirs)):
             wrong.append((text, lazy, theirs))
     assert not wrong, "\n".join(map(repr, sorted(wrong, key=lambda case: len(case[0]))[:12]))
     assert counts["value"] > BATCH / 2 and counts[FAILED] > BATCH / 10, counts

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 
-from tenv import limits
 from tenv.errors import TenvError
 from tenv.project import modules
 from tenv.project.hcl import Attribute, UnknownValueError
@@ -21,8 +20,11 @@ _PREFIXES = ("git::", "https://", "ssh://", "registry.terraform.io/", "registry.
 def requirements(world: World, engine: Tool, directory: str, manifest: str) -> Requirements:
     """Those of the modules that the configuration still calls, in the version that it asks for."""
     found = Requirements()
+    entries = _entries(world, manifest)
+    if entries is None:
+        found.unknown.append(f"{manifest} is damaged, so the modules in it were not read")
     current = {"": (directory, False)}  # by key: its directory, and whether `init` fetched it
-    for entry in sorted(_entries(world, manifest), key=lambda entry: entry["Key"].count(".")):
+    for entry in sorted(entries or (), key=lambda entry: entry["Key"].count(".")):
         parent_key, _, label = entry["Key"].rpartition(".")
         if not label or parent_key not in current:
             continue
@@ -42,14 +44,13 @@ def requirements(world: World, engine: Tool, directory: str, manifest: str) -> R
     return found
 
 
-def _entries(world: World, manifest: str) -> list[dict[str, str]]:
-    """None from a damaged file, which the engine reports."""
+def _entries(world: World, manifest: str) -> list[dict[str, str]] | None:
     try:
-        entries = json.loads(world.read_existing(manifest, 16 * limits.MIB))["Modules"]
+        entries = json.loads(world.read_existing(manifest))["Modules"] or ()
         names = ("Key", "Source", "Dir", "Version")
         return [{name: str(entry.get(name, "")) for name in names} for entry in entries]
     except (TenvError, ValueError, RecursionError, LookupError, TypeError, AttributeError):
-        return []
+        return None
 
 
 def _is_current(entry: dict[str, str], call: dict[str, Attribute]) -> bool:

@@ -10,7 +10,7 @@ import re
 
 from tenv import limits
 from tenv.project.hcl import UnknownValueError
-from tenv.project.hcl_values import Budget, EvaluationError, check_length, table_of
+from tenv.project.hcl_values import Budget, EvaluationError, NestedList, check_length, table_of
 
 _ATTEMPTS_A_STEP = 200
 _ESCAPE = r"\\[dwDWnrt]|\\[^\w\s]"
@@ -90,7 +90,8 @@ def find(budget: Budget, pattern: str, text: str) -> object:
 
 def find_all(budget: Budget, pattern: str, text: str) -> list[object]:
     compiled = _compiled(budget, pattern, text)
-    return [_captured(match) for match in _matches(compiled, text)]
+    found = [_captured(match) for match in _matches(compiled, text)]
+    return NestedList(found) if compiled.groups else found
 
 
 def replace(budget: Budget, pattern: str, text: str, replacement: str) -> str:

@@ -307,8 +307,10 @@ class _Parser:
     def _heredoc(self) -> Node:
         is_indented = self._take_here("-")
         marker = self._name()
-        if not (marker and (self._take_here("\n") or self._take_here("\r\n"))):
+        end = self._line_end()
+        if not marker or self._text[self._at : end].strip() or end == len(self._text):
             _give_up()
+        self._at = end + 1
         pieces = self.pieces(marker)
         return Template(_parts(_without_indent(pieces) if is_indented else pieces))
 

@@ -63,6 +63,10 @@ class Incomplete(Frozen):
     reason: str
 
 
+class NestedList(list[object]):
+    """A list of collections, which is no list of strings even when it is empty."""
+
+
 class Table:
     """An object whose members are worked out when they are asked for."""
 
@@ -239,6 +243,8 @@ def as_list(value: object) -> list[object]:
 
 
 def as_texts(value: object) -> list[str]:
+    if isinstance(value, NestedList):
+        raise UnknownValueError("it takes a list of collections for one of strings")
     if None in as_list(value):  # functions differ on it, and so do their versions
         raise UnknownValueError("it has a null in a list of strings")
     return [as_text(item) for item in as_list(value)]
