@@ -69,12 +69,14 @@ class EngineFinder:
         world = self._evidence.context.world
         with suppress(TenvError):
             unit = units.unit_in(world, root)
+            if not (unit and unit.unread_includes):
+                return None
             declared = engine.nearest_declarations(world, root)
-            is_broken = unit and unit.unread_includes and len(declared) == 1
-            if is_broken and (declared[0].engine is OPENTOFU or not self._points_to_opentofu()):
-                return self._evidence.found(
-                    declared[0].engine, None, sources.PIN, declared[0].origin
-                )
+            if len(declared) != 1:
+                return None
+            tool, origin = declared[0].engine, declared[0].origin
+            if tool is OPENTOFU or not self._points_to_opentofu():
+                return self._evidence.found(tool, None, sources.PIN, origin)
         return None
 
     def _by_atlantis(self, root: str) -> Found | None:
