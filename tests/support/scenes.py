@@ -1,10 +1,8 @@
-"""The machines and repositories in which the manual's examples start. Each is at ~/infra."""
-
-import sys
+"""The machines and repositories in which the manual's examples start."""
 
 from support import states
 from support.binaries import TITLES, python_program
-from support.box import TENV, requires
+from support.box import requires
 from support.estates import calls
 from support.site import HERE
 
@@ -55,12 +53,8 @@ def _program(tool, version):
 
 def empty(box, site):
     """tenv is set up, and nothing is installed."""
-    box.project = box.home / "infra"
-    box.project.mkdir()
     box.git("init", "-q", "-b", "main")
     box.write({".gitconfig": "[user]\nname = Test\nemail = test@example.invalid\n"}, box.home)
-    box.put_on_path("tenv", TENV)
-    box.put_on_path("python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     for tool, versions in RELEASES.items():
         for version in versions:
             platforms = sorted({HERE, "linux_amd64", "darwin_arm64"})
