@@ -31,7 +31,7 @@ def test_the_format_with_every_platform_s_hash_and_no_download(box, site):
     box.write({"b c/main.tf": "", "a/main.tf": "", ".opentofu-version": "1.9.1"})
     assert box.tenv("lock") == (
         0,
-        "TOOL  VERSION  ROOTS  REASON\ntofu  1.9.1    2      pinned by .opentofu-version:1\n  a, b c\n",
+        "TOOL  VERSION  ROOTS   REASON\ntofu  1.9.1    a, b c  pinned by .opentofu-version:1\n",
         "tenv: <project>/tenv.lock is written, with 2 roots\n",
     )
     windows, darwin = (hashlib.sha256(each.read_bytes()).hexdigest() for each in release.assets)
@@ -57,8 +57,8 @@ format = 1
 
 def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     result = repository.tenv("lock").ok()
-    assert "1.5.7    2      from its neighbours\n  live/a, plain\n" in result.out
-    assert "1.9.1    1      the newest release that is allowed\n  tofu\n" in result.out
+    assert "1.5.7    live/a, plain  from its neighbours\n" in result.out
+    assert "1.9.1    tofu           the newest release that is allowed\n" in result.out
     assert "back up state first" in result.err
     assert "back up state" in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()

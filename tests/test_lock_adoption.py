@@ -32,19 +32,17 @@ def team(box, site):
 
 def test_each_root_gets_what_it_runs_today(team):
     team.write({".github/workflows/apply.yml": WORKFLOW, "c/terraform.tfstate": state("1.5.7")})
-    team.write({f"{n}/main.tf": "" for n in "de"})
-    team.write({f"{n}/.terraform-version": "1.9.8" for n in "de"})
+    team.write({f"{n}/main.tf": "" for n in "defghijk"})
+    team.write({f"{n}/.terraform-version": "1.9.8" for n in "defghijk"})
     result = team.tenv("lock").ok()
     assert result.out.splitlines() == [
-        "Terraform is the engine of 1 root, from its state",
-        "Terraform is the engine of 2 roots, from .github/workflows/apply.yml:4",
-        "TOOL       VERSION  ROOTS  REASON",
-        "terraform  1.5.7    1      from its state",
-        "  c",
-        "terraform  1.6.2    2      from .github/workflows/apply.yml:6",
-        "  a, b",
-        "terraform  1.9.8    2      pinned by .terraform-version:1 in each",
-        "  d, e",
+        "c uses Terraform, from its state",
+        "a, b use Terraform, from .github/workflows/apply.yml:4",
+        "TOOL       VERSION  ROOTS    REASON",
+        "terraform  1.5.7    c        from its state",
+        "terraform  1.6.2    a, b     from .github/workflows/apply.yml:6",
+        "terraform  1.9.8    8 roots  pinned by d/.terraform-version:1, and 7 more places",
+        "  d, e, f, g, h, i, j, k",
     ]
     assert "apply.yml:6 goes on installing Terraform 1.6.2, but c is locked to 1.5.7" in result.err
     team.tenv("check").ok()
@@ -178,7 +176,7 @@ def test_on_a_terminal_it_asks_and_keeps_within_80_columns(team):
     child = on_a_terminal("lock")
     child.expect("Which engine is used there today")
     child.send("Terraform\r")
-    child.expect("is the engine of 4 roots, from your answer")
+    child.expect("and 1 more use Terraform, from your answer")
     shown = scan + child.read()
     assert "back up state" in " ".join(shown.split())
     shown += on_a_terminal("scan").read()

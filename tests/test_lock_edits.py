@@ -196,6 +196,8 @@ def test_each_change_is_shown_and_takes_the_smallest_step(team):
     assert team.read("tenv.lock") == before
     assert team.tenv("lock", "--only", "a").ok().out == f"a: Terraform 1.5.7 -> 1.6.6: {step}\n"
     assert locked_versions(team) == OLD | {"a": "1.6.6"}
+    removal = "c: Terraform 1.5.7 is removed from the lock, since that directory no longer exists\n"
+    assert team.tenv("lock", "--only", "c").ok().out == removal
     team.tenv("lock", "--only", "nowhere").fails("there is no root in <project>/nowhere")
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import os
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from tenv import messages
 from tenv.cli import output
+from tenv.tools import ENGINES
 
 if TYPE_CHECKING:
     from tenv.fleet.locking.baseline import Baseline
@@ -18,6 +18,9 @@ if TYPE_CHECKING:
     from tenv.fleet.survey import Project
 
 BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
+
+_MOST_PLACES = 3
+_WIDEST_ROOTS = 20
 
 
 def report(start: Baseline, outcome: Outcome, *, dry_run: bool, as_json: bool) -> None:
@@ -40,8 +43,14 @@ def report(start: Baseline, outcome: Outcome, *, dry_run: bool, as_json: bool) -
 def show_moves(moves: list[Move], top: str = "") -> None:
     """With `top`, each line has its reason too, with the paths relative to that."""
     for move in moves:
-        reason = f": {output.shortened(move.reason, top)}" if top else ""
-        output.paragraph(f"{move}{reason}", hanging="    ")
+        text = str(move)
+        if top and move.new:
+            text += f": {move.reason}"
+        elif top:
+            text = (
+                f"{move.root}: {move.tool} {move.old} is removed from the lock, since {move.reason}"
+            )
+        output.paragraph(output.shortened(text, top) if top else text, hanging="    ")
     if any(move.is_downgrade and move.tool.is_engine for move in moves):
         messages.warn(
             "this is a downgrade: an older version may not read state that a newer one wrote"
@@ -57,14 +66,7 @@ def _fields(move: Move, project: Project) -> dict[str, object]:
 def _show(start: Baseline, outcome: Outcome) -> None:
     top = start.project.top
     before = start.old.roots if start.old else {}
-    by_engine = defaultdict(list)
-    for root, found in outcome.engines.items():
-        by_engine[found].append(root)
-    for (engine, where), roots in by_engine.items():
-        output.paragraph(
-            f"{engine} is the engine of {output.count(len(roots), 'root')}, from {where}"
-        )
-
+    _show_engines(outcome)
     new_names = {old: new for new, old in start.renamed.items()}
     additions, changes = [], []
     for move in outcome.moves:
@@ -83,28 +85,49 @@ def _show(start: Baseline, outcome: Outcome) -> None:
     show_moves(changes, top)
 
 
+def _show_engines(outcome: Outcome) -> None:
+    from tenv.fleet.locking import advice
+
+    for engine in ENGINES:
+        places = {root: where for root, (its, where) in outcome.engines.items() if its is engine}
+        for where, roots in _grouped(places).items():
+            verb = "uses" if len(roots) == 1 else "use"
+            output.paragraph(f"{advice.listed(roots)} {verb} {engine}, from {where}")
+
+
+def _grouped(reasons: dict[str, str]) -> dict[str, list[str]]:
+    """The roots by their reason. Many reasons that each end in a file's line count as one."""
+    groups = defaultdict(list)
+    for root, reason in reasons.items():
+        groups[reason].append(root)
+    placed = [reason for reason in groups if reason.rpartition(":")[2].isdigit()]
+    if len(placed) > _MOST_PLACES:
+        roots = [root for reason in placed for root in groups.pop(reason)]
+        groups[f"{placed[0]}, and {len(placed) - 1} more places"] = roots
+    return groups
+
+
 def _show_additions(moves: list[Move], top: str) -> None:
-    """A row for each version and source, and below it the roots."""
-    groups: dict[tuple[str, str, str], list[Move]] = defaultdict(list)
+    """A row for each version and reason. Roots that do not fit in it stand below."""
+    reasons: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for move in sorted(moves, key=lambda move: (move.tool.name, move.new)):
-        # Roots that each say it in a file of their own share a row.
-        own = output.shortened(move.reason, os.path.join(top, move.root))
-        groups[move.tool.name, str(move.new), own].append(move)
-    if not groups:
+        reasons[move.tool.name, str(move.new)][move.root] = output.shortened(move.reason, top)
+    if not reasons:
         return
-    rows = [("TOOL", "VERSION", "ROOTS", "REASON")]
-    for (name, version, reason), its in groups.items():
-        shown = its[0].reason
-        if any(move.reason != shown for move in its):
-            shown = f"{reason} in each"
-        rows.append((name, version, str(len(its)), output.shortened(shown, top)))
-    header, *laid_out = output.laid_out(rows)
-    for line in header:
-        output.line(line, "bold")
-    for lines, its in zip(laid_out, groups.values(), strict=True):
+    rows, below = [("TOOL", "VERSION", "ROOTS", "REASON")], [""]
+    for (name, version), its in reasons.items():
+        for reason, roots in _grouped(its).items():
+            names = ", ".join(roots)
+            fits = len(names) <= _WIDEST_ROOTS
+            rows.append(
+                (name, version, names if fits else output.count(len(roots), "root"), reason)
+            )
+            below.append("" if fits else names)
+    for row, lines, names in zip(rows, output.laid_out(rows), below, strict=True):
         for line in lines:
-            output.line(line)
-        output.paragraph(", ".join(move.root for move in its), "  ")
+            output.line(line, "bold" if row is rows[0] else "")
+        if names:
+            output.paragraph(names, "  ")
 
 
 def _warn_of_guesses(project: Project, outcome: Outcome) -> None:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet import sight, writer
 from tenv.fleet.roots import Tree, project_top
@@ -17,6 +18,8 @@ from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.engine import UndecidedEngineError
 from tenv.tools import ENGINES, ORCHESTRATORS, TERRAGRUNT, Tool
 from tenv.world import World
+
+_MOST_WARNINGS = 5
 
 
 @dataclass(frozen=True)
@@ -121,10 +124,15 @@ def _what_is_asked(world: World, use: Use) -> object:
     return [str(origin) for origin in (*origins, *entries)]
 
 
-def unread(uses: list[Use]) -> list[str]:
-    """What could have decided a version, had tenv understood it. Each is said once."""
+def warn_of_unread(uses: list[Use]) -> None:
+    """Of what could have decided a version, had tenv understood it."""
     demands = (use.demand for use in uses if use.demand)
-    return list(dict.fromkeys(text for demand in demands for text in demand.unread))
+    texts = list(dict.fromkeys(text for demand in demands for text in demand.unread))
+    shown = texts if messages.shows(messages.DEBUG) else texts[:_MOST_WARNINGS]
+    for text in shown:
+        messages.warn(text)
+    if more := len(texts) - len(shown):
+        messages.warn(f"{more} more could not be read; -v lists them")
 
 
 def commands(world: World, uses: list[Use]) -> list[Tool | None]:

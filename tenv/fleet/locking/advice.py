@@ -52,6 +52,8 @@ def _path(directory: str, here: str) -> str:
 
 def listed(names: Collection[str]) -> str:
     """A few of them, and how many more there are."""
-    shown = sorted(names)[:_LISTED_IN_FULL]
+    shown = [
+        "the top directory" if name == "." else name for name in sorted(names)[:_LISTED_IN_FULL]
+    ]
     more = len(names) - len(shown)
     return ", ".join(shown) + (f" and {more} more" if more else "")

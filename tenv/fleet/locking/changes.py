@@ -24,12 +24,12 @@ def between(start: Baseline, lock: Lock, picks: dict[tuple[str, Tool], Pick]) ->
             pick = picks.get((root, tool))
             if name in new:
                 reason = pick.reason if pick and pick.reason else _why_inherited(start, root)
-            elif root in new_names:
+            elif name in lock.roots.get(new_names.get(root, ""), ()):
                 reason = f"renamed to {new_names[root]}"
             elif pick:
                 reason = "the entry above it has that version"
             else:
-                reason = staleness.why_unneeded(start.project, root)
+                reason = staleness.why_unneeded(start.project, new_names.get(root, root))
             found.append(Move(root, tool, old.get(name), new.get(name), reason))
     return found
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet.locking import advice
-from tenv.fleet.survey import Project, Use, own_program, unread
+from tenv.fleet.survey import Project, Use, own_program, warn_of_unread
 from tenv.project import config, pins, tree
 from tenv.tools import COMPANIONS, TERRAGRUNT
 
@@ -16,8 +16,9 @@ from tenv.tools import COMPANIONS, TERRAGRUNT
 def give(project: Project, uses: list[Use]) -> None:
     demands = [use.demand for use in uses if use.demand]
     faults = dict.fromkeys(str(fault) for demand in demands for fault in demand.skipped_pins)
-    for warning in (*faults, *unread(uses)):
-        messages.warn(warning)
+    for fault in faults:
+        messages.warn(fault)
+    warn_of_unread(uses)
     _of_private_files(project, uses)
     _of_own_binaries(project, uses)
     _of_sight(project)
