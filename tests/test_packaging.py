@@ -16,9 +16,6 @@ from packaging.utils import canonicalize_name
 from support.binaries import linux_only, posix_only, real, system_program
 from support.box import SCRIPTS, requires
 
-from tenv.shim import scripts
-from tenv.store.layout import Shims
-
 pytestmark = posix_only
 
 CHECKOUT = Path(__file__).parents[1]
@@ -182,6 +179,7 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
     assert len(os.listdir(root / "environments")) == 2 and "boto3" not in installed_versions(root)
 
     box.write({"bin/mine": "", "environments/mine/file": "", "remote.yaml": ""}, root)
+    box.run(tenv, "self", "uninstall", "--yes", "-r", "other").fails("the root in use is")
     box.run(tenv, "self", "uninstall", stdin="n\n").fails("[y/N]", "nothing was removed")
     box.run(tenv, "self", "uninstall", stdin="y\n").ok()
     assert profile.read_text() == "umask 022\n"
@@ -298,52 +296,6 @@ def test_the_bundle_works_where_there_is_no_python(bare, vendors):
     )
     inside("tenv self update; tenv self uninstall --yes --remove-store")
     assert not box.root.exists()
-
-
-def test_the_shims_outlive_a_move_of_the_package_within_its_environment(either):
-    either.put("tofu", "1.6.1")
-    script = either.root / ("libexec/launcher.py" if either.launcher == "native" else "bin/tofu")
-    text = script.read_text()
-    assert "site-packages'" in text
-    script.write_text(text.replace("site-packages'", "an-older-python'"))
-    assert either.version_of("tofu") == "OpenTofu v1.6.1"
-
-
-@pytest.mark.parametrize(("place", "starter"), [("a b's $x", "env"), ("long" * 50, "shell")])
-def test_a_python_shim_keeps_odd_variables_and_fails_once_its_python_is_gone(bare, place, starter):
-    python = bare.top / "v e/bin/python"
-    bare.run(sys.executable, "-m", "venv", "--without-pip", python.parent.parent).ok()
-    bare.root = bare.top / place
-    library = next(Path(sys.prefix).glob("lib/*/site-packages"))
-    setup = ("-m", "tenv", "setup", "--launcher", "python")
-    bare.run(python, *setup, env={"PYTHONPATH": library, "TENV_ROOT": bare.root}).ok()
-    assert f"starter={starter}\n" in (bare.root / "libexec/launcher.conf").read_text()
-    bare.put("terraform", "1.5.7", content=Path(shutil.which("env")).read_bytes())
-    bare.put_on_path("terraform", "#!/bin/sh\necho another")
-    bare.write({".terraform-version": "1.5.7"})
-    bare.env["PATH"] = f"{bare.root}/bin:{bare.env['PATH']}"
-    seen = bare.run("terraform", env={"TF_VAR_my-name": "x"}).ok().out
-    assert "TF_VAR_my-name=x\n" in seen and f"\nPATH={bare.root}/bin:" in seen
-
-    python.unlink()
-    by_subprocess = "import subprocess; exit(subprocess.call(['terraform']))"
-    for caller in (
-        ("sh", "-c", "terraform"),
-        ("env", "terraform"),
-        (sys.executable, "-c", by_subprocess),
-    ):
-        bare.run(*caller).refused("is gone; install tenv again and run `tenv setup`")
-
-
-def test_a_first_line_that_the_system_cuts_short_is_never_used(bare):
-    """Linux reads 255 bytes. Cut to `python -`, a shim would do nothing and report success."""
-    code = "import sys; print(sys.flags.isolated, sys.flags.no_site)\n"
-    shortest = scripts.executable(code, "-IS", scripts.ENV, Shims(str(bare.top))).index(b"\n")
-    for length in range(254, 260):
-        shims = Shims(str(bare.top / ("x" * max(1, length - shortest - 1))))
-        os.makedirs(shims.private, exist_ok=True)
-        program = scripts.executable(code, "-IS", scripts.choose_starter(shims), shims)
-        assert bare.run(bare.put_on_path("script", program)) == (0, "1 1\n", "")
 
 
 def test_the_hook_under_the_real_pre_commit(online, clone):

@@ -73,7 +73,7 @@ def remove_tenv(world: World, shims: Shims) -> None:
             program.unlink()
     for path in (shims.dispatcher, shims.script, shims.manifest, environments.record_path(root)):
         files.remove(str(path))
-    shutil.rmtree(scripts.notice_directory(shims), ignore_errors=True)
+    shutil.rmtree(scripts.helper_directory(shims), ignore_errors=True)
     for environment in environments.all_under(root):
         shutil.rmtree(environment)
     for directory in (shims.directory, shims.private, root / environments.FOLDER, root):

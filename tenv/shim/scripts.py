@@ -1,8 +1,9 @@
 """Making Python code executable: the Python launcher, and the `tenv` that install.sh gives.
 
 On POSIX, the first line must not name Python itself. Once that Python is removed, callers would
-take the script for missing, and run the next program of its name on PATH. So a program that every
-system has starts either Python or the notice, which says that Python is gone and fails.
+take the script for missing, and run the next program of its name on PATH. Nor may it name /bin/sh,
+since dash and BusyBox drop a variable such as TF_VAR_my-name. That leaves three starters, of which
+the first two can run a notice that says how to repair tenv.
 """
 
 from __future__ import annotations
@@ -13,11 +14,12 @@ import sys
 import tempfile
 
 from tenv import files
+from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.store.layout import Shims
 
-# The starters.
-ENV, SHELL = "env", "shell"
+ENV, BASH, RELAY = "env", "bash", "relay"  # the starters, best first
+SHIM_FLAGS, COMMAND_FLAGS = "-IS", "-I"
 
 _RESTORE_PATH = """\
 import os
@@ -27,21 +29,49 @@ if not os.environ["PATH"]:
 """
 _ENV_ESCAPES = str.maketrans({" ": r"\_", "\\": r"\\", '"': r"\"", "$": r"\$"})
 _SELF_TEST_SECONDS = 10
+_LONGEST_FIRST_LINE = 255
 
 
 def executable(code: str, flags: str, starter: str, shims: Shims) -> bytes:
     if sys.platform == "win32":
         return _windows_program(code, flags)
-    make = _through_env if starter == ENV else _through_shell
-    return os.fsencode(make(code, flags, notice_path(shims)))
+    make = {ENV: _through_env, BASH: _through_bash}.get(starter, _through_relay)
+    return os.fsencode(make(code, flags, shims))
+
+
+def helpers(starter: str, shims: Shims, next_step: str) -> dict[str, bytes]:
+    """The programs that a starter's scripts need beside them."""
+    if starter == RELAY:
+        code = 'import sys; del sys.argv[0]; exec(open(sys.argv[0], "rb").read())\n'
+        return {
+            _relay_path(shims, flags): os.fsencode(f"#!{sys.executable} {flags}\n{code}")
+            for flags in (SHIM_FLAGS, COMMAND_FLAGS)
+        }
+    message = shell_word(f"tenv: tenv's Python, {sys.executable}, is gone; {next_step}")
+    return {_notice_path(shims): os.fsencode(f"#!/bin/sh\nprintf '%s\\n' {message} >&2\nexit 42\n")}
+
+
+def helper_directory(shims: Shims) -> str:
+    return os.path.join(shims.private, "no-python")
 
 
 def choose_starter(shims: Shims) -> str:
-    """`env`, unless it has no -S here, or this system cuts so long a first line short."""
     if sys.platform == "win32":
         return ""
-    self_test = executable("import sys; print(sys.flags.no_site)\n", "-IS", ENV, shims)
-    return ENV if output_of(self_test, shims) == b"1\n" else SHELL
+    # `env` may have no -S, and the system may cut so long a first line short.
+    self_test = executable("import sys; print(sys.flags.no_site)\n", SHIM_FLAGS, ENV, shims)
+    if output_of(self_test, shims) == b"1\n":
+        return ENV
+    if os.path.exists("/bin/bash"):
+        return BASH
+    lines = (f"#!{sys.executable} {SHIM_FLAGS}", f"#!/usr/bin/env {_relay_path(shims, SHIM_FLAGS)}")
+    for line in lines:
+        if len(line.split()) > 2 or "=" in line or len(os.fsencode(line)) > _LONGEST_FIRST_LINE:
+            raise TenvError(
+                f"a script cannot start with `{line}` here",
+                "install bash, or install tenv under a short path with no space or `=` in it",
+            )
+    return RELAY
 
 
 def output_of(program: bytes, shims: Shims) -> bytes | None:
@@ -57,37 +87,36 @@ def output_of(program: bytes, shims: Shims) -> bytes | None:
             return None
 
 
-def notice_directory(shims: Shims) -> str:
-    return os.path.join(shims.private, "no-python")
+def _notice_path(shims: Shims) -> str:
+    return os.path.join(helper_directory(shims), os.path.basename(sys.executable))
 
 
-def notice_path(shims: Shims) -> str:
-    return os.path.join(notice_directory(shims), os.path.basename(sys.executable))
+def _relay_path(shims: Shims, flags: str) -> str:
+    return os.path.join(helper_directory(shims), f"start{flags}")
 
 
-def notice(next_step: str) -> bytes:
-    message = shell_word(f"tenv: tenv's Python, {sys.executable}, is gone; {next_step}")
-    return os.fsencode(f"#!/bin/sh\nprintf '%s\\n' {message} >&2\nexit 42\n")
-
-
-def _through_env(code: str, flags: str, notice: str) -> str:
-    """`env` looks for Python's name in Python's directory, and then in the notice's."""
+def _through_env(code: str, flags: str, shims: Shims) -> str:
+    """`env` looks for Python's name in Python's directory, and then finds the notice."""
     directory, name = os.path.split(sys.executable)
-    search = f"{directory}:{os.path.dirname(notice)}".translate(_ENV_ESCAPES)
+    search = f"{directory}:{helper_directory(shims)}".translate(_ENV_ESCAPES)
     words = ("TENV_CALLER_PATH=${PATH}", f'PATH="{search}"', name, flags)
     # `\_` is a space to `env`, but not to macOS, which would split the line at a real one.
     return "#!/usr/bin/env -S " + r"\_".join(words) + "\n" + _RESTORE_PATH + code
 
 
-def _through_shell(code: str, flags: str, notice: str) -> str:
-    """bash and BusyBox pass on a variable such as TF_VAR_my-name, which dash would drop."""
-    shell = "/bin/bash -p" if os.path.exists("/bin/bash") else "/bin/sh"
+def _through_bash(code: str, flags: str, shims: Shims) -> str:
+    """bash passes on every variable, and with -p it obeys none. It adds PWD and SHLVL."""
     python, program = shell_word(sys.executable), shell_word(f"import sys; del sys.argv[0]\n{code}")
     return (
-        f"#!{shell}\n"
-        f"[ -x {python} ] || exec {shell_word(notice)}\n"
+        "#!/bin/bash -p\n"
+        f"[ -x {python} ] || exec {shell_word(_notice_path(shims))}\n"
         f'exec {python} {flags} -c {program} "$0" "$@"\n'
     )
+
+
+def _through_relay(code: str, flags: str, shims: Shims) -> str:
+    """Only the relay's first line names Python. Without that Python, `env` fails."""
+    return f"#!/usr/bin/env {_relay_path(shims, flags)}\n{code}"
 
 
 if sys.platform == "win32":

@@ -68,7 +68,8 @@ def contents(shims: Shims, manifest: Manifest) -> dict[str, bytes]:
         return scripts.executable(code, flags, manifest.starter, Shims(manifest.root))
 
     code = _source("launcher.py").replace('"@LIBRARY@"', ascii(str(_PACKAGE.parent)))
-    launcher = native_launcher() if manifest.launcher == NATIVE else executable(code, "-IS")
+    is_native = manifest.launcher == NATIVE
+    launcher = native_launcher() if is_native else executable(code, scripts.SHIM_FLAGS)
     if launcher is None:
         raise TenvError(
             "this tenv was built without the native launcher",
@@ -76,11 +77,11 @@ def contents(shims: Shims, manifest: Manifest) -> dict[str, bytes]:
         )
     found = {shims.script: code.encode(), shims.manifest: manifest.to_bytes()}
     if _holds_tenv(shims):
-        found[scripts.notice_path(shims)] = scripts.notice("run tenv's install.sh again")
-        found[shims.path("tenv")] = executable(_source("command.py"), "-I")
+        found |= scripts.helpers(manifest.starter, shims, "run tenv's install.sh again")
+        found[shims.path("tenv")] = executable(_source("command.py"), scripts.COMMAND_FLAGS)
     elif manifest.starter:
         next_step = "install tenv again and run `tenv setup`"
-        found[scripts.notice_path(shims)] = scripts.notice(next_step)
+        found |= scripts.helpers(manifest.starter, shims, next_step)
     names = manifest.names + companion_names(World(), shims)
     return found | dict.fromkeys([shims.dispatcher, *map(shims.path, names)], launcher)
 
