@@ -51,7 +51,7 @@ runs:
         cd "$GITHUB_ACTION_PATH"
         about=$("$PYTHON" -I -c 'import platform, sys; print(sys.version, platform.libc_ver())')
         key=$(echo "$PYTHON $about $EXTRA" |
-          "$PYTHON" -I scripts/cache-key install.sh pyproject.toml requirements shims tenv)
+          "$PYTHON" -I scripts/cache_key.py install.sh pyproject.toml requirements shims tenv)
         printf '%s\n' "root=$root" "python=$PYTHON" "key=$key" >>"$GITHUB_OUTPUT"
 
     - id: cached
@@ -87,7 +87,7 @@ runs:
       run: |
         # Roots with the same versions share a cache.
         wanted=${ROOT:+$(tenv scan --json -- "$ROOT" | grep -E '"(tool|version)":')}
-        key=$(echo "$wanted" | "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/cache-key" tenv.lock)
+        key=$(echo "$wanted" | "$PYTHON" -I "$GITHUB_ACTION_PATH/scripts/cache_key.py" tenv.lock)
         echo "key=$key" >>"$GITHUB_OUTPUT"
 
     - if: inputs.install == 'true' && inputs.cache == 'true'

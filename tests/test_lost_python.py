@@ -24,7 +24,7 @@ def test_the_shims_outlive_a_move_of_the_package_within_its_environment(either):
 
 
 @pytest.mark.parametrize(
-    ("place", "starter"), [("a b's $x", "env"), ("long" * 50, "bash"), ("alpine", "relay")]
+    ("place", "starter"), [("a b's $x", "env"), ("long/" * 110, "bash"), ("alpine", "relay")]
 )
 def test_a_python_shim_keeps_odd_variables_and_fails_once_its_python_is_gone(bare, place, starter):
     python = bare.top / ("venv" if starter == "relay" else "v e") / "bin/python"

@@ -144,7 +144,7 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
     tenv, profile = root / "bin/tenv", box.home / ".profile"
     uv_on_path(box)
     site.publish("tofu", "1.6.1")
-    profile.write_text("umask 022\n")
+    profile.write_text("umask 022")
     box.env["SHELL"] = "/bin/sh"
 
     def install(*arguments, **env):
@@ -178,11 +178,13 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
     assert profile.read_text().count("export PATH") == 1
     assert len(os.listdir(root / "environments")) == 2 and "boto3" not in installed_versions(root)
 
+    later = "# tenv\nexport TENV_QUIET=1\n"
+    profile.write_text(profile.read_text() + later)
     box.write({"bin/mine": "", "environments/mine/file": "", "remote.yaml": ""}, root)
     box.run(tenv, "self", "uninstall", "--yes", "-r", "other").fails("the root in use is")
     box.run(tenv, "self", "uninstall", stdin="n\n").fails("[y/N]", "nothing was removed")
     box.run(tenv, "self", "uninstall", stdin="y\n").ok()
-    assert profile.read_text() == "umask 022\n"
+    assert profile.read_text() == "umask 022\n" + later
     left = {path.relative_to(root) for path in files_under(root)}
     assert {str(path) for path in left if path.parts[0] not in ("OpenTofu", ".locks")} == {
         "bin/mine",

@@ -17,7 +17,8 @@ from tenv.store.layout import Shims, Store
 from tenv.tools import TOOLS
 from tenv.world import World
 
-_PROFILE_ENTRY = re.compile(rb"\n# tenv\n([^\n]*)\n")  # as `install.sh --modify-profile` adds it
+# As `install.sh --modify-profile` adds it: an empty line, a comment, and the line itself.
+_PROFILE_ENTRY = re.compile(rb"^\n?# tenv\n(.*)\n?", re.MULTILINE)
 
 
 def clean_profiles(shims: Shims) -> list[Path]:

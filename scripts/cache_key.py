@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Prints one hash of standard input and of the named files and directories, for action.yml.
 
 A runner may have neither git nor sha256sum, and `hashFiles` sees only the workspace.
