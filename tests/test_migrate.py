@@ -42,7 +42,7 @@ def test_one_root_moves_with_all_its_files_and_the_others_stay(box):
 
     result = box.tenv("migrate", "pinned", "plain", "--to", "tofu").ok()
     assert result.out.splitlines()[0] == "pinned: Terraform 1.5.7 -> OpenTofu 1.6.2"
-    assert all(f"tofu {word}" in result.err for word in ("init", "state pull", "plan", "apply"))
+    assert all(step in result.err for step in ("back up", "tofu init", "tofu plan", "tofu apply"))
     assert engines(box) == versions | {"pinned": "tofu 1.6.2", "plain": "tofu 1.6.2"}
     assert box.read("pinned/.opentofu-version") == "# Ours.\r\n1.6.2\r\n"
     assert not (box.project / "pinned/.terraform-version").exists()

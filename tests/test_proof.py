@@ -73,6 +73,15 @@ def test_a_root_that_stays_keeps_a_shared_constraint_and_its_other_roots(fleet):
     fleet.tenv("check").ok()
 
 
+def test_a_plan_does_not_write_through_links(fleet):
+    fleet.write({"../data/kept": "", "../lock": "old"})
+    (fleet.project / "a/.terraform").symlink_to("../../data")
+    (fleet.project / "a/.terraform.lock.hcl").symlink_to("../../lock")
+    fleet.write({"a/init.sh": "touch .terraform/new"})
+    assert results(fleet)["a"] == ("empty", True)
+    assert (os.listdir(fleet.top / "data"), fleet.read("../lock")) == (["kept"], "old")
+
+
 def test_nothing_is_planned_where_init_would_copy_state(fleet):
     fleet.tenv("upgrade", "--plan", env={"TF_CLI_ARGS_init": "-force-copy"}).fails("unset it")
 
@@ -148,5 +157,7 @@ def test_a_fleet_is_fixed_upgraded_migrated_and_rolled_back(box, site):
     assert moved == dict.fromkeys(("exact", "live/db", "prod/net"), "1.9.1")
     assert run("migrate exact --to terraform@1.5.7 --constraints --plan") == {"exact": "1.5.7"}
     assert len({root for root, _ in estates.versions(box)}) == 12
+    for command in (["init"], ["plan", "-detailed-exitcode"], ["apply", "-auto-approve"]):
+        box.run("tofu", *command, cwd="prod/net").ok()
     assert box.version_of("tf", "version", cwd="prod/net") == "OpenTofu v1.9.1"
     assert box.version_of("tf", "version", cwd="prod/app") == "Terraform v1.5.7"

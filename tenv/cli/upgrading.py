@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from tenv.fleet.inventory import Inventory
     from tenv.fleet.outdated import Row
     from tenv.fleet.step import Step
+    from tenv.fleet.survey import Project
+    from tenv.resolve.demand import Choice
 
 _DIRECTORY = click.Path(exists=True, file_okay=False)
 
@@ -34,26 +36,33 @@ _plan = click.option(
 @options.as_json
 def outdated(path: str, as_json: bool) -> None:
     """Show the roots for which there is a newer version."""
+    from tenv.fleet.inventory import Inventory
     from tenv.fleet.outdated import rows
-    from tenv.fleet.survey import companion_uses, survey
     from tenv.install.releases import Releases
 
     context = options.context()
     output.fold_messages()
-    inventory, [start] = _inventory_of(context, (path,))
-    roots = [root for root in inventory.project.roots if tree.is_within(root, start)]
-    uses = survey(context, roots) + companion_uses(context, inventory.project.top, roots)
-    for error in dict.fromkeys(str(use.error) for use in uses if use.error):
-        messages.warn(error)
-    running = [use.choice for use in uses if use.choice and not use.choice.demand.request.is_system]
+    project = repository.project_at(context.project_only(), path)
+    running = _running_below(context, project, project.known_as(repository.typed_directory(path)))
     with Releases(context, options.download_options()) as releases:
-        found = rows(inventory, releases, running)
+        found = rows(Inventory(project), releases, running)
     if as_json:
         output.json([row.fields() for row in found])
     elif behind := [row for row in found if row.is_outdated]:
         _show_outdated(behind)
     else:
         messages.info("nothing is outdated")
+
+
+def _running_below(context: Context, project: Project, start: str) -> list[Choice]:
+    from tenv.fleet.survey import companion_uses, survey
+
+    context = context.fresh()  # so that what it remembers of a fleet's files is freed
+    roots = [root for root in project.roots if tree.is_within(root, start)]
+    uses = survey(context, roots) + companion_uses(context, project.top, roots)
+    for error in dict.fromkeys(str(use.error) for use in uses if use.error):
+        messages.warn(error)
+    return [use.choice for use in uses if use.choice and not use.choice.demand.request.is_system]
 
 
 def _show_outdated(rows: list[Row]) -> None:
@@ -171,7 +180,7 @@ def migrate(
     elif done:
         _warn_of_readers(context, inventory, done)
         if not dry_run:
-            _say_what_is_left(engine, done)
+            _say_what_is_left(context, engine, done)
     click.get_current_context().exit(int(done != change.steps))
 
 
@@ -222,18 +231,17 @@ def _warn_of_readers(context: Context, inventory: Inventory, steps: list[Step]) 
             )
 
 
-def _say_what_is_left(engine: Tool, steps: list[Step]) -> None:
+def _say_what_is_left(context: Context, engine: Tool, steps: list[Step]) -> None:
     from tenv.resolve import usage
-    from tenv.world import World
 
-    messages.info("no state was touched; run `tenv sync`, and then this in each root that moved:")
     name = engine.name
     for line in (
-        f"{name} init",
-        f"{name} state pull > BACKUP_FILE   (back up the state, outside the repository)",
-        f"{name} plan                       (there should be no changes)",
-        f"{name} apply                      (from here on, the state is {engine}'s)",
+        "no state was touched; run `tenv sync`, and then in each root that moved:",
+        "  1. back up the state: copy its file, or its object in the backend",
+        f"  2. {name} init",
+        f"  3. {name} plan, which should show no changes",
+        f"  4. {name} apply, after which the state is {engine}'s",
     ):
-        messages.info(f"  {line}")
-    if any(usage.runs_terragrunt(World(), step.start.directory) for step in steps):
+        messages.info(line)
+    if any(usage.runs_terragrunt(context.world, step.start.directory) for step in steps):
         messages.info(f"in a Terragrunt unit, write `terragrunt` for `{name}`")

@@ -7,7 +7,7 @@ import os
 from tenv import limits
 from tenv.fleet import writer
 from tenv.fleet.writer import ChangedError, Edit
-from tenv.world import ABSENT, FILE, MISSING, PLAIN_FILE, World
+from tenv.world import ABSENT, FILE, MISSING, PLAIN_FILE, REAL_PATH, World
 
 _MOST_LINKS = 40
 
@@ -91,6 +91,10 @@ class _Preview(World):
         super().__init__(world.environ)
         self.personal = world.personal
         self._edits = edits
+
+    def _note(self, what: str, subject: str, value: str) -> str:
+        """Nobody reads its record, which for a large fleet would take tens of megabytes."""
+        return super()._note(what, subject, value) if what == REAL_PATH else value
 
     def _edit_of(self, path: str) -> Edit | None:
         return self._edits._by_path.get(self._edits._target_of(path))

@@ -98,10 +98,15 @@ class _Planner:
         except (TenvError, OSError) as error:
             self._note(f"tenv: {explained(error)}")
             return FAILED
-        finally:  # providers are large, and a fleet has many roots
-            shutil.rmtree(os.path.join(self._scratch.path_of(directory), ".terraform"), True)
-            if directory not in self._prepared:
-                shutil.rmtree(os.path.join(self._scratch.path_of(directory), units.CACHE), True)
+        finally:
+            self._free_space(directory)
+
+    def _free_space(self, directory: str) -> None:
+        """Providers are large, and a fleet has many roots."""
+        if self._scratch.holds(directory) and directory not in self._prepared:
+            for name in (".terraform", units.CACHE):
+                path = os.path.join(self._scratch.path_of(directory), name)
+                shutil.rmtree(path, ignore_errors=True)
 
     def _plan(self, directory: str) -> str:
         if self._original.world.is_file(os.path.join(directory, tree.STACK_FILE)):
@@ -118,6 +123,9 @@ class _Planner:
 
     def _choices(self, directory: str) -> list[Choice]:
         """What runs there in the copy, installed. Its engine comes first."""
+        if not self._scratch.holds(directory):
+            problem = f"a plan would write in {directory}, which is not part of the repository"
+            raise TenvError(problem, "move this root without --plan")
         found = []
         for use in survey(self._copy, [self._scratch.path_of(directory)]):
             if use.error:

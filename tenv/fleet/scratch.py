@@ -41,6 +41,10 @@ class Scratch:
     def path_of(self, original: str) -> str:
         return os.path.join(self._directory, os.path.splitdrive(original)[1].lstrip(os.sep))
 
+    def holds(self, original: str) -> bool:
+        """Whether it was copied, and is not only linked to."""
+        return tree.is_within(os.path.realpath(self.path_of(original)), self._directory)
+
     def _fill(self, directory: str) -> None:
         is_inside = tree.is_within(directory, self._top)
         try:
@@ -49,11 +53,11 @@ class Scratch:
             return
         for entry in entries:
             copy = self.path_of(entry.path)
-            if entry.is_symlink():
-                target = os.path.realpath(entry.path)
-                _link(self.path_of(target) if tree.is_within(target, self._top) else target, copy)
-            elif entry.path in self._copied or entry.name in _LEFT_OUT:
+            target = os.path.realpath(entry.path) if entry.is_symlink() else None
+            if entry.name in _LEFT_OUT or (entry.path in self._copied and not target):
                 continue
+            if target and tree.is_within(target, self._top):
+                _link(self.path_of(target), copy)
             elif is_inside and entry.is_file() and os.access(entry.path, os.R_OK):
                 shutil.copy(entry.path, copy)
             else:
