@@ -12,6 +12,7 @@ from support.binaries import posix_only, real, stand_in
 from tenv.project import documents
 from tenv.project.hcl import UnknownValueError
 from tenv.project.hcl_values import Incomplete, Loose, Table, as_text
+from tenv.project.terragrunt import Unit
 from tenv.project.terragrunt_scope import Evaluation, TerragruntScope
 from tenv.world import World
 
@@ -93,3 +94,40 @@ def test_a_value_is_terragrunt_s_or_there_is_none(bare, version, seed):
             wrong.append((text, lazy, theirs))
     assert not wrong, "\n".join(map(repr, sorted(wrong, key=lambda case: len(case[0]))[:12]))
     assert counts["value"] > BATCH / 2 and counts[FAILED] > BATCH / 10, counts
+
+
+PLACES = """{
+  unit = get_terragrunt_dir(), original = get_original_terragrunt_dir()
+  parent = get_parent_terragrunt_dir(), top = get_path_to_repo_root()
+  to = path_relative_to_include(), from = path_relative_from_include()
+  note = file("note.txt"), found = find_in_parent_folders("note.txt", "none")
+}"""
+
+
+@pytest.mark.parametrize("version", ["0.67.16", "1.0.6"])
+def test_includes_merge_and_see_paths_as_in_terragrunt(bare, version):
+    def include(label, path, settings=""):
+        return f'include "{label}" {{\npath = "{path}"\nexpose = true\n{settings}\n}}\n'
+
+    read = 'read_terragrunt_config("../../read/c.hcl").locals.places'
+    members = f"included = {PLACES}, read = {read}"
+    bare.write(expressions.FILES | {"read/note.txt": "beside the file that is read"})
+    bare.write(
+        {
+            "read/c.hcl": f"locals {{\nplaces = {PLACES}\n}}",
+            "root.hcl": f'remote_state {{\nbackend = "local"\nconfig = {{ {members} }}\n}}\n'
+            'terraform_version_constraint = "> 0.1"\nterragrunt_version_constraint = ">= 0.0.0"',
+            "live/last.hcl": 'terraform_version_constraint = "> 0.2"',
+            "live/apart.hcl": 'locals { n = 3 }\nterraform_version_constraint = "> 0.3"',
+            "live/app/terragrunt.hcl": include("root", "../../root.hcl")
+            + include("last", "../last.hcl")
+            + include("apart", "../apart.hcl", 'merge_strategy = "no_merge"')
+            + 'download_dir = "${path_relative_to_include("last")}${include.apart.locals.n}"',
+        }
+    )
+    bare.git("init", "-q")
+    theirs = rendered(bare, version, "live/app")
+    unit = Unit(World({}), str(bare.project / "live/app/terragrunt.hcl"))
+    assert unit.remote_state().value() == theirs["remote_state"]["config"]
+    for name in ("terraform_version_constraint", "terragrunt_version_constraint", "download_dir"):
+        assert unit.setting(name)[0] == theirs[name]

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tenv.project import hcl
 from tenv.project.expressions import Scope
-from tenv.project.requirements import UnknownValueError
+from tenv.project.hcl import UnknownValueError
 
 DECOY = 'terraform { required_version = "0.0.1" }'
 names = st.sampled_from(["a", "b_1", "source", "terraform", "required_version", "x-y"])

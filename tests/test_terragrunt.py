@@ -2,12 +2,13 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 
 import pytest
 from support.binaries import posix_only, real
-from support.box import requires, write_program
+from support.box import requires, settle, write_program
 
 from tenv.resolve.unit_search import digest_of
 
@@ -401,3 +402,22 @@ def test_units_with_one_engine_share_terragrunt_s_version_check(box):
         box.write({f"{name}/terragrunt.hcl": f'{UNIT}terraform_version_constraint = "{version}"'})
     estate.apply_all(env={"TG_PARALLELISM": "1"})
     assert estate.writers() == {"u0": NEW, "u1": OLD, "u2": NEW, "u3": NEW}
+
+
+def test_a_unit_s_init_prepares_the_decision_for_its_plan(box):
+    manifest = box.root / "libexec/launcher.conf"
+    if "launcher=native" not in manifest.read_text():
+        pytest.skip("tenv was built without the native launcher")
+    box.put("terraform", OLD, NEW)
+    box.write({"terragrunt.hcl": "", ".terraform-version": OLD})
+    python = write_program(
+        box.top / "python", f'#!/bin/sh\necho python\nexec {sys.executable} "$@"'
+    )
+    manifest.write_text(re.sub("python=.*", f"python={python}", manifest.read_text()))
+    settle()
+    box.env["PWD"] = str(box.project)  # which the script would set
+    dispatcher = box.root / "libexec/tf"
+    assert box.version_of(dispatcher, "init") == "python"
+    assert box.version_of(dispatcher, "plan", "-input=false") == f"Terraform v{OLD}"
+    box.write({".terraform-version": NEW})
+    assert box.run(dispatcher, "plan").ok().out == f"python\nTerraform v{NEW}\nplan\n"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tenv import limits
 from tenv.frozen import Frozen
 from tenv.project.hcl import UnknownValueError
-from tenv.project.hcl_values import number, string
+from tenv.project.hcl_values import number, number_or_unknown, string
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -235,7 +235,7 @@ class _Parser:
         if digits := self._digits():
             if self._text[self._at + 1 : self._at + 2] in _DIGITS and self._take_here("."):
                 digits += "." + self._digits()
-            return Literal(number(digits))
+            return Literal(number_or_unknown(digits))
         name = self._name() or _give_up()
         if self._take("("):
             self._open()

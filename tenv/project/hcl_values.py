@@ -176,11 +176,11 @@ def number(text: str) -> int | float:
 
 
 def number_or_unknown(text: str) -> object:
-    """For data, in which one odd number must not hide the rest."""
+    """So that one odd number does not hide all that stands around it."""
     try:
         return number(text)
     except UnknownValueError:
-        return Incomplete(HOLE, "it has a number or a date that tenv does not read")
+        return Incomplete(HOLE, "it has a number that tenv cannot hold exactly")
 
 
 def as_is(value: object) -> object:
