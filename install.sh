@@ -16,7 +16,7 @@ makes it your default. It needs Python 3.11 or later, unless you install a bundl
   --without state   Leave those libraries out again.
   --only NAMES      Write only these shims, as `tenv setup --only` does.
   --modify-profile  Add the shims to PATH in your shell's profile.
-  --quiet           Show only errors.
+  --quiet           Do not show progress, or the line for PATH.
 
 TENV_ROOT is where everything goes (~/.tenv), and TENV_PYTHON names the Python to use.
 EOF

@@ -205,13 +205,15 @@ def test_self_names_the_command_of_another_installer(online, clone, installer):
     box.run("uv", "tool", "install", "--python", sys.executable, clone).ok()
     tenv = box.home / ".local/bin/tenv"
 
-    def follow_advice(command):
-        advice = box.run(tenv, "self", command).fails("installed by uv tool").err
+    def follow_advice(*arguments):
+        advice = box.run(tenv, "self", *arguments).fails("installed by uv tool").err
         box.run(*shlex.split(advice.split("`")[1])).ok()
 
     (clone / "tenv/__init__.py").write_text('__version__ = "7.0.0"\n')
     follow_advice("update")
     assert box.run(tenv, "version").out == "tenv version v7.0.0\n"
+    follow_advice("update", "--with", "state")
+    assert list(box.home.glob(".local/share/uv/tools/tenv-iac/lib/*/site-packages/botocore"))
     follow_advice("uninstall")
     assert not tenv.exists()
 
@@ -296,7 +298,8 @@ def test_the_bundle_works_where_there_is_no_python(bare, vendors):
     inside(
         f'AWS_EC2_METADATA_DISABLED=true ~/.tenv/environments/*/bin/python -I -c "{imports}; {client}"'
     )
-    inside("tenv self update; tenv self uninstall --yes --remove-store")
+    inside("tenv self update --with state; grep with=state ~/.tenv/libexec/installed.conf")
+    inside("tenv self uninstall --yes --remove-store")
     assert not box.root.exists()
 
 

@@ -34,7 +34,7 @@ def update(source: str | None, added: str | None, dropped: str | None) -> None:
     if root is None:
         raise TenvError(
             f"this tenv was installed by {self_update.installer()}",
-            f"run `{self_update.update_command(source)}`, and then `tenv setup`",
+            f"run `{self_update.update_command(source, added)}`, and then `tenv setup`",
         )
     flags = []
     if added:

@@ -50,18 +50,23 @@ def installer() -> str:
     return "uv pip" if is_uv else "pip"
 
 
-def update_command(source: str | None) -> str:
+def update_command(source: str | None, extra: str | None) -> str:
     """Never with the bare name for a source: on PyPI, anybody could publish under it."""
     name = installer()
+    if not (source or extra):  # these two remember both
+        if name == "pipx":
+            return f"pipx reinstall {_PACKAGE}"
+        if name == "uv tool":
+            return f"uv tool upgrade --reinstall {_PACKAGE}"
+    wanted = source or _installed_from()
+    if extra:
+        url = Path(wanted).resolve().as_uri() if os.path.exists(wanted) else wanted
+        wanted = f"{_PACKAGE}[{extra}] @ {url}"
     if name == "pipx":
-        if source:
-            return f"pipx install --force {shell_word(source)}"
-        return f"pipx reinstall {_PACKAGE}"
+        return f"pipx install --force {shell_word(wanted)}"
     if name == "uv tool":
-        if source:
-            return f"uv tool install --reinstall {shell_word(source)}"
-        return f"uv tool upgrade --reinstall {_PACKAGE}"
-    return _pip_command(f"install --force-reinstall {shell_word(source or _installed_from())}")
+        return f"uv tool install --reinstall {shell_word(wanted)}"
+    return _pip_command(f"install --force-reinstall {shell_word(wanted)}")
 
 
 def uninstall_command() -> str:
