@@ -45,6 +45,9 @@ class Scope:
     def __init__(self, budget: Budget | None = None, *, is_strict: bool = False) -> None:
         self.budget = budget or Budget()
         self.is_strict = is_strict
+        self._results: dict[
+            bytes | int, object
+        ] = {}  # so that to ask again spends none of the budget
 
     def name(self, name: str) -> object:
         raise UnknownValueError(f"it uses '{name}', which tenv cannot see")
@@ -53,8 +56,12 @@ class Scope:
         raise UnknownValueError(f"it calls {function}(), which tenv does not run")
 
     def value(self, attribute: Attribute) -> object:
-        evaluator = Evaluator(self, {}, is_strict=self.is_strict)
-        return evaluator.later(attribute.source)()
+        key = attribute.source if isinstance(attribute.source, bytes) else id(attribute.source)
+        if key not in self._results:
+            self._results[key] = Evaluator(self, {}, is_strict=self.is_strict).later(
+                attribute.source
+            )()
+        return self._results[key]
 
     def text(self, attribute: Attribute) -> str | None:
         value = self.value(attribute)

@@ -33,7 +33,7 @@ class Unit:
         if body := world.once(documents.read, path):
             own = TerragruntScope(self._evaluation, body, self.directory)
             own.load()
-            if autoinclude and world.is_file(autoinclude):
+            if autoinclude:
                 self._merge(own.open(autoinclude, self.directory))
             self._merge(own)
 

@@ -84,6 +84,7 @@ class TerragruntScope(_TerraformScope):
         self._unit = unit
         self._opener = opener
         self._depth: int = opener._depth + 1 if opener else 0
+        self._settings: dict[str, list[tuple[Body, Table]]] = {}
         self._locals: Table | None = None  # an include's own attributes cannot use them
 
     def load(self) -> None:
@@ -120,8 +121,10 @@ class TerragruntScope(_TerraformScope):
 
     def settings(self, name: str) -> list[tuple[Body, Table]]:
         """The blocks of a name, each with its attributes."""
-        blocks = self.body.blocks(name, labelled=name == "generate")
-        return [(block, self.table(block.attributes(), has_more=True)) for block in blocks]
+        if name not in self._settings:
+            blocks = self.body.blocks(name, labelled=name == "generate")
+            self._settings[name] = [(b, self.table(b.attributes(), has_more=True)) for b in blocks]
+        return self._settings[name]
 
     def in_place_of_block(self, name: str) -> Attribute | None:
         """`remote_state` and `generate` may be attributes too. In JSON they are blocks."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tenv import settings
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve import arguments, directories, engine, guards, units
@@ -116,9 +117,20 @@ def _for_dependency(question: Question, scratch: str, launch: str) -> Answer:
 
     world = question.context.world
     world.repeatable = False
-    if owner := dependency.owner(world, scratch, launch):
-        return _for_unit(question, tree.place(world, owner))
-    return _for_first_of(question, [*dependency.candidates(world, scratch, launch), launch], launch)
+    owner = dependency.owner(world, scratch, launch)
+    own = _for_unit(question, tree.place(world, owner)) if owner else None
+    if own and (not own.refusal or (own.may_install and settings.auto_install(world))):
+        return own
+    found = _for_first_of(
+        question, [*dependency.candidates(world, scratch, launch), launch], launch
+    )
+    if not (own and own.refusal):
+        return found
+    if found.refusal:
+        return own
+    # A job often installs only its own unit's engine, and to read with that harms nothing.
+    warning = f"{own.refusal.problem}, so another unit's engine reads the outputs of {owner}"
+    return found.replace(warnings=(*found.warnings, warning))
 
 
 def _for_first_of(question: Question, candidates: Iterable[str], last_resort: str) -> Answer:

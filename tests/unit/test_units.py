@@ -206,6 +206,13 @@ def test_a_bomb_ends(box, expression):
     assert "it is not a string" not in str(raised.value)
 
 
+def test_to_ask_again_gives_the_same_answer(box):
+    box.write({"a/v.yaml": "binary: tofu\n" + "# a comment\n" * 20_000})
+    box.write({"a/terragrunt.hcl": 'terraform_binary = yamldecode(file("v.yaml")).binary'})
+    unit = unit_of(box)
+    assert {unit.terraform_binary()[0] for _ in range(9)} == {"tofu"}
+
+
 def test_each_member_of_remote_state_is_evaluated_alone(box):
     config = f'bucket = "b-{UNKNOWN}"\nkey = "${{path_relative_to_include()}}.tfstate"\n'
     config += 'encrypt = true\nendpoints = { s3 = "u" }\n'
@@ -299,6 +306,12 @@ def test_a_dependency_is_found_by_its_backend(box, key, written, bucket):
     box.write({"../cache/123/backend.tf": backend(written, "prod-1" if bucket else "prod-")})
     env = {units.LAUNCH_VARIABLE: str(box.project), "TG_TF_PATH": "tf"}
     assert outcome(box, "tf output", cwd="../cache/123", env=env) == "tofu 1.9.1"
+
+    box.write({"prod/x/app/.opentofu-version": "1.8.0"})
+    found = answer(box, "tf output", cwd="../cache/123", env=env)
+    assert not found.refusal and "OpenTofu 1.8.0 is not installed" in found.warnings[0]
+    found = answer(box, "tf output", cwd="../cache/123", env=env | {"TENV_AUTO_INSTALL": "true"})
+    assert found.may_install and str(found.choice.version) == "1.8.0"
 
 
 def manifest(*entries):
