@@ -332,6 +332,15 @@ def test_what_is_generated_or_read_from_yaml_chooses_the_version(box):
     assert estate.writers() == {"a": OLD, "b": TOFU, "c": OLD}
 
 
+def test_abspath_starts_where_terragrunt_was_started(box):
+    estate = Estate(box, "1.0.6")
+    box.write({"a/terragrunt.hcl": UNIT + 'terraform_version_constraint = file(abspath("v"))'})
+    box.write({"tenv.toml": 'engine = "terraform"', "v": OLD, "a/v": NEW})
+    estate.apply("--working-dir", "a").ok()
+    assert estate.writers() == {"a": OLD}
+    assert f"Terraform {NEW}" in box.tenv("why", cwd="a").out
+
+
 def test_a_run_from_above_takes_a_terragrunt_that_the_units_accept(box, site):
     box.put("terragrunt", "9.0.0")
     site.publish("terragrunt", "1.0.6")

@@ -131,22 +131,12 @@ def _formatted(verb: str, value: object) -> str:
 
 
 def _dirname(path: str) -> str:
-    return _cleaned(os.path.dirname(path))
+    """Go keeps no second slash at the start."""
+    return os.path.normpath(os.path.dirname(path)).replace("//", "/")
 
 
 def _basename(path: str) -> str:
     return os.path.basename(path.rstrip("/" + os.sep)) or (os.sep if path else ".")
-
-
-def _abspath(path: str) -> str:
-    if not os.path.isabs(path):
-        raise UnknownValueError("its abspath() depends on where Terragrunt is started")
-    return _cleaned(path).replace(os.sep, "/")
-
-
-def _cleaned(path: str) -> str:
-    """Go keeps no second slash at the start."""
-    return os.path.normpath(path).replace("//", "/")
 
 
 def _length(value: object) -> int:
@@ -300,7 +290,6 @@ FUNCTIONS = {
     "trimsuffix": Function(str.removesuffix, as_text, as_text),
     "upper": Function(str.upper, _as_ascii),
     # Paths
-    "abspath": Function(_abspath, as_text),
     "basename": Function(_basename, as_text),
     "dirname": Function(_dirname, as_text),
     # Collections

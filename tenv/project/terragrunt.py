@@ -20,13 +20,13 @@ if TYPE_CHECKING:
 
 
 class Unit:
-    def __init__(self, world: World, path: str, autoinclude: str = "") -> None:
-        """`autoinclude` is a file that is merged over the unit."""
+    def __init__(self, world: World, path: str, autoinclude: str = "", start: str = "") -> None:
+        """`autoinclude` is a file that is merged over the unit. `start` is as in Evaluation."""
         self.path = path
         self.directory = os.path.dirname(path)
         self.unread_includes: list[str] = []
         self._world = world
-        self._evaluation = Evaluation(world, self.directory)
+        self._evaluation = Evaluation(world, self.directory, start)
         self._scopes: list[TerragruntScope] = []  # strongest first
         self._seen: set[str] = set()
         self._certain = 0  # how many of the scopes are stronger than every unread include

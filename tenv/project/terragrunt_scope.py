@@ -33,8 +33,10 @@ _EXPOSED = ("inputs", "terraform_binary", "terraform_version_constraint")
 class Evaluation:
     """What all the files of one unit share."""
 
-    def __init__(self, world: World, unit: str) -> None:
+    def __init__(self, world: World, unit: str, start: str = "") -> None:
+        """`start` is where Terragrunt was started: by default, in the unit."""
         self.world = world
+        self.start = start or unit
         self.unit = unit
         self.budget = Budget()
         self.scopes: dict[tuple[str, str, bool], TerragruntScope] = {}
@@ -213,6 +215,10 @@ class TerragruntScope(_TerraformScope):
             raise UnknownValueError("tenv cannot tell which include it means")
         return os.path.dirname(includes[0].scope.path if includes else self.path)
 
+    def _absolute(self, path: str) -> str:
+        absolute = os.path.normpath(os.path.join(self._evaluation.start, path))
+        return absolute.replace("//", "/").replace(os.sep, "/")
+
     def _beside(self, path: str) -> str:
         """Terraform's functions start from the file that calls them, even an included one."""
         if path.startswith("~") or "\0" in path:
@@ -290,6 +296,7 @@ def _path_from_include(scope: TerragruntScope, label: str | None = None) -> str:
 
 
 _FUNCTIONS = {
+    "abspath": Function(TerragruntScope._absolute, as_text),
     "file": Function(TerragruntScope._file, as_text),
     "fileexists": Function(TerragruntScope._file_exists, as_text),
     "find_in_parent_folders": Function(TerragruntScope._find_above, as_text, as_text, optional=2),

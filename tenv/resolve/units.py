@@ -25,6 +25,7 @@ WORKING_DATA = (".git", ".terraform", CACHE)  # directories that tools fill for 
 
 # Our Terragrunt shim tells the shims below it what it saw on its command line.
 LAUNCH_VARIABLE = "_TENV_TERRAGRUNT_DIR"
+START_VARIABLE = "_TENV_TERRAGRUNT_START"  # its own working directory
 CONFIG_VARIABLE = "_TENV_TERRAGRUNT_CONFIG"
 OWN_PATH_VARIABLE = "_TENV_TERRAGRUNT_TF_PATH"
 AUTOINCLUDE_VARIABLE = "_TENV_TERRAGRUNT_AUTOINCLUDE"  # "1" or "0": whether that version reads it
@@ -90,7 +91,7 @@ def _unit_in(world: World, directory: str) -> Unit | None:
 
     autoinclude = os.path.join(os.path.dirname(path), AUTOINCLUDE_FILE)
     is_read = world.is_file(autoinclude) and _reads_autoinclude(world, directory)
-    return world.once(Unit, path, autoinclude if is_read else "")
+    return world.once(Unit, path, autoinclude if is_read else "", world.variable(START_VARIABLE))
 
 
 def _reads_autoinclude(world: World, directory: str) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tenv import settings
 from tenv.errors import TenvError
-from tenv.project import config, pins
+from tenv.project import config, pins, tree
 from tenv.resolve import terragrunt, units
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES
@@ -23,6 +23,7 @@ def variables(context: Context, version: Version | None) -> dict[str, str]:
     flag = terragrunt.tf_path_flag(world)
     found = {units.LAUNCH_VARIABLE: terragrunt.spelled_directory(world)}
     told = {
+        units.START_VARIABLE: tree.spelled(world),
         units.OWN_PATH_VARIABLE: flag,
         units.CONFIG_VARIABLE: terragrunt.config_file(world),
         units.AUTOINCLUDE_VARIABLE: str(int(_reads_autoinclude(world, version))) if version else "",
