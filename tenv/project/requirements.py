@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from tenv.project.hcl import Attribute, UnknownValueError
 from tenv.project.text import FileError, Origin
 from tenv.version import Constraint, Version
 
-__all__ = ["Requirement", "Requirements", "UnknownValueError", "constant"]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.project.hcl import Attribute
 
 
 class Requirement:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from tenv.project import documents, tree
-from tenv.project.hcl import Body
-from tenv.project.requirements import Requirement, Requirements, UnknownValueError, constant
+from tenv.project.hcl import Body, UnknownValueError
+from tenv.project.requirements import Requirement, Requirements, constant
 from tenv.world import World
 
 SUFFIXES = (".tm", ".tm.hcl")

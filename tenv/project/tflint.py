@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 
 from tenv.project import documents, tree
-from tenv.project.requirements import Requirement, Requirements, UnknownValueError, constant
+from tenv.project.hcl import UnknownValueError
+from tenv.project.requirements import Requirement, Requirements, constant
 from tenv.tools import TFLINT
 from tenv.world import World
 

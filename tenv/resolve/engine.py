@@ -58,7 +58,7 @@ def unit_binary(world: World, directory: str, *, strict: bool) -> tuple[str, Ori
     own = units.own_tf_path(world) if units.is_under_terragrunt(world) else None
     if own and os.path.basename(own[0]) not in ("tf", "tf.exe"):
         return None
-    from tenv.project.requirements import UnknownValueError
+    from tenv.project.hcl import UnknownValueError
 
     try:
         return unit.terraform_binary()
