@@ -3,6 +3,7 @@
 import shutil
 import ssl
 import subprocess
+import sys
 import tempfile
 
 import pytest
@@ -245,3 +246,12 @@ def test_a_remote_cannot_supply_its_own_key_under_the_vendor_s_name(box, site):
     site.put(f"keys/{HASHICORP}.asc", site.key.read_bytes())
     result = box.tenv("tf", "install", "1.9.8", env={"TFENV_HASHICORP_PGP_KEY": None})
     result.fails(f"not by the vendor's {HASHICORP}")
+
+
+def test_with_neither_verifier_the_error_says_to_install_gpg(box, site):
+    site.publish("tofu", "1.9.1")
+    program = "import sys; sys.modules['openpgp'] = None; from tenv.cli.main import main; main()"
+    command, env = (sys.executable, "-c", program), {"PATH": str(box.root / "bin")}
+    box.run(*command, "tofu", "install", "1.9.1", env=env).fails("there is no gpg", "install GnuPG")
+    assert "gpg is missing" in box.run(*command, "doctor", env=env).out
+    assert box.installed("tofu") == []

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import importlib.util
 import os
 
+from tenv.errors import TenvError
 from tenv.install.pgp_facts import BadSignatureError, KeyState, Signed
 from tenv.resolve import system
 from tenv.world import World
@@ -22,7 +24,8 @@ def gpg_program() -> str | None:
 
 
 def verifier() -> str:
-    return "gpg" if gpg_program() else "rpgp"
+    """gpg too where neither is there: rPGP has no build for Windows on Arm."""
+    return "rpgp" if not gpg_program() and importlib.util.find_spec("openpgp") else "gpg"
 
 
 def _good_signatures(data: bytes, signature: bytes, key: bytes) -> list[Signed]:
@@ -30,6 +33,8 @@ def _good_signatures(data: bytes, signature: bytes, key: bytes) -> list[Signed]:
         from tenv.install import pgp_gnupg
 
         return pgp_gnupg.good_signatures(program, data, signature, key)
+    if verifier() == "gpg":
+        raise TenvError("there is no gpg to check the signature with", "install GnuPG")
     from tenv.install import pgp_rpgp
 
     return pgp_rpgp.good_signatures(data, signature, key)
