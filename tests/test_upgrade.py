@@ -108,7 +108,9 @@ def test_a_shared_pin_moves_only_when_all_its_roots_are_chosen(box, sharing):
     if sharing == "own lock":
         box.tenv("lock", "prod").ok()
     box.commit()
-    box.tenv("upgrade", "dev").fails("also pins prod", "/dev", "&& tenv tf use -w 1.10.5`")
+    refusal = box.tenv("upgrade", "dev").fails("also pins prod")
+    # Through a link, that command would move prod too.
+    assert ("/dev && tenv tf use -w 1.10.5`" in refusal.err) == (sharing != "link")
     assert box.read(".terraform-version") == "1.5.7"
     if sharing != "own lock":
         box.tenv("upgrade").ok()
@@ -204,6 +206,12 @@ def test_patch_stays_within_each_minor(locked, site):
     assert {(row["path"], row["to"]) for row in moved} == {
         (root, "1.5.9") for root in ("live/a", "pinned", "plain")
     }
+
+
+def test_patch_leaves_the_constraint_of_a_root_that_has_no_version_yet(box):
+    box.write({"main.tf": requires("~> 1.5.0"), "tenv.toml": 'engine = "terraform"'})
+    assert "run `tenv lock`" in box.tenv("upgrade", "--patch", "--constraints").ok().err
+    assert box.read("main.tf") == requires("~> 1.5.0")
 
 
 def test_a_range_beside_an_exact_pin_is_a_bound_until_a_target_lies_beyond_it(box):

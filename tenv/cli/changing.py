@@ -6,12 +6,12 @@ from collections import defaultdict
 
 from tenv import messages
 from tenv.cli import lock_report, output
-from tenv.fleet import proof
-from tenv.fleet.change import Change
 from tenv.fleet.clues import Clues
-from tenv.fleet.step import Step
 from tenv.fleet.survey import Project
-from tenv.fleet.upgrade import some_of
+from tenv.fleet.upgrading import proof
+from tenv.fleet.upgrading.change import Change
+from tenv.fleet.upgrading.step import Step
+from tenv.fleet.upgrading.upgrade import some_of
 from tenv.fleet.writer import Edit
 from tenv.install.installer import Installer
 from tenv.install.releases import Releases

@@ -15,10 +15,10 @@ from tenv.resolve.context import Context
 from tenv.tools import OPENTOFU, TERRAFORM, Tool, find_engine, find_tool
 
 if TYPE_CHECKING:
-    from tenv.fleet.inventory import Inventory
-    from tenv.fleet.outdated import Row
-    from tenv.fleet.step import Step
     from tenv.fleet.survey import Project
+    from tenv.fleet.upgrading.inventory import Inventory
+    from tenv.fleet.upgrading.outdated import Row
+    from tenv.fleet.upgrading.step import Step
     from tenv.resolve.demand import Choice
 
 _DIRECTORY = click.Path(exists=True, file_okay=False)
@@ -36,8 +36,8 @@ _plan = click.option(
 @options.as_json
 def outdated(path: str, as_json: bool) -> None:
     """Show the roots for which there is a newer version."""
-    from tenv.fleet.inventory import Inventory
-    from tenv.fleet.outdated import rows
+    from tenv.fleet.upgrading.inventory import Inventory
+    from tenv.fleet.upgrading.outdated import rows
     from tenv.install.releases import Releases
 
     context = options.context()
@@ -112,8 +112,8 @@ def upgrade(
     atlantis.yaml are rewritten: all of them, or none.
     """
     from tenv.cli.changing import carry_out
-    from tenv.fleet.upgrade import Upgrade
-    from tenv.fleet.upgrade_goals import Options
+    from tenv.fleet.upgrading.upgrade import Upgrade
+    from tenv.fleet.upgrading.upgrade_goals import Options
     from tenv.install.releases import Releases
 
     context = options.context()
@@ -160,8 +160,8 @@ def migrate(
     OpenTofu's migration guide names, or else the newest allowed.
     """
     from tenv.cli.changing import carry_out
-    from tenv.fleet.migration import Migration
-    from tenv.fleet.upgrade_goals import Options
+    from tenv.fleet.upgrading.migration import Migration
+    from tenv.fleet.upgrading.upgrade_goals import Options
     from tenv.install.releases import Releases
 
     context = options.context()
@@ -185,7 +185,7 @@ def migrate(
 
 
 def _inventory_of(context: Context, paths: tuple[str, ...]) -> tuple[Inventory, list[str]]:
-    from tenv.fleet.inventory import Inventory
+    from tenv.fleet.upgrading.inventory import Inventory
 
     project = repository.project_at(context.project_only(), paths[0])
     directories = [project.known_as(repository.typed_directory(path)) for path in paths]
@@ -216,7 +216,7 @@ def _request(text: str) -> Request:
 
 def _warn_of_readers(context: Context, inventory: Inventory, steps: list[Step]) -> None:
     """OpenTofu reads Terraform's state, but the reverse is not promised."""
-    from tenv.fleet import state_readers
+    from tenv.fleet.upgrading import state_readers
 
     engines = {each: each.tool for each in inventory.everyone if each.is_root}
     engines |= {step.start: step.tool for step in steps}

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from tenv.errors import TenvError
-from tenv.fleet.inventory import RootVersion
+from tenv.fleet.upgrading.inventory import RootVersion
 from tenv.project import documents, modules
 from tenv.project.text import Origin
 from tenv.resolve import states, units

@@ -7,8 +7,8 @@ import re
 from collections import defaultdict
 
 from tenv.fleet.edits import Edits
-from tenv.fleet.inventory import Inventory, Place
-from tenv.fleet.step import Step
+from tenv.fleet.upgrading.inventory import Inventory, Place
+from tenv.fleet.upgrading.step import Step
 from tenv.project import editing
 from tenv.project.requirements import Requirement
 from tenv.version import Constraint, Version

@@ -6,11 +6,11 @@ from dataclasses import replace
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet.change import Change
 from tenv.fleet.hashes import Hashes
-from tenv.fleet.inventory import Inventory, RootVersion, stated_demand
-from tenv.fleet.step import Step
-from tenv.fleet.upgrade_goals import Options, UpgradeGoals
+from tenv.fleet.upgrading.change import Change
+from tenv.fleet.upgrading.inventory import Inventory, RootVersion, stated_demand
+from tenv.fleet.upgrading.step import Step
+from tenv.fleet.upgrading.upgrade_goals import Options, UpgradeGoals
 from tenv.install.releases import Releases
 from tenv.request import Request
 from tenv.tools import OPENTOFU, Tool

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import Counter
 
 from tenv.errors import TenvError
-from tenv.fleet import atlantis_edits, constraint_edits, engine_edits, locking, pin_edits
+from tenv.fleet import locking
 from tenv.fleet.edits import Edits
 from tenv.fleet.hashes import Hashes
-from tenv.fleet.inventory import Inventory, Place, RootVersion, stated_demand
-from tenv.fleet.step import Step
+from tenv.fleet.upgrading import atlantis_edits, constraint_edits, engine_edits, pin_edits
+from tenv.fleet.upgrading.inventory import Inventory, Place, RootVersion, stated_demand
+from tenv.fleet.upgrading.step import Step
 from tenv.project import tree
-from tenv.project.lockfile import Lock
 from tenv.resolve.context import Context
 
 _TRIES = 3  # a root may need its own pin, its own engine, and its own `terraform_binary`
@@ -67,8 +67,7 @@ class Change:
         old = self.inventory.lock
         if old is None:
             return
-        new = Lock(old.directory)
-        new.roots = {root: dict(tools) for root, tools in old.roots.items()}
+        new = old.copy()
         for each in self.inventory.own:  # one that stays must not follow the entry above it
             if each.locked:
                 new.roots.setdefault(each.root, {})[each.tool.name] = each.locked

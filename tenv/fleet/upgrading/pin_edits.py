@@ -7,8 +7,8 @@ from collections import Counter
 
 from tenv.errors import TenvError
 from tenv.fleet.edits import Edits
-from tenv.fleet.inventory import Inventory, RootVersion, pins_of
-from tenv.fleet.step import Step
+from tenv.fleet.upgrading.inventory import Inventory, RootVersion, pins_of
+from tenv.fleet.upgrading.step import Step
 from tenv.project import editing, pins
 from tenv.project.pins import Pin
 from tenv.request import Request

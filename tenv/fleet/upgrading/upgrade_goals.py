@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from tenv.errors import TenvError
-from tenv.fleet import constraint_edits, goals
+from tenv.fleet import goals
 from tenv.fleet.goals import Goal
-from tenv.fleet.inventory import Inventory, Place, RootVersion
+from tenv.fleet.upgrading import constraint_edits
+from tenv.fleet.upgrading.inventory import Inventory, Place, RootVersion
 from tenv.install.releases import NoMatchError, Releases, first_available, ranked
 from tenv.project import pins
 from tenv.project.requirements import Requirement
@@ -175,7 +176,8 @@ class UpgradeGoals:
 
     def _constraints(self, demand: Demand) -> list[Requirement]:
         """The root's, less what `--constraints` would rewrite."""
-        if not self._options.constraints:
+        is_lowest = (self._options.target or demand.request).wants_lowest  # which they define
+        if is_lowest or not self._options.constraints:
             return list(demand.requirements)
         found = []
         for stated in demand.requirements:

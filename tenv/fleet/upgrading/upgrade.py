@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet.change import Change
 from tenv.fleet.hashes import Hashes
-from tenv.fleet.inventory import Inventory, RootVersion
-from tenv.fleet.step import Step
-from tenv.fleet.upgrade_goals import Group, Options, UpgradeGoals
+from tenv.fleet.upgrading.change import Change
+from tenv.fleet.upgrading.inventory import Inventory, RootVersion
+from tenv.fleet.upgrading.step import Step
+from tenv.fleet.upgrading.upgrade_goals import Group, Options, UpgradeGoals
 from tenv.install.releases import Releases
 from tenv.messages import shell_word
+from tenv.project import pins, tree
 from tenv.request import Request
 from tenv.tools import Tool
 from tenv.version import Version
@@ -70,6 +71,8 @@ class Upgrade:
         first, options = group[0], self._options
         if self._has_nothing_to_move(first) and not (options.constraints or options.fix):
             return []
+        if options.patch and not first.current:  # so it has no minor to stay within
+            return []
         version = self._goals.best(group)
         if version is None:
             if first.current and not (options.target or options.fix):
@@ -114,13 +117,23 @@ class Upgrade:
                     raise TenvError(
                         f"nothing was changed, since {pin.origin} also pins "
                         f"{some_of(others) or 'other projects'}",
-                        "name those roots too, move one tool with --to TOOL@latest, or pin this "
-                        f"root with `{self._own_pin_command(each, alone)}`",
+                        "name those roots too, or move one tool with --to TOOL@latest"
+                        + self._way_to_own_pin(each, alone),
                     )
 
-    def _own_pin_command(self, each: RootVersion, version: Version) -> str:
+    def _way_to_own_pin(self, each: RootVersion, version: Version) -> str:
+        """Empty where a pin in the root's directory would reach other roots too."""
+        sharing = self._inventory.pinned_by(each.tool, each.pins[0])
+        is_own_file = pins.directory_of(each.pins[0].origin.name) == each.directory
+        if is_own_file or any(
+            other is not each and tree.is_within(other.directory, each.directory)
+            for other in sharing
+        ):
+            return ""
         command = f"cd {shell_word(each.directory)} && tenv {each.tool.command} use -w {version}"
-        return f"{command} && tenv lock --only ." if self._inventory.lock else command
+        if self._inventory.lock:
+            command += " && tenv lock --only ."
+        return f"; to move {each.root} alone, run `{command}`"
 
     def _explain(
         self, groups: list[Group], chosen: set[RootVersion], moving: set[RootVersion]
@@ -142,10 +155,7 @@ class Upgrade:
             held = {e: why for e, why in self._goals.held_back(group).items() if e in chosen}
             if held:
                 each, reason = next(iter(held.items()))
-                messages.info(
-                    f"{reason.message}; to move {each.root} alone, run "
-                    f"`{self._own_pin_command(each, reason.alone)}`"
-                )
+                messages.info(reason.message + self._way_to_own_pin(each, reason.alone))
 
 
 def some_of(names: list[str]) -> str:

@@ -9,8 +9,8 @@ from collections import defaultdict
 from tenv import messages
 from tenv.fleet import atlantis
 from tenv.fleet.edits import Edits
-from tenv.fleet.step import Step
 from tenv.fleet.survey import Project
+from tenv.fleet.upgrading.step import Step
 from tenv.project import yaml_nodes as yaml
 from tenv.project.atlantis import FILE_NAMES
 from tenv.project.editing import Saved

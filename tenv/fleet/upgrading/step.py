@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tenv.fleet.inventory import RootVersion
 from tenv.fleet.moves import Move
+from tenv.fleet.upgrading.inventory import RootVersion
 from tenv.project.pins import Pin
 from tenv.project.requirements import Requirement
 from tenv.resolve.demand import Demand, allowed

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from tenv.fleet.goals import Goal
-from tenv.fleet.inventory import Inventory
-from tenv.fleet.upgrade_goals import HeldBack, Options, UpgradeGoals
+from tenv.fleet.upgrading.inventory import Inventory
+from tenv.fleet.upgrading.upgrade_goals import HeldBack, Options, UpgradeGoals
 from tenv.install.releases import NoMatchError, Releases
 from tenv.project.text import Origin
 from tenv.remote import assets

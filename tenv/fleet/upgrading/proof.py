@@ -16,10 +16,10 @@ from dataclasses import dataclass
 
 from tenv import messages
 from tenv.errors import TenvError, explained
-from tenv.fleet.change import Change
-from tenv.fleet.scratch import Scratch
-from tenv.fleet.step import Step
 from tenv.fleet.survey import survey
+from tenv.fleet.upgrading.change import Change
+from tenv.fleet.upgrading.scratch import Scratch
+from tenv.fleet.upgrading.step import Step
 from tenv.install.installer import Installer
 from tenv.project import backend, tree
 from tenv.resolve import states, units, usage

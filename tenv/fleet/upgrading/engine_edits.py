@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 from collections import Counter
 
-from tenv.fleet import pin_edits
 from tenv.fleet.edits import Edits
-from tenv.fleet.inventory import Inventory, RootVersion
-from tenv.fleet.step import Step
+from tenv.fleet.upgrading import pin_edits
+from tenv.fleet.upgrading.inventory import Inventory, RootVersion
+from tenv.fleet.upgrading.step import Step
 from tenv.project import config, editing, pins, tree
 from tenv.project.pins import Pin
 from tenv.project.text import FileError, Origin
