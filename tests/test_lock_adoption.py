@@ -182,3 +182,15 @@ def test_on_a_terminal_it_asks_and_keeps_within_80_columns(team):
     shown += on_a_terminal("scan").read()
     assert max(map(len, shown.splitlines())) <= 80, shown
     assert shown.count(deep) >= 3 and locked_versions(team)[deep] == "1.9.8"
+
+
+def test_a_lock_of_opentofu_does_not_settle_roots_that_point_to_terraform(team):
+    job = WORKFLOW + "        working-directory: b\n"
+    team.write({"a/.opentofu-version": "1.9.1", ".github/workflows/apply.yml": job})
+    team.write({"d/main.tf": "", "d/.terraform-version": "1.5.7"})
+    team.tenv("lock", "--only", "a").ok()
+    team.tenv("lock", "--only", "b").ok()
+    assert entries(team)["b"] == {"terraform": "1.6.2"}
+    team.git("clean", "-qf", "tenv.lock")
+    team.tenv("lock", "--only", "a").ok()
+    team.tenv("lock").fails("nothing says whether c uses OpenTofu or Terraform")

@@ -9,6 +9,7 @@ import pytest
 from support import teams
 from support.binaries import posix_only, real
 from support.box import TENV, requires
+from support.edited import follow_advice
 from support.teams import commands_in, locked_versions, root
 
 from tenv.fleet import lock_text
@@ -232,3 +233,51 @@ def test_an_entry_whose_pin_the_first_release_overlooked_holds_until_it_is_locke
     assert team.run("terraform", cwd="a").ok().out == "Terraform v1.5.7\n"
     assert "a: Terraform 1.5.7 -> 1.6.2" in team.tenv("lock").ok().out
     assert '# a\n"a"' in team.read("tenv.lock")
+
+
+def test_a_file_that_git_ignores_does_not_hide_a_rename(team):
+    move(team, "b", "1.6.6")
+    team.write({".gitignore": "*.tfvars", "b/secret.tfvars": 'password = "x"'})
+    team.commit()
+    team.write({"d/main.tf": team.read("b/main.tf")})
+    (team.project / "b/main.tf").unlink()
+    team.commit()
+    team.tenv("lock").ok()
+    assert locked_versions(team) == {"a": "1.5.7", "c": "1.5.7", "d": "1.6.6"}
+
+
+@pytest.mark.parametrize("is_committed", [False, True])
+def test_a_root_that_takes_another_s_name_brings_its_own_entry(team, is_committed):
+    move(team, "b", "1.9.8")
+    team.commit()
+    team.git("mv", "a", "legacy")
+    team.git("mv", "b", "a")
+    if is_committed:
+        team.commit()
+    team.tenv("lock").ok()
+    assert locked_versions(team) == {"legacy": "1.5.7", "a": "1.9.8", "c": "1.5.7"}
+
+
+def test_a_root_migrated_on_one_side_and_upgraded_on_the_other_stops_the_merge(team, site):
+    site.publish("tofu", "1.6.2")
+    conflict(
+        team,
+        lambda: move(team, "b", "1.9.8"),
+        lambda: team.tenv("migrate", "b", "--to", "tofu").ok(),
+    )
+    team.tenv("lock").fails("moved b to Terraform 1.9.8 and to OpenTofu 1.6.2")
+    kept = '"b" = { tofu = "1.6.2" }\n'
+    text = re.sub("(?s)<<<<<<<.*?>>>>>>> theirs\n", kept, team.read("tenv.lock"), count=1)
+    team.write({"tenv.lock": text})
+    team.tenv("lock").ok()
+    assert kept in team.read("tenv.lock")
+    team.tenv("check").ok()
+
+
+@posix_only
+def test_excluding_a_locked_root_says_how_to_keep_its_version(team):
+    move(team, "b", "1.9.8")
+    team.put("terraform", "1.5.7", "1.9.8")
+    team.write({"tenv.toml": 'exclude = ["b"]'})
+    follow_advice(team, team.tenv("lock").ok())
+    assert team.version_of("terraform", "apply", cwd="b") == "Terraform v1.9.8"

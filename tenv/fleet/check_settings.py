@@ -29,6 +29,8 @@ def advice(own: Config, in_force: Config) -> str:
         guards.append(("min_release_age", own.min_release_age[1]))
     if own.state_guard and own.state_guard[0]:
         guards.append(("state_guard", own.state_guard[1]))
+    if own.companions:
+        guards.append(("companions, and drop them from the lock", own.companions[1]))
     required = in_force.requires_tenv[0] if in_force.requires_tenv else ""
     if not guards or _TOO_OLD not in SpecifierSet(required):
         return ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from tenv.errors import TenvError
@@ -100,7 +101,8 @@ class EngineFinder:
             return None
         if clue.tool is OPENTOFU and self._by_constraint(root):
             return None
-        return self._evidence.found(clue.tool, None, sources.CI, clue.origin)
+        found = self._evidence.found(clue.tool, None, sources.CI, clue.origin)
+        return replace(found, names_root=best.place == root)
 
     def _is_in_doubt(self, tier: Tier, root: str) -> bool:
         """Where some roots have moved to OpenTofu, one that no job names has not moved yet."""

@@ -42,6 +42,7 @@ class Found:
     source: str
     origin: Origin | None
     where: str  # the same for all the roots that one line of a table can stand for
+    names_root: bool = False  # for a CI job: whether it is this very root's
 
 
 @dataclass

@@ -5,13 +5,16 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from tenv import limits
+from tenv.errors import TenvError
 from tenv.fleet import lock_text
 from tenv.fleet.edits import Edits
 from tenv.fleet.locking import merge, renames
 from tenv.fleet.survey import Project, top_of
 from tenv.project import lockfile, tree
 from tenv.project.lockfile import Lock
+from tenv.resolve import usage
 from tenv.resolve.context import Context
+from tenv.tools import ORCHESTRATORS
 from tenv.version import Version
 from tenv.world import World
 
@@ -71,11 +74,18 @@ def _carry_renamed_entries(start: Baseline, scope: Scope) -> None:
         root: entry
         for root, entry in lock.roots.items()
         if root not in present and lock.is_root(root)
-        if not renames.telling_files(world, lock.directory_of(root))
+        if not _is_configured(world, lock.directory_of(root))
     }
     if not gone:
         return
     new = [name for name in map(project.name_of, project.roots) if not lock.is_root(name)]
+    staying = {root: lock.roots[root] for root in present if lock.is_root(root)}
+    for old, taken, onward in renames.chains(world, project.top, gone, staying, new):
+        if any(scope.has(lock.directory_of(each)) for each in (old, taken, onward)):
+            lock.roots[onward], lock.roots[taken] = lock.roots[taken], lock.roots.pop(old)
+            start.renamed |= {onward: taken, taken: old}
+            del gone[old]
+            new.remove(onward)
     # What was a root only because the lock listed it is left out under its new name.
     left_out = [
         project.name_of(each)
@@ -92,6 +102,15 @@ def _carry_renamed_entries(start: Baseline, scope: Scope) -> None:
             start.renamed[root] = old = (unclaimed or olds)[0]
             lock.roots[root] = {**lock.roots.get(root, {}), **gone[old]}
             lock.roots.pop(old, None)
+
+
+def _is_configured(world: World, directory: str) -> bool:
+    """Files that git ignores, such as a .tfvars, stay behind when a root moves."""
+    try:
+        own_files = (usage.is_configured(world, tool, directory) for tool in ORCHESTRATORS)
+        return usage.has_configuration(world, directory) or any(own_files)
+    except TenvError:
+        return False
 
 
 class _WorldWithLock(World):

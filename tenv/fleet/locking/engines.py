@@ -9,7 +9,7 @@ from tenv.fleet.clues import evidence as sources
 from tenv.fleet.locking.baseline import Baseline
 from tenv.fleet.survey import Use
 from tenv.resolve import engine
-from tenv.tools import ENGINES, OPENTOFU, Tool
+from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool
 
 Ask = Callable[[list[str]], dict[str, Tool]]  # from the roots' names to their engines
 
@@ -25,11 +25,16 @@ def settle(
     settled = {root: (each.tool, each.where) for root, each in found.items()}
     for use in undecided:
         root = use.directory
-        # The shim has been running the lock's only engine here, which beats a general clue.
+        clue = found.get(root)
+        is_own = clue and (clue.names_root or clue.source not in (sources.CI, sources.NEIGHBOURS))
+        # The shim has been running the lock's only engine here.
         only = engine.only_locked_engine(world, root)
-        is_own = root in found and found[root].source not in (sources.CI, sources.NEIGHBOURS)
         if only and not (named or is_own) and isinstance(use.error, engine.NoEvidenceError):
-            settled[root] = (only.engine, "the rest of the lock")
+            is_half_migrated = only.engine is OPENTOFU and TERRAFORM in known.values()
+            if is_half_migrated or (clue and clue.tool is not only.engine):
+                settled.pop(root, None)  # a question is better than a wrong engine
+            else:
+                settled[root] = (only.engine, "the rest of the lock")
         if olds := start.maybe_renamed.get(start.project.name_of(root)):
             had = [tool for tool in ENGINES if any(tool.name in lock.roots[old] for old in olds)]
             if len(had) == 1:

@@ -11,10 +11,12 @@ from tenv.fleet.locking import renames
 from tenv.project import lockfile
 from tenv.project.lockfile import Lock
 from tenv.project.text import FileError, decode
+from tenv.tools import ENGINES, Tool
 from tenv.version import Version
 from tenv.world import World
 
 T = TypeVar("T")
+_Entry = dict[str, Version]
 
 _BASE, _OURS, _THEIRS = "1", "2", "3"  # git's stages
 _MARKERS = {lockfile.CONFLICT_START: _OURS, "|||||||": _BASE, "=======": _THEIRS, ">>>>>>>": ""}
@@ -43,6 +45,8 @@ def resolve(world: World, top: str, data: bytes) -> Merge:
     lock.line_end = "\r\n" if b"\r" in data else "\n"
     for root in {**ours.roots, **theirs.roots}:
         entries = [each.roots.get(root, {}) for each in (base, ours, theirs)]
+        if _is_migrated_and_moved(*entries):
+            entries[1:] = [_entry_kept_by_hand(marked, root, entries[1], entries[2])] * 2
         for name in {**entries[1], **entries[2]}:
             versions = _survivors(*(entry.get(name) for entry in entries))
             if len(versions) > 1:
@@ -61,6 +65,28 @@ def _survivors(base: T | None, ours: T | None, theirs: T | None) -> list[T]:
     if ours == theirs:
         changed = [ours]
     return [value for value in changed if value is not None]
+
+
+def _is_migrated_and_moved(base: _Entry, ours: _Entry, theirs: _Entry) -> bool:
+    """Whether one side changed the root's engine, and the other the old engine's version."""
+    old, first, second = map(_engines_in, (base, ours, theirs))
+    are_changes = first and second and old not in (first, second)
+    return bool(old and are_changes) and first.keys().isdisjoint(second)
+
+
+def _engines_in(entry: _Entry) -> dict[Tool, Version]:
+    return {engine: entry[engine.name] for engine in ENGINES if engine.name in entry}
+
+
+def _entry_kept_by_hand(marked: dict[str, Lock], root: str, ours: _Entry, theirs: _Entry) -> _Entry:
+    if marked and (kept := marked[_OURS].roots.get(root)) == marked[_THEIRS].roots.get(root):
+        return kept or {}
+    moves = (f"{tool} {v}" for each in (ours, theirs) for tool, v in _engines_in(each).items())
+    raise TenvError(
+        f"the two sides of the merge moved {root} to {' and to '.join(moves)}",
+        "find out which has written its state, keep only that line in tenv.lock, "
+        "and run `tenv lock`",
+    )
 
 
 def _kept_by_hand(marked: dict[str, Lock], root: str, name: str) -> list[Version]:

@@ -8,7 +8,9 @@ from contextlib import suppress
 from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet.locking import advice
+from tenv.fleet.moves import Move
 from tenv.fleet.survey import Project, Use, own_program, warn_of_unread
+from tenv.messages import shell_word
 from tenv.project import config, pins, tree
 from tenv.tools import COMPANIONS, TERRAGRUNT
 
@@ -23,6 +25,19 @@ def give(project: Project, uses: list[Use]) -> None:
     _of_own_binaries(project, uses)
     _of_sight(project)
     _of_companions(project, uses)
+
+
+def of_excluded(project: Project, moves: list[Move]) -> None:
+    """The directory still runs, and would now borrow another root's version."""
+    for move in moves:
+        directory = os.path.normpath(os.path.join(project.top, move.root))
+        is_dropped = move.tool.is_engine and move.new is None and os.path.isdir(directory)
+        if is_dropped and project.tree.excluded_by(directory):
+            pin = f"cd {shell_word(directory)} && tenv {move.tool.command} use -w {move.old}"
+            messages.warn(
+                f"{move.root} is excluded, so the lock no longer holds it at "
+                f"{move.tool} {move.old}; if it is still applied, run `{pin}`"
+            )
 
 
 def _of_private_files(project: Project, uses: list[Use]) -> None:

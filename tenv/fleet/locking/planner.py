@@ -91,9 +91,11 @@ class _Planner:
         is_changed = bool(lock.roots or start.old) and stage(
             start.edits, lock, None if start.is_merge else start.old
         )
+        moves = changes.between(start, lock, self._picks)
+        notices.of_excluded(project, moves)
         return Outcome(
             lock,
-            changes.between(start, lock, self._picks),
+            moves,
             is_changed,
             {project.name_of(directory): error for directory, error in self._failures.items()},
             {project.name_of(directory): found for directory, found in settled.items()},

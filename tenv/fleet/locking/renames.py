@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import operator
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
@@ -72,6 +72,33 @@ def find(
     return {root: olds for root, olds in found.items() if olds}
 
 
+def chains(
+    world: World, top: str, gone: _Entries, staying: _Entries, new: Collection[str]
+) -> list[tuple[str, str, str]]:
+    """Where a gone root took a locked root's name, and that one went on to a new name.
+
+    Both must have kept their very lines, since a wrong guess would move a root that stayed.
+    """
+    before = _last_known(top, gone, staying)[0] if new else {}
+    gone_by_lines = _only_ones({old: before[old] for old in gone if old in before})
+    new_by_lines = _only_ones(
+        {root: _present_lines(world, os.path.join(top, root)) for root in new}
+    )
+    found = {}
+    for root in staying:
+        if root in before and (onward := new_by_lines.get(before[root])):
+            lines = _present_lines(world, os.path.join(top, root))
+            if lines != before[root] and (old := gone_by_lines.pop(lines, None)):
+                found[onward] = (old, root, onward)
+    return list(found.values())
+
+
+def _only_ones(lines_by_root: Mapping[str, _Lines]) -> dict[_Lines, str]:
+    """The roots whose lines no other has."""
+    counts = Counter(lines_by_root.values())
+    return {lines: root for root, lines in lines_by_root.items() if lines and counts[lines] == 1}
+
+
 def _endings(root: str) -> list[str]:
     """Longest first."""
     parts = root.split("/")
@@ -118,7 +145,7 @@ def _lines_of(data: bytes) -> Iterator[str]:
     return (line for line in lines if line.strip("{}[](), "))
 
 
-def telling_files(world: World, directory: str) -> list[str]:
+def _telling_files(world: World, directory: str) -> list[str]:
     with suppress(TenvError):
         return [os.path.join(directory, n) for n in world.names(directory) if _is_telling(n)]
     return []
@@ -126,15 +153,21 @@ def telling_files(world: World, directory: str) -> list[str]:
 
 def _present_lines(world: World, directory: str) -> _Lines:
     found: set[str] = set()
-    for path in telling_files(world, directory):
+    for path in _telling_files(world, directory):
         with suppress(TenvError):  # resolving the root says what is wrong
             found.update(_lines_of(world.read(path) or b""))
     return frozenset(found)
 
 
-def _last_known(top: str, gone: Collection[str]) -> tuple[dict[str, _Lines], set[str]]:
-    """Each root's lines when git last had it, and the directories that were there with it."""
+def _last_known(
+    top: str, gone: Collection[str], beside: Collection[str] = ()
+) -> tuple[dict[str, _Lines], set[str]]:
+    """Each root's lines when git last had it, and the directories that were there with it.
+
+    The roots `beside` get the lines that they had then.
+    """
     ids: dict[str, list[str]] = {}
+    ids_beside: dict[str, list[str]] = {}
     existed: set[str] = set()
 
     def look_in(*revisions: str) -> bool:
@@ -152,12 +185,15 @@ def _last_known(top: str, gone: Collection[str]) -> tuple[dict[str, _Lines], set
                     ids[root] = by_directory[root]
             if len(ids) > known:
                 existed.update(by_directory)
+                for root in filter(by_directory.__contains__, beside):
+                    ids_beside.setdefault(root, by_directory[root])
         return len(ids) > known
 
     look_in(git.INDEX, "HEAD", "MERGE_HEAD")
     while missing := [root for root in gone if root not in ids]:
         if not look_in(*git.before_last_change(top, missing[:_PATHS_AT_ONCE])):
             break
+    ids |= ids_beside
     data = git.contents(top, {file_id for its in ids.values() for file_id in its})
     lines = {
         root: frozenset(line for file_id in its for line in _lines_of(data[file_id]))
