@@ -59,6 +59,7 @@ def test_one_root_moves_with_all_its_files_and_the_others_stay(box):
     ("name", "before", "after"),
     [
         (".tool-versions", "terraform 1.5.7 # é\n", "opentofu 1.6.2 # é\n"),
+        (".tfswitch.toml", 'version = "1.5.7"', 'product = "opentofu"\nversion = "1.6.2"'),
         ("mise.toml", '[tools.terraform]\nversion = "1.5"', '[tools.opentofu]\nversion = "1.6.2"'),
         (
             "mise.toml",
@@ -134,3 +135,33 @@ def test_readers_that_stay_on_terraform_are_named(box):
         f"tenv: warning: {reader} is on Terraform and reads the state of go/{owner}"
         for reader, owner in (("a", "local"), ("b", "s3"), ("c", "unit"))
     ]
+
+
+@pytest.mark.parametrize("how", ["sparse", "excluded"])
+def test_a_root_that_tenv_leaves_out_does_not_move_with_a_shared_file(box, how):
+    backend = 'terraform {\nbackend "local" {}\n}\n'
+    files = {f"{root}/main.tf": estates.calls("../m") + backend for root in "ab"}
+    files |= {"m/main.tf": requires("< 1.10"), ".terraform-version": "1.5.7"}
+    files["tenv.toml"] = 'engine = "terraform"\n' + ('exclude = ["b"]' if how == "excluded" else "")
+    prepare(box, files)
+    box.commit()
+    if how == "sparse":
+        box.git("sparse-checkout", "set", "a", "m")
+    box.tenv("upgrade", "--to", "1.9.8").fails("also pins b", "to move a alone")
+    box.tenv("migrate", "a", "--to", "tofu@1.11.5", "--constraints").fails("is not rewritten: b ")
+    box.tenv("migrate", "a", "--to", "tofu").ok()
+    assert box.git("status", "--short").split() == ["M", "tenv.lock", "??", "a/.opentofu-version"]
+
+
+@pytest.mark.parametrize("settings", ['engine = "terraform"', ""])
+def test_a_renamed_root_must_be_locked_again_first(box, settings):
+    prepare(box, {"a/main.tf": "", "b/main.tf": requires(">= 1.5"), "tenv.toml": settings})
+    box.commit()
+    (box.project / "b").rename(box.project / "c")
+    box.tenv("migrate", "c", "--to", "tofu").fails("run `tenv lock`")
+    box.tenv("install", "--locked", cwd="c").fails("run `tenv lock`")
+    assert "tenv engine" not in box.tenv("check").out
+    result = box.tenv("outdated", "c", "--json").ok()
+    assert result.json()[0]["current"] is None and "c has no entry" in result.err
+    box.tenv("lock").ok()
+    assert box.tenv("migrate", "c", "--to", "tofu").out == "c: Terraform 1.5.7 -> OpenTofu 1.6.2\n"

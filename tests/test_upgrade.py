@@ -71,7 +71,7 @@ def test_a_patch_step_needs_no_backup_and_the_lock_keeps_its_line_ends(locked, s
         ("modules", "there is no root in"),
         ("pinned --to 1.6.6", "404"),
         ("pinned --to 1.7", "no release of Terraform matches '1.7'"),
-        ("pinned --to 1.9.8 --patch", "leave out --patch"),
+        ("pinned --to 1.9.8 --patch", "pinned is on 1.5, and --patch keeps it there"),
         ("pinned --to tf@nine", "--to: 'nine' is not a version"),
     ],
 )
@@ -173,6 +173,7 @@ def test_of_two_upgrades_at_once_none_is_lost(locked, site):
 
 def test_outdated_and_upgrade_say_which_root_holds_a_shared_pin_back(box):
     box.write({"a/main.tf": requires("< 1.6"), "b/main.tf": "", ".terraform-version": "1.5.7"})
+    box.write({"atlantis.yaml": "projects:\n- dir: b\n  terraform_version: 1.5.7\n"})
     box.commit()
     box.tenv("lock").ok()
     [row] = box.tenv("outdated", "b", "--json").ok().json()

@@ -62,7 +62,13 @@ def _running_below(context: Context, project: Project, start: str) -> list[Choic
     uses = survey(context, roots) + companion_uses(context, project.top, roots)
     for error in dict.fromkeys(str(use.error) for use in uses if use.error):
         messages.warn(error)
-    return [use.choice for use in uses if use.choice and not use.choice.demand.request.is_system]
+    running = []
+    for choice in (use.choice for use in uses if use.choice and not use.runs_system):
+        if choice.demand.borrowed_as:
+            root, tool = project.name_of(choice.demand.directory), choice.demand.tool
+            messages.warn(f"{root} has no entry for {tool} in tenv.lock; run `tenv lock`")
+        running.append(choice.replace(version=None) if choice.demand.borrowed_as else choice)
+    return running
 
 
 def _show_outdated(rows: list[Row]) -> None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet import atlantis, check_settings, locking, staleness
-from tenv.fleet.survey import Project, Use, warn_of_unread
+from tenv.fleet.survey import Project, Use, warn_of_unread, with_advice_on_renames
 from tenv.project import config, lockfile, modules, pins, tree
 from tenv.project.lockfile import Lock
 from tenv.project.pins import Pin
@@ -44,7 +44,7 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
         lock = world.once(lockfile.lock_in, project.top)
     except TenvError as error:
         return [_of_error(error, start_of_lock)]
-    uses = locking.lockable(project)
+    uses = [with_advice_on_renames(world, use) for use in locking.lockable(project)]
     warn_of_unread(uses)
     found = [finding for use in uses for finding in _of_use(project, use)]
     for use in uses:

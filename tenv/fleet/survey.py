@@ -15,7 +15,7 @@ from tenv.project.text import Origin
 from tenv.resolve import terragrunt, usage, versions
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
-from tenv.resolve.engine import UndecidedEngineError
+from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
 from tenv.tools import ENGINES, ORCHESTRATORS, TERRAGRUNT, Tool
 from tenv.world import World
 
@@ -84,6 +84,21 @@ def _engines_of(context: Context, directory: str) -> list[Tool]:
         if len(locked) != 1:
             raise
         return locked
+
+
+def with_advice_on_renames(world: World, use: Use) -> Use:
+    """The engine of a root that was renamed is in the lock, under a name that is gone."""
+    if not isinstance(use.error, NoEvidenceError):
+        return use
+    lock = lockfile.lock_for(world, use.directory)
+    if not (lock and world.once(_lists_what_is_gone, lock)):
+        return use
+    error = NoEvidenceError(use.error.problem, "run `tenv lock`, which follows renamed roots")
+    return Use(use.directory, None, error=error)
+
+
+def _lists_what_is_gone(_: World, lock: lockfile.Lock) -> bool:
+    return not all(os.path.isdir(lock.directory_of(root)) for root in lock.roots)
 
 
 def companion_uses(

@@ -7,7 +7,7 @@ from functools import partial
 from tenv import messages
 from tenv.errors import TenvError, explained
 from tenv.fleet import locking, staleness
-from tenv.fleet.survey import Project, Use, survey, use_of
+from tenv.fleet.survey import Project, Use, survey, use_of, with_advice_on_renames
 from tenv.install import background
 from tenv.install.installer import Installer
 from tenv.project import lockfile, tree
@@ -56,8 +56,8 @@ def locked_uses_here(context: Context, directory: str) -> list[Use]:
         raise TenvError(problem, "run this in a root, or install for all with `tenv sync --locked`")
     found = []
     for use in uses:
-        if use.error:
-            raise use.error
+        if error := with_advice_on_renames(context.world, use).error:
+            raise error
         assert use.tool and use.demand
         if use.runs_system:
             continue

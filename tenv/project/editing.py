@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterator
 
 from tenv import files
 from tenv.errors import TenvError
@@ -66,13 +67,19 @@ def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = N
 def with_pin_renamed(old: Tool, new: Tool, pin: pins.Pin, data: bytes) -> bytes | None:
     """A file of several tools, in which the pin is for another tool. None where it cannot be."""
     saved, version = Saved(pin.origin.name, data), _reads_as(old, pin, data)
+    for edited in _renamings(saved, old, new):
+        if _reads_as(old, pin, edited) is None and _reads_as(new, pin, edited) == version:
+            return edited
+    return None
+
+
+def _renamings(saved: Saved, old: Tool, new: Tool) -> Iterator[bytes]:
     for written in (old.repository, old.title.lower(), old.name):
         name = new.repository if written == old.repository else new.title.lower()
         for match in re.finditer(rf"\b{written}\b", saved.text, re.IGNORECASE):
-            edited = saved.replacing(match, name)
-            if _reads_as(old, pin, edited) is None and _reads_as(new, pin, edited) == version:
-                return edited
-    return None
+            yield saved.replacing(match, name)
+    # A .tfswitch.toml that names no product is Terraform's.
+    yield saved.encoded(f'product = "{new.title.lower()}"{saved.line_end}{saved.text}')
 
 
 def _reads_as(tool: Tool, pin: pins.Pin, data: bytes) -> object:

@@ -87,15 +87,16 @@ class Change:
         by_start = {step.start: step for step in self.steps}
         is_migration = any(step.changes_engine for step in self.steps)
         has_lock = self.inventory.lock is not None
+        before = self.inventory.project.context
         tries: Counter[RootVersion] = Counter()
         while True:
-            after = Context(edits.preview(), self.inventory.project.context.store.root)
+            after = Context(edits.preview(), before.store.root)
             wrong = {}
             for each in self.inventory.everyone:
                 step = by_start.get(each)
                 if not pin_edits.is_as_wanted(after, each, step, has_lock):
                     wrong[each] = pin_edits.stage_own
-                elif is_migration and not engine_edits.is_as_wanted(after, each, step):
+                elif is_migration and not engine_edits.is_as_wanted(before, after, each, step):
                     wrong[each] = engine_edits.stage_own
             if not wrong:
                 return after
@@ -103,7 +104,7 @@ class Change:
             for each, stage_own in wrong.items():
                 if directories.isdisjoint(tree.upwards(each.directory)[1:]):
                     tries[each] += 1
-                    if tries[each] > _TRIES:
+                    if each.is_hidden or tries[each] > _TRIES:
                         raise _cannot_separate(each)
                     stage_own(edits, after, each, by_start.get(each))
 
@@ -117,6 +118,9 @@ class Change:
 
 
 def _cannot_separate(each: RootVersion) -> TenvError:
+    if each.is_hidden:
+        problem = f"nothing was changed, since {each.root} is out of sight and would move too"
+        return TenvError(problem, "check it out, or make it readable")
     return TenvError(
         f"nothing was changed, since {each.root} cannot have settings of its own for {each.tool}",
         "move it together with the roots that share its files, or edit its files by hand",

@@ -9,7 +9,7 @@ from collections import defaultdict
 from tenv.fleet.edits import Edits
 from tenv.fleet.upgrading.inventory import Inventory, Place
 from tenv.fleet.upgrading.step import Step
-from tenv.project import editing
+from tenv.project import editing, tree
 from tenv.project.requirements import Requirement
 from tenv.version import Constraint, Version
 
@@ -32,6 +32,7 @@ def stage(inventory: Inventory, edits: Edits, steps: list[Step]) -> dict[Place, 
         for each in step.demand.requirements:
             versions[inventory.place_of(each)].add(step.version.core)
 
+    hidden, moving = inventory.project.sight.hidden, {step.start.directory for step in steps}
     kept = {}
     for place, stated in in_the_way.items():
         directory, name = os.path.split(place[0])
@@ -41,6 +42,8 @@ def stage(inventory: Inventory, edits: Edits, steps: list[Step]) -> dict[Place, 
             kept[place] = "its file is not in the repository"
         elif staying:
             kept[place] = f"{staying[0].root} shares it, and does not move"
+        elif hidden and moving.isdisjoint(tree.upwards(directory)):
+            kept[place] = f"{min(hidden)} is out of sight, and may share it"
         elif text is None:
             kept[place] = "no constraint of that style allows all the versions that share it"
         elif not _rewrite(edits, stated, text):

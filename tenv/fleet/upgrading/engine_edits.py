@@ -12,7 +12,7 @@ from tenv.fleet.upgrading.step import Step
 from tenv.project import config, editing, pins, tree
 from tenv.project.pins import Pin
 from tenv.project.text import FileError, Origin
-from tenv.resolve import engine, units, usage
+from tenv.resolve import engine, units
 from tenv.resolve.context import Context
 from tenv.tools import Tool
 from tenv.world import World
@@ -59,23 +59,27 @@ def stage_shared(inventory: Inventory, edits: Edits, steps: list[Step]) -> None:
             version = Counter(step.version for step in sharing).most_common(1)[0][0]
             _hand_over(edits, pin, old, new, str(version))
 
+    if inventory.project.sight.hidden:  # they may use any include, so each unit gets its own
+        return
     needed = _binaries(world, staying, old)
     for name, origin in _binaries(world, list(moving), old).items():
         if name not in needed and tree.is_within(origin.name, inventory.project.top):
             _rewrite_binary(edits, origin, old, new)
 
 
-def is_as_wanted(after: Context, each: RootVersion, step: Step | None) -> bool:
+def is_as_wanted(
+    before_edits: Context, after: Context, each: RootVersion, step: Step | None
+) -> bool:
     """A root that migrates must declare its engine, and any other must keep its own."""
-    if not (each.tool.is_engine and each.is_root):
+    if not (each.tool.is_engine and (each.is_root or each.is_hidden)):
         return True
-    try:
-        if step:
-            declared = engine.declared(after, each.directory, strict=True, use_lock=False)
-            return bool(declared and declared.engine is step.tool)
-        return each.tool in usage.engines_of(after, each.directory)
-    except engine.UndecidedEngineError:
-        return False
+    declared = engine.declared(after, each.directory, use_lock=False)
+    if step:
+        return bool(declared and declared.engine is step.tool)
+    if each.is_hidden:  # what was declared above it before is no news, and it may have its own
+        before = engine.declared(before_edits, each.directory, use_lock=False)
+        return (declared and declared.engine) in (each.tool, before and before.engine)
+    return declared is None or declared.engine is each.tool
 
 
 def stage_own(edits: Edits, after: Context, each: RootVersion, step: Step | None) -> None:

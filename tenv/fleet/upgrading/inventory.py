@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from tenv.errors import TenvError
 from tenv.fleet import locking
-from tenv.fleet.survey import Project, Use, survey
-from tenv.project import config, lockfile, pins, tree
+from tenv.fleet.survey import Project, Use, survey, with_advice_on_renames
+from tenv.project import backend, config, lockfile, modules, pins, tree
 from tenv.project.pins import Pin
 from tenv.project.requirements import Requirement
 from tenv.request import Request
 from tenv.resolve import demand as sources
-from tenv.resolve import versions
+from tenv.resolve import units, versions
 from tenv.resolve.constraints import project_requirements
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Demand
@@ -33,6 +35,7 @@ class RootVersion:
     pins: tuple[Pin, ...]  # the one that decides, then those beside it that must go on agreeing
     locked: Version | None
     is_root: bool = True  # or else a directory that the lock does not list
+    is_hidden: bool = False  # out of sight, so `directory` is the nearest one above it in sight
 
     @property
     def tool(self) -> Tool:
@@ -101,9 +104,10 @@ class Inventory:
         self.own = self._versions_of(self._uses)
         # These never move, but they may share a pin or a module with those that do.
         separate = list(filter(project.leaves_out, project.every_root))
-        elsewhere = survey(project.context, separate, use_lock=False)
+        elsewhere = survey(project.context, separate + _excluded(project), use_lock=False)
         unresolved = [use for use in self._uses + elsewhere if not _is_readable(use)]
         self._others = self._versions_of(elsewhere) + self._pinned_among(unresolved)
+        self._others += self._hidden()
         self._by_pin: dict[tuple[Tool, Place], list[RootVersion]] = defaultdict(list)
         self._by_constraint: dict[Place, list[RootVersion]] = defaultdict(list)
         for each in self.everyone:
@@ -119,6 +123,7 @@ class Inventory:
         uses = [use for use in self._uses if not named.isdisjoint(tree.upwards(use.directory))]
         if with_conflicts:
             uses = [use for use in uses if not _is_readable(use)]
+        uses = [with_advice_on_renames(self.project.context.world, use) for use in uses]
         self.project.refuse_unresolved(uses, "nothing was changed")
         return [each for each in self.own if not named.isdisjoint(tree.upwards(each.directory))]
 
@@ -178,11 +183,44 @@ class Inventory:
                     found.append(each)
         return found
 
+    def _hidden(self) -> list[RootVersion]:
+        """Roots out of sight share what is above them, unless the lock shows a pin of their own."""
+        found = []
+        for root in sorted(self.project.sight.hidden):
+            assert self.lock
+            for tool in TOOLS:
+                if version := self.lock.version_of(root, tool):
+                    with suppress(TenvError):
+                        found.append(self._seen_from_above(root, tool, version))
+        return [each for each in found if each.locked and each.demand.request.filter([each.locked])]
+
+    def _seen_from_above(self, root: str, tool: Tool, locked: Version) -> RootVersion:
+        above = tree.upwards(os.path.normpath(os.path.join(self.project.top, root)))
+        nearest = next(each for each in above[1:] if os.access(each, os.R_OK | os.X_OK))
+        seen = self._version_of(tool, nearest, is_root=False)
+        demand = seen.demand.replace(requirements=())
+        return replace(seen, root=root, demand=demand, locked=locked, is_hidden=True)
+
     def _version_of(self, tool: Tool, directory: str, *, is_root: bool) -> RootVersion:
         context, root = self.project.context, self.project.name_of(directory)
         demand = stated_demand(context, tool, directory)
         locked = self.lock.version_of(root, tool) if self.lock and is_root else None
         return RootVersion(root, demand, pins_of(context, tool, directory), locked, is_root)
+
+
+def _excluded(project: Project) -> list[str]:
+    """The directories that `exclude` leaves out, but that have state to lose."""
+    world, found = project.context.world, []
+    for directory in filter(project.tree.excluded_by, project.tree.left_out):
+        with suppress(TenvError):
+            has_file = world.is_file(os.path.join(directory, backend.STATE_FILE))
+            if (
+                has_file
+                or units.unit_file(world, directory)
+                or modules.holds_state(world, directory)
+            ):
+                found.append(directory)
+    return found
 
 
 def _is_readable(use: Use) -> bool:

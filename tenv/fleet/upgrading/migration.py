@@ -43,6 +43,10 @@ class Migration:
         chosen = [each for each in named if each.tool.is_engine and each.tool is not self._engine]
         if not any(each.tool.is_engine for each in named):
             raise TenvError("none of those roots uses an engine", "see `tenv scan`")
+        for each in chosen:
+            if self._inventory.lock and not each.current:
+                problem = f"nothing was changed, since {each.root} has no entry in tenv.lock"
+                raise TenvError(problem, "run `tenv lock` first")
         while True:
             steps = [self._step_of(each) for each in chosen]
             change = Change(self._inventory, self._hashes, chosen, steps)

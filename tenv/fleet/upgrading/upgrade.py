@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from functools import cached_property
+
 from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet.hashes import Hashes
@@ -12,6 +15,7 @@ from tenv.fleet.upgrading.upgrade_goals import Group, Options, UpgradeGoals
 from tenv.install.releases import Releases
 from tenv.messages import shell_word
 from tenv.project import pins, tree
+from tenv.project.atlantis import FILE_NAMES
 from tenv.request import Request
 from tenv.tools import Tool
 from tenv.version import Version
@@ -73,6 +77,8 @@ class Upgrade:
             return []
         if options.patch and not first.current:  # so it has no minor to stay within
             return []
+        if self._inventory.lock and not (first.current or options.target or options.fix):
+            return []  # it may have been renamed, and only `lock` finds its version again
         version = self._goals.best(group)
         if version is None:
             if first.current and not (options.target or options.fix):
@@ -105,35 +111,46 @@ class Upgrade:
 
     def _refuse_shared_pins(self, steps: list[Step], chosen: set[RootVersion]) -> None:
         inventory, seen = self._inventory, set()
-        for step in steps:
+        for step in sorted(steps, key=lambda step: step.start not in chosen):
             each = step.start
             for pin in filter(step.text_for, each.pins):
                 if (each.tool, inventory.place_of(pin)) in seen:
                     continue
                 seen.add((each.tool, inventory.place_of(pin)))
-                others = [o.root for o in inventory.pinned_by(each.tool, pin) if o not in chosen]
+                others = [o for o in inventory.pinned_by(each.tool, pin) if o not in chosen]
                 if others or not inventory.is_editable(pin):
                     alone = self._goals.best((each,)) or step.version
+                    next_step = "give the roots that must stay pins of their own"
+                    if others and set(others).issubset(inventory.own):
+                        next_step = "name those roots too, or move one tool with --to TOOL@latest"
                     raise TenvError(
                         f"nothing was changed, since {pin.origin} also pins "
-                        f"{some_of(others) or 'other projects'}",
-                        "name those roots too, or move one tool with --to TOOL@latest"
-                        + self._way_to_own_pin(each, alone),
+                        f"{some_of([other.root for other in others]) or 'other projects'}",
+                        next_step + self._way_to_own_pin(each, alone),
                     )
 
     def _way_to_own_pin(self, each: RootVersion, version: Version) -> str:
-        """Empty where a pin in the root's directory would reach other roots too."""
-        sharing = self._inventory.pinned_by(each.tool, each.pins[0])
+        """Empty where those commands would reach other roots too."""
+        inventory, tool = self._inventory, each.tool
         is_own_file = pins.directory_of(each.pins[0].origin.name) == each.directory
-        if is_own_file or any(
-            other is not each and tree.is_within(other.directory, each.directory)
-            for other in sharing
-        ):
+        if is_own_file or self._roots_within[tool, each.directory] > 1:
             return ""
-        command = f"cd {shell_word(each.directory)} && tenv {each.tool.command} use -w {version}"
-        if self._inventory.lock:
-            command += " && tenv lock --only ."
+        command = f"cd {shell_word(each.directory)} && tenv {tool.command} use -w "
+        has_atlantis = not inventory.project.tree.files[inventory.project.top].isdisjoint(
+            FILE_NAMES
+        )
+        if each.current and (inventory.lock or has_atlantis or self._options.constraints):
+            command += f"{each.current} && tenv upgrade --to {tool.name}@{version}"
+            if self._options.constraints:
+                command += " --constraints"
+        else:
+            command += str(version)
         return f"; to move {each.root} alone, run `{command}`"
+
+    @cached_property
+    def _roots_within(self) -> Counter[tuple[Tool, str]]:
+        everyone = self._inventory.everyone
+        return Counter((e.tool, above) for e in everyone for above in tree.upwards(e.directory))
 
     def _explain(
         self, groups: list[Group], chosen: set[RootVersion], moving: set[RootVersion]

@@ -143,7 +143,7 @@ class UpgradeGoals:
                     continue
                 together[_meaning(bound)] = bound
                 if not self._has_release(goal.replace(requirements=tuple(together.values()))):
-                    return self._blocked(f"{problem}: {each.root} has {bound}", each, bound)
+                    return self._blocked(problem, each, bound)
         return TenvError(f"{problem} yet", "wait, or name an exact version with --to")
 
     def _has_release(self, goal: Goal) -> bool:
@@ -152,8 +152,11 @@ class UpgradeGoals:
         return bool(ranked(goal, self._releases.listing(goal.tool)))
 
     def _blocked(self, problem: str, each: RootVersion, bound: Requirement) -> TenvError:
-        if not bound.origin.is_file:
+        if each.current and not bound.origin.is_file:
+            major, minor = each.current.numbers[:2]
+            problem += f": {each.root} is on {major}.{minor}, and --patch keeps it there"
             return TenvError(problem, "leave out --patch")
+        problem += f": {each.root} has {bound}"
         if why := self.kept.get(self._inventory.place_of(bound)):
             return TenvError(f"{problem}, which is not rewritten: {why}", "change it by hand")
         if not self._options.constraints and bound in each.demand.requirements:
