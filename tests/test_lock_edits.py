@@ -206,7 +206,7 @@ def test_a_sparse_checkout_keeps_the_entries_that_it_cannot_see(team):
     team.write({"c/m.tf": 'module "m" { source = "../shared" }', "shared/main.tf": ""})
     team.commit()
     team.git("sparse-checkout", "set", "a", "shared")
-    assert "out of sight, and kept as they are: b, c" in team.tenv("lock").ok().err
+    assert "cannot be read, so their entries stay: b, c" in team.tenv("lock").ok().err
     assert locked_versions(team) == OLD
     team.tenv("check").ok()
     team.tenv("sync", "--locked").ok()
@@ -220,7 +220,7 @@ def test_an_unreadable_root_keeps_its_entry(team):
     (team.project / "b").chmod(0)
     result = team.run(*as_a_user, "lock")
     (team.project / "b").chmod(0o755)
-    assert "out of sight, and kept as they are: b" in result.ok().err
+    assert "cannot be read, so their entries stay: b" in result.ok().err
     assert locked_versions(team) == OLD
 
 

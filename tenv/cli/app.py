@@ -128,7 +128,11 @@ def show_help(words: tuple[str, ...]) -> None:
 def tenv() -> None:
     """A version manager for OpenTofu, Terraform, Terragrunt, Terramate and Atmos.
 
-    Start with `tenv tofu install`, and ask `tenv why` what runs in a directory.
+    To install a version, run `tenv tofu install` or `tenv tf install`. To adopt a repository, run
+    `tenv lock` and then `tenv sync`. To see what runs in a directory, run `tenv why`.
+
+    A root is a directory in which you run plan and apply. A pin is a file that names a version,
+    such as .terraform-version. The engine is OpenTofu or Terraform.
     """
     _without_command(None)
 

@@ -18,8 +18,8 @@ from tenv.resolve.context import Context
 def install(request: str | None, as_json: bool) -> None:
     """Download and verify a version.
 
-    REQUEST is a version, a constraint or a keyword such as latest. Without one, install what this
-    directory asks for, or else the latest.
+    REQUEST is a version such as 1.9.8, a range such as 1.9 or '~> 1.9.0', or latest. Without it,
+    tenv installs what this directory asks for, or else the latest.
     """
     from tenv.cli import downloads
     from tenv.shim.prepared import prepare
@@ -44,7 +44,9 @@ def install(request: str | None, as_json: bool) -> None:
 
 @click.command("install", params=list(options.INSTALLING_ANY_TOOL))
 @click.option(
-    "--locked", is_flag=True, help="Need a current entry in tenv.lock, and enforce its hashes."
+    "--locked",
+    is_flag=True,
+    help="Fail unless this directory's entry in tenv.lock is up to date. Verify binaries by it.",
 )
 @options.as_json
 def install_here(locked: bool, as_json: bool) -> None:
@@ -74,7 +76,7 @@ def _mention_sync(context: Context, directory: str) -> bool:
     start = "" if here == "." else f"{here}/"
     has_roots = any(root != here and root.startswith(start) for root in lock.roots)
     if has_roots:
-        messages.info("this serves only this directory; `tenv sync` installs for every root")
+        messages.info("this installs only for this directory; `tenv sync` installs for every root")
     return has_roots
 
 
@@ -111,10 +113,10 @@ def list_remote(descending: bool, stable: bool, as_json: bool) -> None:
     "paths", nargs=-1, required=True, metavar="PATH...", type=click.Path(path_type=Path)
 )
 def link(paths: tuple[Path, ...]) -> None:
-    """Adopt a binary that you already have.
+    """Add a binary that you already have.
 
-    It is copied into the store under the version that it reports, and is not verified. PATH may
-    also be a directory of versions, such as ~/.tfenv.
+    tenv copies it, and asks it for its version. It is not verified. PATH may also be a directory of
+    versions, such as ~/.tfenv.
     """
     from tenv.install import adoption
     from tenv.shim.setup import add_companion

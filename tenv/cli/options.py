@@ -33,17 +33,21 @@ def _shared(*names: str, **attributes: Any) -> click.Option:
 GLOBAL = (
     _shared("-q", "--quiet", is_flag=True, help="Show only results, warnings and errors."),
     _shared("-v", "--verbose", is_flag=True, help="Show each step."),
-    _shared("-r", "--root-path", metavar="DIR", help="Use this store instead of $TENV_ROOT."),
+    _shared("-r", "--root-path", metavar="DIR", help="Keep versions in DIR, not in $TENV_ROOT."),
 )
 _TOKEN = _shared("-t", "--github-token", metavar="TOKEN", help="A token for GitHub's API.")
 _CONF = _shared("-c", "--remote-conf", metavar="FILE", help="Read this instead of remote.yaml.")
-LISTING = (_TOKEN, _CONF, _shared("-u", "--remote-url", metavar="URL", help="Use this remote."))
-_SKIP_SIGNATURE = _shared("-s", "--skip-signature", is_flag=True, help="Check only the SHA-256.")
+LISTING = (_TOKEN, _CONF, _shared("-u", "--remote-url", metavar="URL", help="Download from URL."))
+_SKIP_SIGNATURE = _shared(
+    "-s", "--skip-signature", is_flag=True, help="Skip the signature; check only the SHA-256."
+)
 _INSTALLING = (
     _shared("-a", "--arch", metavar="ARCH", help="Download for this architecture."),
     _shared("--skip-sha", is_flag=True, help="Check neither the signature nor the SHA-256."),
 )
-_KEY = _shared("-k", "--key-file", metavar="FILE", help="Trust this public key, a path or a URL.")
+_KEY = _shared(
+    "-k", "--key-file", metavar="FILE", help="Verify with the public key at this path or URL."
+)
 DOWNLOAD = (*LISTING, _KEY, _SKIP_SIGNATURE, *_INSTALLING)
 # A command for several tools takes no one remote or key.
 ANY_TOOL = (_TOKEN, _CONF, _SKIP_SIGNATURE)
@@ -58,7 +62,7 @@ install_switch = click.option(
     "-i/-n",
     "--install/--no-install",
     default=None,
-    help="Install a missing version, or do not, whatever TENV_AUTO_INSTALL says.",
+    help="Whether to install the version if it is missing. This overrides TENV_AUTO_INSTALL.",
 )
 force_remote = click.option(
     "-f", "--force-remote", is_flag=True, help="Choose among all releases, installed or not."

@@ -20,8 +20,10 @@ from tenv.version import Version, nearest
 def uninstall(what: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     """Remove installed versions.
 
-    WHAT is a version; or, after a question, a constraint, all, but-last, not-used-for:14d,
-    not-used-for:2m or not-used-since:2024-06-30. Without it, a menu opens.
+    WHAT is a version, such as 1.5.7. Without it, a menu opens.
+
+    To remove several, give a constraint, all, but-last, not-used-for:14d, not-used-for:2m or
+    not-used-since:2024-06-30. tenv then asks first.
     """
     from tenv.maintenance.prune import select
 
@@ -77,7 +79,7 @@ def remove(context: Context, chosen: list[tuple[Tool, Version]], *, dry_run: boo
 def prune(not_used_for: str, dry_run: bool) -> None:
     """Remove versions that have not run for a while.
 
-    Your defaults, and what the repository around this directory needs, are kept.
+    It keeps your defaults, and all that the current repository needs.
     """
     from tenv.maintenance.prune import prunable
 

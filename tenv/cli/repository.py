@@ -43,7 +43,11 @@ def mention_separate_locks(project: Project) -> None:
 
 @click.command()
 @path_argument
-@click.option("--changed", metavar="REF", help="Keep the roots that changes since REF affect.")
+@click.option(
+    "--changed",
+    metavar="REF",
+    help="Show only the roots affected by changes since the git branch or commit REF.",
+)
 @options.as_json
 def scan(path: str, changed: str | None, as_json: bool) -> None:
     """Show each root below PATH, with its tools and versions."""
@@ -96,7 +100,7 @@ def _scan_row(use: Use, top: str) -> tuple[str, ...]:
 def check(path: str, locked: bool, as_json: bool) -> None:
     """Find pins, constraints and locks that disagree.
 
-    It covers the whole repository around PATH, and uses no network.
+    It covers the whole repository that PATH is in. It uses no network.
     """
     from tenv.fleet import check as checks
 
@@ -187,13 +191,20 @@ def lock(
 
 @click.command(params=list(options.INSTALLING_ANY_TOOL))
 @path_argument
-@click.option("--locked", is_flag=True, help="Need a current tenv.lock, and enforce its hashes.")
+@click.option(
+    "--locked",
+    is_flag=True,
+    help="Fail unless tenv.lock is up to date. Verify binaries by it.",
+)
 @click.option(
     "--frozen", is_flag=True, help="Install all that tenv.lock names, and read no other file."
 )
 @options.as_json
 def sync(path: str, locked: bool, frozen: bool, as_json: bool) -> None:
-    """Install all that the repository around PATH needs."""
+    """Install every version that the repository needs.
+
+    It covers the whole repository that PATH is in.
+    """
     from tenv.fleet.sync import frozen_uses, locked_uses
 
     if locked and frozen:

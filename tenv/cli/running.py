@@ -18,7 +18,11 @@ def list_installed(descending: bool, as_json: bool) -> None:
 @click.command(params=list(options.DOWNLOAD))
 @options.install_switch
 @options.force_remote
-@click.option("--no-fallback", is_flag=True, help="Fail unless something names a version.")
+@click.option(
+    "--no-fallback",
+    is_flag=True,
+    help="Fail unless a variable, pin, lock or default names a version.",
+)
 @options.as_json
 def detect(install: bool | None, force_remote: bool, no_fallback: bool, as_json: bool) -> None:
     """Show the version that would run here."""
@@ -46,7 +50,7 @@ def which(as_json: bool) -> None:
 def exec_once(request: str, arguments: tuple[str, ...]) -> None:
     """Run one version once, whatever is pinned or locked.
 
-    The engine guard, ci_only and state_guard still apply.
+    It is still refused if the project declares the other engine, or by ci_only or state_guard.
     """
     from tenv.resolve.question import Question
     from tenv.shim import main as shim

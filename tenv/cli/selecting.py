@@ -23,7 +23,12 @@ if TYPE_CHECKING:
 
 @click.command(params=list(options.DOWNLOAD))
 @click.argument("request", shell_complete=options.installed_versions)
-@click.option("-w", "--working-dir", is_flag=True, help="Pin it in this directory instead.")
+@click.option(
+    "-w",
+    "--working-dir",
+    is_flag=True,
+    help="Write a pin file in this directory, and leave your default alone.",
+)
 @options.install_switch
 @options.force_remote
 def use(request: str, working_dir: bool, install: bool | None, force_remote: bool) -> None:
@@ -99,7 +104,11 @@ def _say_what_still_wins(context: Context, tool: Tool, directory: str, written: 
 @click.command()
 @click.argument("expression", required=False)
 def constraint(expression: str | None) -> None:
-    """Set your default constraint, or with no argument remove it."""
+    """Limit the versions that a range may choose.
+
+    EXPRESSION is a constraint such as '< 1.6'. It holds for you in every directory, but an exact
+    pin or a lock overrides it. Without EXPRESSION, the limit is removed.
+    """
     context, tool = options.context(), options.tool()
     path = context.store.constraint_file(tool)
     if not expression:
@@ -139,7 +148,12 @@ def engine_fields(choice: engines.EngineChoice) -> dict[str, object]:
     type=click.Choice([name for each in ENGINES for name in each.commands], case_sensitive=False),
     metavar="[tofu|terraform]",
 )
-@click.option("-w", "--working-dir", is_flag=True, help="Declare it in this directory's tenv.toml.")
+@click.option(
+    "-w",
+    "--working-dir",
+    is_flag=True,
+    help="Write the engine to this directory's tenv.toml, and leave your default alone.",
+)
 @options.as_json
 def engine(name: str | None, working_dir: bool, as_json: bool) -> None:
     """Show this directory's engine, or set your default one."""

@@ -53,16 +53,19 @@ def _shim_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) 
     callback=_shim_names,
     help=f"Write only these, separated by commas: {', '.join(SHIM_NAMES)}.",
 )
-@click.option("--all", "everything", is_flag=True, help="Write them all again, after an --only.")
+@click.option(
+    "--all", "everything", is_flag=True, help="Write every shim, and forget an earlier --only."
+)
 @click.option(
     "--launcher",
     type=click.Choice(["auto", "native", "python"]),
-    help="The kind of shim. By default native, where it was built.",
+    help="The kind of shim. The default is native, which is faster, if this tenv has it.",
 )
 def setup(only: list[str], everything: bool, launcher: str | None) -> None:
     """Write the shims into $TENV_ROOT/bin.
 
-    Run it again after upgrading tenv. It keeps an earlier --only and --launcher.
+    A shim is a small program with a tool's name, such as tofu, that runs the right version. Run
+    this again after you upgrade tenv with pip, pipx or uv. It remembers --only and --launcher.
     """
     from tenv.shim import setup as shims
 
@@ -103,7 +106,7 @@ def update_path() -> None:
 @click.command()
 @options.as_json
 def doctor(as_json: bool) -> None:
-    """Check the shims, PATH, the verifier and the store."""
+    """Check that tenv is set up properly, and say how to fix it."""
     from tenv.maintenance.doctor import examine
 
     findings = examine(options.context())

@@ -17,7 +17,7 @@ from tenv.resolve.demand import Demand
 @click.command()
 @options.as_json
 def verify(as_json: bool) -> None:
-    """Hash each installed binary against its receipt."""
+    """Check that no binary has changed since it was installed."""
     from tenv.maintenance.verify import verify as verify_store
 
     found = verify_store(options.context().store)
@@ -54,7 +54,8 @@ def verify(as_json: bool) -> None:
 def mirror(directory: Path, targets: tuple[str, ...], platforms: tuple[str, ...]) -> None:
     """Write verified releases to a directory, for offline use.
 
-    It gets what is named, or else what this repository needs. Point TENV_MIRROR at it.
+    It downloads the releases that you name, or else those that this repository needs. To install
+    from the directory, set TENV_MIRROR to it.
     """
     from tenv.cli import downloads
     from tenv.install.mirror import Mirror

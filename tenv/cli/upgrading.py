@@ -92,7 +92,12 @@ def _show_outdated(rows: list[Row]) -> None:
 
 @click.command(params=list(options.ANY_TOOL))
 @click.argument("paths", nargs=-1, metavar="[PATH]...", type=_DIRECTORY)
-@click.option("--to", "target", metavar="[TOOL@]REQUEST", help="Move to this, not to the newest.")
+@click.option(
+    "--to",
+    "target",
+    metavar="[TOOL@]REQUEST",
+    help="Move to this version or range, instead of the newest.",
+)
 @click.option("--patch", is_flag=True, help="Stay within each root's minor version.")
 @click.option(
     "--fix", is_flag=True, help="Move only the roots that [allow] rules out, by the smallest step."
@@ -114,8 +119,8 @@ def upgrade(
 ) -> None:
     """Move roots to newer versions, within their constraints.
 
-    The roots at and below each PATH move, or those below this directory. Their pins, tenv.lock and
-    atlantis.yaml are rewritten: all of them, or none.
+    It moves the roots at and below each PATH, by default the current directory. It rewrites
+    their pins, tenv.lock and atlantis.yaml. If one file cannot be written, none is changed.
     """
     from tenv.cli.changing import carry_out
     from tenv.fleet.upgrading.upgrade import Upgrade
@@ -144,7 +149,7 @@ def upgrade(
     "target",
     required=True,
     metavar="ENGINE[@REQUEST]",
-    help="tofu or terraform, and a version if you want to choose it.",
+    help="The engine to move to: tofu or terraform. Add a version to choose it, as in tofu@1.9.1.",
 )
 @_constraints
 @_plan
@@ -216,7 +221,7 @@ def _request(text: str) -> Request:
     except TenvError as error:
         raise TenvError(f"--to: {error.problem}", error.next_step) from None
     if request.is_system:
-        raise TenvError("--to: there is no upgrading to `system`", "write it in the pin instead")
+        raise TenvError("--to cannot be `system`", "write it in the pin instead")
     return request
 
 

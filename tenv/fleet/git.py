@@ -23,7 +23,7 @@ def run(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
         raise TenvError(f"cannot run {program} ({error.strerror})", "install it again") from None
     if result.returncode:
         why = os.fsdecode(result.stderr).strip().partition("\n")[0] or "it gave no reason"
-        raise TenvError(f"`git {arguments[0]}` failed in {directory} ({why})", "mend that first")
+        raise TenvError(f"`git {arguments[0]}` failed in {directory} ({why})", "fix that first")
     return result.stdout
 
 

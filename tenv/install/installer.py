@@ -105,7 +105,7 @@ class Installer:
         if note.is_weak(tool, version) and self.releases.validation == "signature":
             messages.warn(
                 f"{tool} {version} was installed without full verification; "
-                "uninstall it and install it again to have that"
+                "to verify it, uninstall it and install it again"
             )
         return True
 
@@ -230,5 +230,5 @@ def download_first(
 def mismatch(url: str, found: str, expected: str) -> VerificationError:
     return VerificationError(
         f"the SHA-256 of {urls.shown(url)} is {found}, but should be {expected}",
-        "nothing was kept; try again, and if it stays so tell whoever runs the remote",
+        "nothing was kept; try again, and if it still fails tell whoever runs the remote",
     )

@@ -133,7 +133,7 @@ class Releases:
         if not fitting:
             raise NoMatchError(
                 f"no release of {tool} matches '{wanted.wanted}' ({wanted.reason})",
-                f"run `tenv {tool.command} list-remote` to see those there are",
+                f"run `tenv {tool.command} list-remote` to list the releases",
             )
         # A date may cost requests, so each is looked up only when its release's turn comes.
         old_enough = (each for each in fitting if each == running or self._is_of_age(wanted, each))

@@ -68,7 +68,7 @@ def _shims(context: Context) -> Iterator[Finding]:
     else:
         next_step = "run `tenv setup --launcher native`"
         if setup.native_launcher() is None:
-            next_step = "" if os.name == "nt" else "install a C compiler, then tenv again"
+            next_step = "" if os.name == "nt" else "install a C compiler, then install tenv again"
         yield Finding("launcher", "note", "the shims use the slower Python launcher", next_step)
 
 

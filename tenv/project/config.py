@@ -96,7 +96,7 @@ def _set(config: Config, key: str, value: object, origin: Origin) -> None:
             )
     elif key == "state_guard":
         if not isinstance(value, bool):
-            raise FileError(origin, "state_guard is not a switch", "write true or false, unquoted")
+            raise FileError(origin, "state_guard is not true or false", "write one, with no quotes")
         config.state_guard = (value, origin)
     elif key == "min_release_age":
         number, unit = str(value)[:-1], str(value)[-1:]

@@ -143,7 +143,9 @@ class Unit:
             if any(self._world.is_file(os.path.join(place, path)) for place in places):
                 return False
             if source is None:
-                file.doubt = f"the file generated at {file.origin} yields to any in the source"
+                file.doubt = (
+                    f"the file generated at {file.origin} is not written if the source has one"
+                )
         except UnknownValueError as unknown:
             file.doubt = str(unknown)
         return True

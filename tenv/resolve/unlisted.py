@@ -33,7 +33,7 @@ def within_lock(context: Context, demand: Demand) -> Demand:
         return demand
     fitting = [version for version in sorted(locked) if demand.admits(version)]
     if not fitting:
-        doubt = f"no {tool} that it locks fits here" if tool.is_engine else ""
+        doubt = f"none of the locked versions of {tool} fits here" if tool.is_engine else ""
         return demand.replace(near=max(locked, default=None), doubt=doubt)
 
     options = [f"{tool} {version}" for version in fitting] + _of_other_engine(context, lock, demand)

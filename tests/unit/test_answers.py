@@ -118,7 +118,7 @@ class TestAllow:
         ('[allow]\ntofu = "^1.9"', "tenv.toml:2: [allow] '^1.9' is not a version constraint"),
         ("\nmin_release_age = 7", "tenv.toml:2: min_release_age is not an age"),
         ('min_release_age = "-1d"', "is not an age"),
-        ('state_guard = "true"', "tenv.toml:1: state_guard is not a switch"),
+        ('state_guard = "true"', "tenv.toml:1: state_guard is not true or false"),
         ('exclude = "a"', "tenv.toml:1: exclude is not a list"),
     ],
 )

@@ -57,7 +57,7 @@ def test_a_read_prefers_an_installed_entry_and_fmt_needs_none(box):
 def test_a_lock_of_terraform_does_not_hide_a_directory_s_tofu_files(box):
     box.write({"tenv.lock": lock_text(a="terraform 1.5.7"), "b/main.tofu": ""})
     assert outcome(box, "tf plan", cwd="b") == "tofu 1.11.5"
-    assert "no OpenTofu that it locks fits here" in outcome(box, "tf apply", cwd="b")
+    assert "none of the locked versions of OpenTofu fits here" in outcome(box, "tf apply", cwd="b")
 
 
 def test_a_module_takes_the_version_of_its_callers(box):
@@ -78,7 +78,9 @@ def test_with_both_engines_locked_a_write_needs_a_declared_one(box):
 def test_where_nothing_locked_fits_a_read_takes_the_smallest_step(box):
     box.write({"tenv.lock": lock_text(a="terraform 1.5.7"), "b/w.tf": requires(">= 1.6")})
     assert outcome(box, "terraform plan", cwd="b") == "terraform 1.6.6"
-    assert "no Terraform that it locks fits here" in outcome(box, "terraform apply", cwd="b")
+    assert "none of the locked versions of Terraform fits here" in outcome(
+        box, "terraform apply", cwd="b"
+    )
 
 
 @pytest.mark.parametrize(

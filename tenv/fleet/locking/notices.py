@@ -71,10 +71,13 @@ def _of_own_binaries(project: Project, uses: list[Use]) -> None:
 
 def _of_sight(project: Project) -> None:
     if project.sight.hidden:
-        messages.info(f"out of sight, and kept as they are: {advice.listed(project.sight.hidden)}")
+        messages.info(
+            "these roots are not checked out or cannot be read, so their entries stay: "
+            + advice.listed(project.sight.hidden)
+        )
     if names := [project.name_of(each) for each in project.sight.possible_modules]:
         messages.info(
-            f"taken for modules of those roots: {advice.listed(names)}; "
+            f"these look like modules of those roots, and are left out: {advice.listed(names)}; "
             "if one is a root, add it with `tenv lock --only PATH`"
         )
 

@@ -135,7 +135,7 @@ class UpgradeGoals:
         goal = Goal(tool, target or Request("latest"))
         if not self._has_release(goal):
             problem = f"nothing was changed, since no release of {tool} matches '{goal.request}'"
-            return TenvError(problem, f"see those there are with `tenv {tool.command} list-remote`")
+            return TenvError(problem, f"list the releases with `tenv {tool.command} list-remote`")
         together: dict[object, Requirement] = {}
         for each in group:
             for bound in self._bounds(each):
