@@ -123,7 +123,7 @@ def test_why_explains_one_command_and_runs_nothing(box):
     assert "OpenTofu 1.8.3\n" in box.tenv("why", "tofu", "--", "-chdir=a", "plan").ok().out
     result = box.tenv("why", "tofu", "--", "-chdir=a", "apply")
     assert result.status == 1 and "refused     `apply` is refused outside CI" in result.out
-    assert "on apply    refused: `apply` is refused outside CI" in box.tenv("why", cwd="a").ok().out
+    assert "on apply    `apply` is refused outside CI" in box.tenv("why", cwd="a").ok().out
 
 
 @pytest.mark.parametrize("flag", ["-chdir=a", "-chdir a", "--chdir=a", "--chdir a"])
@@ -177,14 +177,23 @@ def test_uninstall_and_prune_have_one_rule_for_age(unused):
 
 
 @pytest.mark.parametrize("command", ["install", "tf install"])
-def test_both_installs_keep_the_version_that_runs_unless_told_to_look(box, site, command):
+def test_both_installs_fetch_the_best_release_for_a_pinned_range(box, site, command):
     site.publish_all("terraform", "1.9.7", "1.9.8")
     box.put("terraform", "1.9.7")
     box.write({".terraform-version": "1.9"})
+    offline = box.tenv(*command.split(), env={"TENV_OFFLINE": "true"}).ok()
+    assert "keeping Terraform 1.9.7" in offline.err
     box.tenv(*command.split()).ok()
-    assert box.installed("terraform") == ["1.9.7"]
-    box.tenv(*command.split(), env={"TENV_FORCE_REMOTE": "true"}).ok()
     assert box.installed("terraform") == ["1.9.7", "1.9.8"]
+
+
+@pytest.mark.parametrize("command", ["install", "sync"])
+def test_a_constraint_alone_is_no_reason_to_fetch_a_newer_version(box, site, command):
+    site.publish_all("terraform", "1.5.7", "1.15.5")
+    box.put("terraform", "1.5.7")
+    box.write({"main.tf": requires(">= 1.5")})
+    box.tenv(command).ok()
+    assert box.installed("terraform") == ["1.5.7"]
 
 
 @posix_only

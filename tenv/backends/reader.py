@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import logging
+import warnings
 from collections.abc import Callable
 
 from tenv import settings as switches
@@ -19,6 +20,8 @@ from tenv.world import World
 # Their failures are reported as ours, and their logs can quote a request.
 for _library in ("azure", "google", "msal"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
+# requests hides this itself, but that filter can be lost when it is imported on a thread.
+warnings.filterwarnings("ignore", "SOCKS support in urllib3")
 
 
 class Reader:

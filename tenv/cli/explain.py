@@ -67,7 +67,7 @@ class _Report:
             return []
         found = [w for w in self.on_apply.warnings if w not in (*self.warnings, *self.notices)]
         if self.on_apply.refusal:
-            found.append(f"refused: {self.on_apply.refusal}")
+            found.append(str(self.on_apply.refusal))
         return found
 
 

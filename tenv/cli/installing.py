@@ -64,7 +64,7 @@ def install_here(locked: bool, as_json: bool) -> None:
         if not uses:
             next_step = "run `tenv sync`" if has_roots else "run `tenv TOOL install VERSION`"
             raise TenvError(f"nothing in {directory} asks for a tool", next_step)
-    repository.install_all(context, uses, as_json, locked=locked)
+    repository.install_all(context, uses, as_json, locked=locked, follow_pins=True)
 
 
 def _mention_sync(context: Context, directory: str) -> bool:

@@ -219,13 +219,20 @@ def sync(path: str, locked: bool, frozen: bool, as_json: bool) -> None:
     install_all(context, uses, as_json, locked=locked or frozen)
 
 
-def install_all(context: Context, uses: list[Use], as_json: bool, *, locked: bool = False) -> None:
+def install_all(
+    context: Context,
+    uses: list[Use],
+    as_json: bool,
+    *,
+    locked: bool = False,
+    follow_pins: bool = False,
+) -> None:
     from tenv.cli import downloads
     from tenv.fleet import sync as syncing
     from tenv.shim.prepared import prepare
 
     with downloads.installing(context, options.download_options()) as installer:
-        ready, errors = syncing.sync(installer, uses, locked=locked)
+        ready, errors = syncing.sync(installer, uses, locked=locked, follow_pins=follow_pins)
     for error in errors:
         messages.error(str(error))
     if as_json:

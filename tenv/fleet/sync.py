@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from tenv import messages
 from tenv.errors import TenvError, explained
 from tenv.fleet import locking, staleness
 from tenv.fleet.survey import Project, Use, survey, use_of, with_advice_on_renames
 from tenv.install import background
-from tenv.install.installer import Installer
+from tenv.install.installer import Installed, Installer
 from tenv.project import lockfile, tree
 from tenv.project.lockfile import Lock
 from tenv.request import Request
@@ -94,9 +92,12 @@ def _use_of_entry(lock: Lock, root: str, tool: Tool, version: Version) -> Use:
 
 
 def sync(
-    installer: Installer, uses: list[Use], *, locked: bool = False
+    installer: Installer, uses: list[Use], *, locked: bool = False, follow_pins: bool = False
 ) -> tuple[list[Choice], list[TenvError]]:
-    """Returns one choice for each version now in place, and the failures."""
+    """Returns one choice for each version now in place, and the failures.
+
+    With `follow_pins`, a range that somebody wrote as a pin or a variable gets its best release.
+    """
     context = installer.releases.context
     with_shims = context.shims.chosen(context.world)
     wanted: dict[object, Choice] = {}
@@ -115,7 +116,13 @@ def sync(
 
     errors = [use.error for use in uses if use.error]
     done = {}
-    provide = partial(installer.provide, needs_receipt=locked)
+
+    def provide(choice: Choice) -> Installed:
+        is_pinned = choice.demand.source in (sources.PIN, sources.VARIABLE)
+        if follow_pins and is_pinned and not locked:
+            return installer.install(choice)
+        return installer.provide(choice, needs_receipt=locked)
+
     for future in background.start_each(provide, wanted.values()):
         try:
             choice = future.result().choice

@@ -8,18 +8,18 @@ from concurrent.futures import Future
 from functools import partial
 from typing import NamedTuple
 
-from tenv import messages, settings
+from tenv import messages
 from tenv.errors import VerificationError
 from tenv.install import background, unpack
 from tenv.install.checksums import Proof
 from tenv.install.releases import NoBuildError, Releases, first_available
 from tenv.remote import assets, urls
 from tenv.remote.assets import Asset, Platform
-from tenv.remote.errors import RemoteError
+from tenv.remote.errors import RemoteError, UnreachableError
 from tenv.remote.source import Source
 from tenv.request import Request
 from tenv.resolve import versions
-from tenv.resolve.demand import ARGUMENT, NEWEST, Choice, Demand
+from tenv.resolve.demand import ARGUMENT, Choice, Demand
 from tenv.shim import setup
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
@@ -71,15 +71,19 @@ class Installer:
         return first_available(candidates, attempt)
 
     def install(self, choice: Choice) -> Installed:
-        """For a command that names the tool: where nothing asks for a version, the latest."""
-        if choice.demand.source in (ARGUMENT, NEWEST):
+        """The best release for a directory. What is installed serves if none can be listed."""
+        try:
             return self.satisfy(choice.demand)
-        return self.provide(choice)
+        except UnreachableError as error:
+            if choice.demand.source == ARGUMENT or choice.demand.needed or not choice.version:
+                raise
+            messages.warn(f"{error.problem}; keeping {choice.demand.tool} {choice.version}")
+            return self.provide(choice)
 
     def provide(self, choice: Choice, *, needs_receipt: bool = False) -> Installed:
-        """Install what a directory needs. What runs there today stays, though a newer one fits."""
+        """Install what a directory lacks. What runs there today stays, though a newer one fits."""
         demand = choice.demand
-        if choice.version and not (settings.force_remote(self._context.world) and choice.binary):
+        if choice.version:
             demand = demand.replace(request=Request(str(choice.version)))
         done = self.satisfy(demand, needs_receipt=needs_receipt)
         return Installed(done.choice.replace(demand=choice.demand), done.is_new)
