@@ -67,7 +67,8 @@ def first_calls(box):
         bare, alone, first = medians(box, [BARE, direct, first], 20, cwd)
         yield row(f"first call: {title}", (first - alone) / bare, target)
 
-    install = f'sh -c "{forget}; {TENV} install"'
+    # hyperfine starts the calls with no PWD, and the install must see the same.
+    install = f'sh -c "{forget}; env -u PWD {TENV} install"'
     names = ("init", "validate", "plan")
     calls = [(f"{box.root}/bin/terraform {name}", install) for name in names]
     bare, alone, *times = medians(box, [BARE, (direct, install), *calls], 2, "15/team0/root7")

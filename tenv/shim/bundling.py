@@ -1,6 +1,7 @@
 """Writing the bundle of modules that tenv/quick_import.py loads."""
 
 from __future__ import annotations
+import __future__
 
 import marshal
 import os
@@ -42,7 +43,8 @@ def _path_of(name: str) -> str:
 
 
 def _compiled(name: str, path: str) -> quick_import.Bundled:
-    """Without docstrings, which the shim would only have to read."""
-    stamp, source = quick_import.stamp_of(path), Path(quick_import.PACKAGE, path)
-    code = compile(source.read_bytes(), source, "exec", dont_inherit=True, optimize=2)
-    return name, path, stamp, code
+    """Without docstrings or the import of `__future__`, which would only cost the shim time."""
+    stamp, file = quick_import.stamp_of(path), Path(quick_import.PACKAGE, path)
+    source = file.read_bytes().replace(b"from __future__ import annotations", b"")
+    flags = __future__.annotations.compiler_flag
+    return name, path, stamp, compile(source, file, "exec", flags, dont_inherit=True, optimize=2)
