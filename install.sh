@@ -202,7 +202,7 @@ case ${SHELL:-} in
 esac
 if [ -z "$modify_profile" ]; then
   grep -qsFx -- "$line" "$profile" ||
-    say "add this line to the end of $profile, then open a new terminal (--modify-profile adds it for you):"
+    say "add this line to the end of $profile, and open a new terminal (--modify-profile adds it for you):"
 elif ! grep -qsFx -- "$line" "$profile"; then
   mkdir -p "$(dirname "$profile")"
   printf '\n# tenv\n%s\n' "$line" >>"$profile"

@@ -272,7 +272,7 @@ def test_install_and_use_say_how_to_mend_the_shims(bare, site):
     site.publish("tofu", "1.6.1")
     no_shims = {"PATH": bare.programs}
     assert (
-        "run `tenv setup`, then end" in bare.tenv("tofu", "install", "1.6.1", env=no_shims).ok().err
+        "run `tenv setup`, then add" in bare.tenv("tofu", "install", "1.6.1", env=no_shims).ok().err
     )
     bare.tenv("setup").ok()
     assert (

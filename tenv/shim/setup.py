@@ -202,4 +202,4 @@ def path_line(shims: Shims) -> str:
 
 
 def path_advice(shims: Shims) -> str:
-    return f"add `{path_line(shims)}` to the end of your shell's profile, then open a new terminal"
+    return f"add `{path_line(shims)}` to the end of your shell's profile, and open a new terminal"
