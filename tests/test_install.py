@@ -276,7 +276,7 @@ def test_install_and_use_say_how_to_mend_the_shims(bare, site):
     )
     bare.tenv("setup").ok()
     assert (
-        "the shims are not on PATH; end" in bare.tenv("tofu", "use", "1.6.1", env=no_shims).ok().err
+        "the shims are not on PATH; add" in bare.tenv("tofu", "use", "1.6.1", env=no_shims).ok().err
     )
     assert (
         bare.tenv("tofu", "use", "1.6.1").ok().err
