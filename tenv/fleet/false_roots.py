@@ -12,7 +12,6 @@ from tenv.fleet.references import References, text_of
 from tenv.project import documents, lockfile, modules, tree
 from tenv.project.hcl import Body
 from tenv.resolve import units
-from tenv.resolve.inference import PROVIDER_LOCK
 from tenv.world import MISSING, World
 
 # `test` is missing on purpose: it is as often an environment.
@@ -23,8 +22,7 @@ _MODULE_FOLDER = re.compile(r"[._]*(module|tests|(?!root)(.*[-_])?modules)")
 _CATALOG_FOLDERS = frozenset({"units", "stacks", "catalog"})
 
 _READS_VALUES = re.compile(r"(=[ \t]*|\$\{)values\.\w")
-_VALUES_FILE = "terragrunt.values.hcl"
-_SIGNS_OF_USE = (".tfvars", ".tfvars.json", PROVIDER_LOCK)
+_SIGNS_OF_USE = (".tfvars", ".tfvars.json", tree.PROVIDER_LOCK)
 
 LOOKS_LIKE_A_MODULE = "it lies among modules or tests, and has no provider, backend or .tfvars"
 
@@ -109,7 +107,7 @@ class Judge:
 
     def _may_be_initialised(self, directory: str) -> bool:
         """An empty backend block is filled in by `init -backend-config`."""
-        return self._has_file(directory, (PROVIDER_LOCK,)) or bool(self._backends(directory))
+        return self._has_file(directory, (tree.PROVIDER_LOCK,)) or bool(self._backends(directory))
 
     def _has_file(self, directory: str, suffixes: tuple[str, ...]) -> bool:
         """What git ignores does not count: validating a module leaves a provider lock there."""
@@ -123,7 +121,7 @@ class Judge:
         reads_values = _READS_VALUES.search(world.once(text_of, path))
         if not (reads_values or (self._has_stacks and "units" in folders)):
             return False
-        if world.is_file(os.path.join(directory, _VALUES_FILE)):
+        if world.is_file(os.path.join(directory, tree.VALUES_FILE)):
             return False
         if reads_values and not _CATALOG_FOLDERS.isdisjoint(folders):
             return True

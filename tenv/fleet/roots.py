@@ -148,7 +148,7 @@ class Tree:
     def _units_and_stacks(self) -> tuple[list[str], list[str]]:
         world, found, stacks = self._world, [], []
         for directory, names in self.files.items():
-            if not names.isdisjoint(units.UNIT_FILES) and units.unit_file(world, directory):
+            if not names.isdisjoint(tree.UNIT_FILES) and units.unit_file(world, directory):
                 found.append(directory)
             if tree.STACK_FILE in names and world.is_file(os.path.join(directory, tree.STACK_FILE)):
                 stacks.append(directory)

@@ -8,14 +8,13 @@ import zipfile
 import zlib
 
 from tenv import limits
-from tenv.project import state_format, writers
+from tenv.project import state_format, tree, writers
 from tenv.project.text import Origin
 from tenv.project.writers import Writer
 from tenv.tools import ENGINES, Tool
 from tenv.world import World
 
 _MEMBER_BYTES = 4096
-_PROVIDER_LOCK = ".terraform.lock.hcl"
 
 
 class _BoundedFile(io.FileIO):
@@ -57,7 +56,7 @@ def _start_of(archive: zipfile.ZipFile, name: str) -> bytes:
 
 def _engine_of(archive: zipfile.ZipFile) -> Tool | None:
     """The first line of the plan's provider lock names the binary that planned."""
-    if _PROVIDER_LOCK not in archive.namelist():
+    if tree.PROVIDER_LOCK not in archive.namelist():
         return None
-    line = _start_of(archive, _PROVIDER_LOCK).partition(b"\n")[0]
+    line = _start_of(archive, tree.PROVIDER_LOCK).partition(b"\n")[0]
     return next((each for each in ENGINES if f'"{each.name} init"'.encode() in line), None)

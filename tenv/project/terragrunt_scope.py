@@ -24,9 +24,6 @@ from tenv.project.hcl_values import (
 )
 from tenv.world import DIRECTORY, MISSING, PLAIN_FILE, PROGRAM, World
 
-UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
-
-_VALUES_FILE = "terragrunt.values.hcl"
 _EXPOSED = ("inputs", "terraform_binary", "terraform_version_constraint")
 
 
@@ -160,13 +157,13 @@ class TerragruntScope(_TerraformScope):
 
     def _values(self) -> Table:
         """Those that a stack gave to a unit that it generated."""
-        path = os.path.join(os.path.dirname(self.path), _VALUES_FILE)
+        path = os.path.join(os.path.dirname(self.path), tree.VALUES_FILE)
         if self._world.is_file(path):
             scope = self.open(path, self._unit)
             return scope.table(scope.body.attributes())
         if self._opener:
             return self._opener._values()
-        raise EvaluationError(f"there is no {_VALUES_FILE}")
+        raise EvaluationError(f"there is no {tree.VALUES_FILE}")
 
     def call(self, function: str, arguments: list[object], *, is_strict: bool) -> object:
         if found := _FUNCTIONS.get(function):
@@ -177,12 +174,12 @@ class TerragruntScope(_TerraformScope):
 
     def _find_above(self, name: str = "", fallback: str | None = None) -> str:
         for directory in tree.upwards(self._unit)[1:]:
-            for each in [name] if name else UNIT_FILES:
+            for each in [name] if name else tree.UNIT_FILES:
                 path = os.path.normpath(f"{directory.rstrip(os.sep)}{os.sep}{each}")
                 if self._kind(path) != MISSING:
                     return path
         if fallback is None:
-            shown = self._evaluation.shown(name or UNIT_FILES[-1])
+            shown = self._evaluation.shown(name or tree.UNIT_FILES[-1])
             raise EvaluationError(f"no parent folder holds {shown}")
         return fallback
 
@@ -263,11 +260,11 @@ class TerragruntScope(_TerraformScope):
             raise EvaluationError("its default is null")
         path = os.path.normpath(os.path.join(self._unit, path))
         if self._kind(path) == DIRECTORY:
-            candidates = [os.path.join(path, name) for name in UNIT_FILES]
+            candidates = [os.path.join(path, name) for name in tree.UNIT_FILES]
             path = next(filter(self._world.is_file, candidates), candidates[-1])
         if default and self._kind(path) == MISSING:
             return default[0]
-        if path.endswith((_VALUES_FILE, ".stack.hcl")):
+        if path.endswith((tree.VALUES_FILE, ".stack.hcl")):
             raise UnknownValueError("it reads a stack's file")
         scope = self.open(path, os.path.dirname(path), is_strict=is_strict)
         if scope._locals is None:

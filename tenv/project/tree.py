@@ -8,6 +8,9 @@ from tenv.world import MISSING, World
 
 LOCK_FILE = "tenv.lock"
 STACK_FILE = "terragrunt.stack.hcl"
+UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
+VALUES_FILE = "terragrunt.values.hcl"
+PROVIDER_LOCK = ".terraform.lock.hcl"
 
 
 def upwards(directory: str) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tenv.project import tree
 from tenv.project.pins import read_plain_pin
 from tenv.project.text import FileError, Origin
 from tenv.resolve import units
@@ -17,8 +18,6 @@ from tenv.resolve.engine import (
 )
 from tenv.tools import ENGINES, OPENTOFU, Tool, find_engine
 from tenv.world import World
-
-PROVIDER_LOCK = ".terraform.lock.hcl"
 
 _SETTLE = "run `tenv engine tofu -w` or `tenv engine terraform -w` in the project to declare it"
 
@@ -97,7 +96,7 @@ def _project_evidence(world: World, directory: str) -> list[EngineChoice]:
             if (twin := modules.tf_twin(name)) and twin not in names:
                 path = os.path.join(place, name)
                 found.append(EngineChoice(OPENTOFU, Origin(path, 1), f"{path}, with no .tf twin"))
-    path = os.path.join(directory, PROVIDER_LOCK)
+    path = os.path.join(directory, tree.PROVIDER_LOCK)
     lock = documents.read(world, path) if world.is_file(path) else None
     for block in lock.blocks("provider", labelled=True) if lock else ():
         if engine := REGISTRIES.get(block.label.partition("/")[0]):

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from tenv.project.terragrunt import Unit
     from tenv.tools import Tool
 
-UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
 ROOT_FILE = "root.hcl"
 AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
 AUTOINCLUDE_RELEASE = Version(1, 1)
@@ -71,7 +70,7 @@ def named_config(world: World) -> str:
 
 
 def unit_file(world: World, directory: str) -> str | None:
-    names: tuple[str, ...] = UNIT_FILES
+    names: tuple[str, ...] = tree.UNIT_FILES
     if config := world.once(named_config):
         is_launch = directory == (launch_directory(world) or tree.current(world))
         names = (config if is_launch else os.path.basename(config), *names)

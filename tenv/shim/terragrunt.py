@@ -80,8 +80,8 @@ def _answer_key(*, by_unit: bool) -> str:
     """Terragrunt asks for the engine's version once for all units in which these files agree."""
     names = [name for tool in ENGINES for name in tool.pin_files]
     names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *_USUAL_INCLUDES]
-    names += units.UNIT_FILES if by_unit else ()
+    names += tree.UNIT_FILES if by_unit else ()
     unique = list(dict.fromkeys(names))
     paths = ["../" * level + name for level in range(_ANSWER_KEY_LEVELS) for name in unique]
-    paths += (units.AUTOINCLUDE_FILE, "terragrunt.values.hcl") if by_unit else ()
+    paths += (units.AUTOINCLUDE_FILE, tree.VALUES_FILE) if by_unit else ()
     return ",".join(paths)

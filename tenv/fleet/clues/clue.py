@@ -12,7 +12,6 @@ from tenv.fleet.roots import Tree
 from tenv.project import atmos, modules, tree
 from tenv.project.text import Origin
 from tenv.request import Request
-from tenv.resolve import units
 from tenv.tools import Tool
 from tenv.version import Version
 
@@ -53,7 +52,7 @@ class Layout:
         }
         # A job that serves only an excluded root, or one with another lock, is no general job.
         for directory, names in scanned.files.items():
-            is_runnable = any(n in units.UNIT_FILES or modules.is_configuration(n) for n in names)
+            is_runnable = any(n in tree.UNIT_FILES or modules.is_configuration(n) for n in names)
             if is_runnable and (
                 directory not in scanned.left_out or scanned.excluded_by(directory)
             ):

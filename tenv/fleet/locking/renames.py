@@ -15,10 +15,9 @@ from itertools import takewhile
 
 from tenv.errors import TenvError
 from tenv.fleet import git
-from tenv.project import modules
+from tenv.project import modules, tree
 from tenv.project.text import decode
 from tenv.resolve import states
-from tenv.resolve.inference import PROVIDER_LOCK
 from tenv.tools import ENGINES
 from tenv.version import Version
 from tenv.world import World
@@ -136,7 +135,7 @@ def _fitting_state(world: World, directory: str, gone: _Entries, olds: list[str]
 
 def _is_telling(name: str) -> bool:
     """A provider lock is much the same in every root."""
-    is_own = name.endswith((".hcl", ".tfvars", "atmos.yaml")) and name != PROVIDER_LOCK
+    is_own = name.endswith((".hcl", ".tfvars", "atmos.yaml")) and name != tree.PROVIDER_LOCK
     return is_own or modules.is_configuration(name)
 
 
