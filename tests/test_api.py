@@ -2,7 +2,7 @@ import sys
 from importlib import resources
 
 from tenv import api
-from tenv.resolve.unit_search import digest_of
+from tenv.resolve.inputs.unit_search import digest_of
 
 PROGRAM = """
 from tenv import api

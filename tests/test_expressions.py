@@ -9,11 +9,11 @@ import pytest
 from support import expressions
 from support.binaries import posix_only, real, stand_in
 
-from tenv.project import documents
-from tenv.project.hcl import UnknownValueError
-from tenv.project.hcl_values import Incomplete, Loose, Table, as_text
-from tenv.project.terragrunt import Unit
-from tenv.project.terragrunt_scope import Evaluation, TerragruntScope
+from tenv.hcl import documents
+from tenv.hcl.scanner import UnknownValueError
+from tenv.hcl.values import Incomplete, Loose, Table, as_text
+from tenv.project.terragrunt.scope import Evaluation, TerragruntScope
+from tenv.project.terragrunt.unit import Unit
 from tenv.world import World
 
 pytestmark = posix_only

@@ -7,7 +7,7 @@ from support import estates
 from support.binaries import posix_only
 from support.box import requires
 
-from tenv.resolve.unit_search import digest_of
+from tenv.resolve.inputs.unit_search import digest_of
 
 pytestmark = posix_only
 

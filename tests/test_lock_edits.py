@@ -12,7 +12,7 @@ from support.box import TENV, requires
 from support.edited import follow_advice
 from support.teams import commands_in, locked_versions, root
 
-from tenv.fleet import lock_text
+from tenv.fleet.edits import lock_text
 from tenv.project.lockfile import Lock
 from tenv.version import Version
 

@@ -8,8 +8,11 @@ import pytest
 from support.manual import CHECKOUT, PAGES
 
 from tenv import limits
-from tenv.project import backend, config, hcl_functions, terragrunt_scope
-from tenv.resolve import arguments
+from tenv.hcl import functions
+from tenv.project import config
+from tenv.project.state import backend
+from tenv.project.terragrunt import scope
+from tenv.resolve.inputs import arguments
 from tenv.tools import TOOLS
 
 SOURCE = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("tenv/**/*.py"))
@@ -67,9 +70,9 @@ def test_limits():
 
 def test_functions():
     tables = (
-        hcl_functions.FUNCTIONS,
-        terragrunt_scope._FUNCTIONS,
-        terragrunt_scope._EVALUATING_FUNCTIONS,
+        functions.FUNCTIONS,
+        scope._FUNCTIONS,
+        scope._EVALUATING_FUNCTIONS,
     )
     assert column(PAGES["docs/expressions.md"], 1) == {"can", "try"}.union(*tables)
 

@@ -9,7 +9,8 @@ from support.binaries import posix_only, real, stand_in
 from support.box import write_program
 
 from tenv.errors import TenvError
-from tenv.project import editing, pins
+from tenv.project import editing
+from tenv.project.pins import pin_files
 from tenv.tools import TERRAFORM
 from tenv.world import World
 
@@ -100,7 +101,7 @@ def test_the_advice_for_a_locked_version_moves_it(box, mise):
     box.write({".config/mise.toml": 'tools.terraform = "1.6"'})
     box.write({".config/mise.lock": '[[tools.terraform]]\nversion = "1.6.2"'})
     assert box.version_of("terraform") == "Terraform v1.6.2"
-    pin = pins.pins_in(World(box.env), TERRAFORM, str(box.project))[0]
+    pin = pin_files.pins_in(World(box.env), TERRAFORM, str(box.project))[0]
     with pytest.raises(TenvError) as refusal:
         editing.with_version(TERRAFORM, pin, "1.8.3")
     mise(*refusal.value.next_step.split("`")[1].split()[1:])

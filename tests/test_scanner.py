@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tenv.project import hcl
-from tenv.project.expressions import Scope
-from tenv.project.hcl import UnknownValueError
+from tenv.hcl import scanner
+from tenv.hcl.expressions import Scope
+from tenv.hcl.scanner import UnknownValueError
 
 DECOY = 'terraform { required_version = "0.0.1" }'
 names = st.sampled_from(["a", "b_1", "source", "terraform", "required_version", "x-y"])
@@ -44,7 +44,7 @@ files = st.lists(blocks, max_size=6).map("".join)
 
 
 def ours(data):
-    body = hcl.parse("x.tf", data)
+    body = scanner.parse("x.tf", data)
     found = [a for block in body.blocks("terraform") for a in block.attributes("required_version")]
     sources = [(b.label, b.attribute("source")) for b in body.blocks("module", labelled=True)]
     return found, sources

@@ -9,7 +9,7 @@ from support.binaries import posix_only, real
 from support.box import TENV, requires, settle
 from support.states import archive, backend, encrypted, plan, record, state
 
-from tenv.resolve.unit_search import digest_of
+from tenv.resolve.inputs.unit_search import digest_of
 
 STATE = "terraform.tfstate"
 GUARD = {"tenv.toml": "state_guard = true\n"}

@@ -10,7 +10,7 @@ import pytest
 from support.binaries import posix_only, real
 from support.box import requires, settle, write_program
 
-from tenv.resolve.unit_search import digest_of
+from tenv.resolve.inputs.unit_search import digest_of
 
 pytestmark = posix_only
 
@@ -393,7 +393,7 @@ def test_an_ordinary_unit_needs_no_slow_module(box):
     python = [sys.executable, "-I", "-S", "-X", "importtime", box.root / "bin/terraform", "plan"]
     result = box.run(*python, cwd=cache, env={"TENV_CALLER_PATH": box.env["PATH"]}).ok()
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-    assert result.out.startswith(f"Terraform v{NEW}") and "tenv.project.expressions" in imported
+    assert result.out.startswith(f"Terraform v{NEW}") and "tenv.hcl.expressions" in imported
     assert not imported & {"re", "typing", "functools", "collections", "enum", "json", "_hashlib"}
 
 

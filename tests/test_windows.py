@@ -13,7 +13,7 @@ from support.box import requires
 
 from tenv import files
 from tenv.project import tree
-from tenv.resolve.unit_search import digest_of
+from tenv.resolve.inputs.unit_search import digest_of
 
 pytestmark = pytest.mark.skipif(not WINDOWS, reason="needs Windows")
 

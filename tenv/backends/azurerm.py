@@ -13,8 +13,8 @@ from azure.storage.blob import ContainerClient, CustomerProvidedEncryptionKey
 from tenv.backends import azure_login, ranges
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project import backend
-from tenv.project.writers import Reading
+from tenv.project.state import backend
+from tenv.project.state.writers import Reading
 
 
 def read(settings: Settings) -> Reading:

@@ -19,7 +19,7 @@ from google.oauth2.credentials import Credentials
 from tenv.backends import ranges
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project.writers import Reading
+from tenv.project.state.writers import Reading
 
 _READ_ONLY = ["https://www.googleapis.com/auth/devstorage.read_only"]
 _TO_IMPERSONATE = ["https://www.googleapis.com/auth/cloud-platform"]

@@ -9,9 +9,10 @@ from urllib.parse import quote, urljoin
 from tenv.backends import web
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project import backend, documents, writers
-from tenv.project.text import Origin
-from tenv.project.writers import Reading
+from tenv.formats.text import Origin
+from tenv.hcl import documents
+from tenv.project.state import backend, writers
+from tenv.project.state.writers import Reading
 from tenv.tools import TERRAFORM
 from tenv.version import Version
 from tenv.world import World

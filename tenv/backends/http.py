@@ -12,9 +12,9 @@ from tenv import limits
 from tenv.backends import web
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project import backend, state_format, writers
-from tenv.project.text import Origin
-from tenv.project.writers import Reading
+from tenv.formats.text import Origin
+from tenv.project.state import backend, state_format, writers
+from tenv.project.state.writers import Reading
 from tenv.remote import http, proxies, urls
 
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from tenv import limits
-from tenv.project import state_format
-from tenv.project.text import Origin
-from tenv.project.writers import Reading
+from tenv.formats.text import Origin
+from tenv.project.state import state_format
+from tenv.project.state.writers import Reading
 
 _LATER_RANGE = 4 * limits.MIB
 

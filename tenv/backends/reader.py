@@ -11,10 +11,10 @@ from tenv import settings as switches
 from tenv.backends import hcp, http
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project import writers
-from tenv.project.writers import Reading
+from tenv.project.state import writers
+from tenv.project.state.writers import Reading
 from tenv.remote.http import timeout
-from tenv.resolve.states import Location
+from tenv.resolve.inputs.states import Location
 from tenv.world import World
 
 # Their failures are reported as ours, and their logs can quote a request.

@@ -17,8 +17,9 @@ from botocore.exceptions import ClientError
 from tenv.backends import ranges
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project import backend, tree
-from tenv.project.writers import Reading
+from tenv.project import tree
+from tenv.project.state import backend
+from tenv.project.state.writers import Reading
 
 _CONNECTIONS = 64
 _MAKING_A_CLIENT = threading.Lock()  # which botocore does not make safe for threads

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from tenv.errors import TenvError
-from tenv.resolve.states import Location
+from tenv.resolve.inputs.states import Location
 
 T = TypeVar("T")
 

@@ -9,22 +9,22 @@ import click
 from click.shell_completion import CompletionItem
 
 from tenv import __version__
-from tenv.cli import (
+from tenv.cli import options
+from tenv.cli.commands import (
     completion,
-    explain,
     installing,
-    itself,
-    menus,
-    options,
     removing,
     repository,
     running,
     selecting,
+    self_update,
     setup,
     state,
     store,
     upgrading,
+    why,
 )
+from tenv.cli.ui import menus
 from tenv.tools import COMPANIONS, TOOLS, Tool, find_tool
 
 _TOOL_COMMANDS = (
@@ -33,7 +33,7 @@ _TOOL_COMMANDS = (
     selecting.constraint, selecting.reset,
 )  # fmt: skip
 _OTHER_COMMANDS = (
-    explain.why, selecting.engine, installing.install_here,
+    why.why, selecting.engine, installing.install_here,
     repository.scan, state.state, repository.check, repository.lock, repository.sync,
     upgrading.outdated, upgrading.upgrade, upgrading.migrate,
     store.verify, removing.prune, store.mirror,
@@ -96,7 +96,10 @@ def _tool_group(tool: Tool) -> Group:
 
 
 _SELF = Group(
-    "self", itself.COMMANDS, help="Update or uninstall tenv itself.", params=list(options.GLOBAL)
+    "self",
+    self_update.COMMANDS,
+    help="Update or uninstall tenv itself.",
+    params=list(options.GLOBAL),
 )
 
 
@@ -137,7 +140,7 @@ def tenv() -> None:
     _without_command(None)
 
 
-for _command in (*_TOOL_COMMANDS, *_OTHER_COMMANDS, *itself.COMMANDS, show_help):
+for _command in (*_TOOL_COMMANDS, *_OTHER_COMMANDS, *self_update.COMMANDS, show_help):
     _command.params += options.GLOBAL
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tenv import messages
-from tenv.cli import output
+from tenv.cli.ui import output
 from tenv.errors import TenvError
 from tenv.install.installer import Installed, Installer, Progress
 from tenv.install.releases import Releases

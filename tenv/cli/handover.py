@@ -2,10 +2,10 @@
 
 import sys
 
-from tenv.project.writers import Reading
+from tenv.project.state.writers import Reading
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Demand
-from tenv.resolve.states import Location
+from tenv.resolve.inputs.states import Location
 from tenv.shim import main as shim
 from tenv.shim.process import Start
 from tenv.world import World

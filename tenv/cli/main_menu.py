@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from tenv import messages
-from tenv.cli import downloads, removing, selecting
-from tenv.cli.menus import ask, pick_for_removal
+from tenv.cli import downloads
+from tenv.cli.commands import removing, selecting
+from tenv.cli.ui.menus import ask, pick_for_removal
 from tenv.install.releases import Releases
 from tenv.resolve import versions
 from tenv.resolve.context import Context

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from tenv import messages, settings
-from tenv.cli import output
+from tenv.cli.ui import output
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve import demand as sources
-from tenv.resolve import directories, versions
+from tenv.resolve import versions
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.inputs import directories
 from tenv.resolve.question import Answer, Question
 from tenv.store import last_use
 from tenv.tools import Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tenv.project.text import Origin
+    from tenv.formats.text import Origin
     from tenv.remote.config import Options
 
 

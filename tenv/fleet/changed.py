@@ -11,12 +11,12 @@ from typing import TypeVar
 
 from tenv.errors import TenvError
 from tenv.fleet import git
-from tenv.fleet.references import text_of
-from tenv.fleet.roots import Tree
+from tenv.fleet.roots.finding import Tree
+from tenv.fleet.roots.references import text_of
 from tenv.fleet.survey import survey
 from tenv.project import lockfile, modules, terramate, tree
-from tenv.resolve import units
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import units
 from tenv.tools import ENGINES
 from tenv.world import ABSENT, World
 

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Collection
 
 from tenv.errors import TenvError
-from tenv.resolve import system
+from tenv.resolve.inputs import system
 
 INDEX = ""  # in place of a revision
 

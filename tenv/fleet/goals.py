@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from tenv.errors import TenvError
+from tenv.formats.text import Origin
 from tenv.project.requirements import Requirement
-from tenv.project.text import Origin
 from tenv.request import Request
 from tenv.resolve.demand import CONSTRAINTS, NEWEST, Demand, Range, allowed, can_hold
 from tenv.tools import Tool, find_tool

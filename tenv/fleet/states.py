@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 
-from tenv.project import writers
-from tenv.project.writers import Reading
-from tenv.resolve import states
+from tenv.project.state import writers
+from tenv.project.state.writers import Reading
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import states
 from tenv.resolve.question import Answer, Question
 from tenv.world import World
 

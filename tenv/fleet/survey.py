@@ -8,14 +8,17 @@ from dataclasses import dataclass
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet import sight, writer
-from tenv.fleet.roots import Tree, project_top
-from tenv.project import config, lockfile, pins, tree
-from tenv.project.text import Origin
-from tenv.resolve import terragrunt, usage, versions
+from tenv.fleet.edits import transaction
+from tenv.fleet.roots import hidden
+from tenv.fleet.roots.finding import Tree, project_top
+from tenv.formats.text import Origin
+from tenv.project import config, lockfile, tree
+from tenv.project.pins import pin_files
+from tenv.resolve import usage, versions
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.engine import NoEvidenceError, UndecidedEngineError
+from tenv.resolve.terragrunt import own_call
 from tenv.tools import ENGINES, ORCHESTRATORS, TERRAGRUNT, Tool
 from tenv.world import World
 
@@ -70,7 +73,7 @@ def survey(context: Context, roots: list[str], *, use_lock: bool = True) -> list
 def own_program(world: World, directory: str) -> tuple[str, Origin] | None:
     """The engine that a unit runs by its path. No version of ours runs there."""
     try:
-        return world.once(terragrunt.own_program, directory)
+        return world.once(own_call.own_program, directory)
     except TenvError:  # resolving the unit says what is wrong
         return None
 
@@ -181,7 +184,7 @@ def top_of(world: World, directory: str) -> str:
     """The project's directory, with no change left half made by a command that was killed."""
     linked = tree.linked_part(world, directory)
     top = project_top(world, os.path.dirname(linked[-1]) if linked else directory)
-    writer.recover(top)
+    transaction.recover(top)
     return top
 
 
@@ -201,7 +204,7 @@ class Project:
         ]
         self.every_root = self.tree.roots(keep)
         self.roots = [root for root in self.every_root if not self.leaves_out(root)]
-        self.sight = sight.of(context.world, self.top, self.roots, keep)
+        self.sight = hidden.of(context.world, self.top, self.roots, keep)
         self.roots = [root for root in self.roots if root not in self.sight.possible_modules]
 
     def leaves_out(self, directory: str) -> bool:
@@ -221,7 +224,7 @@ class Project:
         for directory, names in self.tree.files.items():
             if config.FILE_NAME in names:
                 found.add(directory)
-            found.update(pins.directory_of(f"{directory}{os.sep}{name}") for name in names)
+            found.update(pin_files.directory_of(f"{directory}{os.sep}{name}") for name in names)
         return sorted(each for each in found if each and not self.leaves_out(each))
 
     def needs(self, *, use_lock: bool = True) -> list[Use]:
@@ -233,7 +236,7 @@ class Project:
         if has_engine or any(own_program(context.world, root) for root in self.roots):
             used.update(ENGINES)  # the roots have settled which
         for tool in (*ENGINES, *ORCHESTRATORS):
-            if tool not in used and context.world.once(pins.pins_in, tool, self.top):
+            if tool not in used and context.world.once(pin_files.pins_in, tool, self.top):
                 uses.append(use_of(context, self.top, tool, use_lock=use_lock))
         return uses + companion_uses(context, self.top, self.roots, use_lock=use_lock)
 

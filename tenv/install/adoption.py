@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tenv.errors import TenvError
 from tenv.install.other_managers import other_manager
-from tenv.resolve import system
+from tenv.resolve.inputs import system
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
 from tenv.tools import EXE, TOOLS, Tool

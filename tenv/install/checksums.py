@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 
 from tenv import settings
 from tenv.errors import TenvError, VerificationError
+from tenv.formats.text import decode
 from tenv.install import background, cosign, keys, pgp
 from tenv.install.pgp_facts import BadSignatureError
-from tenv.project.text import decode
 from tenv.remote import assets, urls
 from tenv.remote.errors import NotFoundError, RemoteError
 from tenv.remote.source import Source

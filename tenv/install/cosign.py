@@ -13,7 +13,7 @@ from pathlib import Path
 from tenv import settings
 from tenv.errors import TenvError, VerificationError
 from tenv.remote import assets
-from tenv.resolve.system import find_on_path
+from tenv.resolve.inputs.system import find_on_path
 from tenv.tools import Cosigning, Tool
 from tenv.version import Version
 from tenv.world import World

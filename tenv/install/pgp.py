@@ -7,7 +7,7 @@ import os
 
 from tenv.errors import TenvError
 from tenv.install.pgp_facts import BadSignatureError, KeyState, Signed
-from tenv.resolve import system
+from tenv.resolve.inputs import system
 from tenv.world import World
 
 _WEAK_HASHES = (1, 2)  # MD5 and SHA-1

@@ -15,8 +15,8 @@ from tenv.errors import TenvError
 from tenv.install import pgp
 from tenv.install.other_managers import other_manager
 from tenv.messages import shell_word
-from tenv.resolve import system, units
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import system, units
 from tenv.shim import setup
 from tenv.tools import TOOLS
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tenv import files
-from tenv.resolve import system
+from tenv.resolve.inputs import system
 from tenv.shim import scripts
 from tenv.store import changes, environments
 from tenv.store.layout import Shims, Store

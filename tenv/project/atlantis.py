@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from tenv.project import yaml_nodes as yaml
-from tenv.project.text import Origin, decode
+from tenv.formats import yaml_nodes as yaml
+from tenv.formats.text import Origin, decode
 from tenv.world import World
 
 FILE_NAMES = ("atlantis.yaml", "atlantis.yml")

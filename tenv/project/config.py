@@ -6,8 +6,8 @@ import os
 
 from tenv import __version__, limits
 from tenv.errors import require_libraries
+from tenv.formats.text import FileError, Origin, check_format, decode, line_of, parse_toml
 from tenv.project import tree
-from tenv.project.text import FileError, Origin, check_format, decode, line_of, parse_toml
 from tenv.tools import (
     COMMAND_ALIASES,
     COMMAND_GROUPS,

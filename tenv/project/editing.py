@@ -8,8 +8,9 @@ from collections.abc import Iterator
 
 from tenv import files
 from tenv.errors import TenvError
-from tenv.project import config, mise, pins
-from tenv.project.text import FileError, Origin, decode, encoding_of
+from tenv.formats.text import FileError, Origin, decode, encoding_of
+from tenv.project import config
+from tenv.project.pins import mise, pin_files
 from tenv.tools import Tool
 from tenv.world import World
 
@@ -44,14 +45,14 @@ class Saved:
         return self.encoded(self.text[: match.start()] + text + self.text[match.end() :])
 
 
-def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = None) -> bytes:
+def with_version(tool: Tool, pin: pin_files.Pin, version: str, data: bytes | None = None) -> bytes:
     """The pin's file, or else `data`, with another version in the pin's place."""
     path = pin.origin.name
     if path.endswith(".lock"):  # it also holds mise's own URLs and hashes for the version
         raise FileError(
             pin.origin,
             f"mise has locked {tool} {pin.text} here, and only mise can change that",
-            f"run `mise use {tool.title.lower()}@{version}` in {pins.directory_of(path)}",
+            f"run `mise use {tool.title.lower()}@{version}` in {pin_files.directory_of(path)}",
         )
     saved = Saved(path, data or World().read(path))
     if pin.text.startswith("v"):
@@ -64,7 +65,7 @@ def with_version(tool: Tool, pin: pins.Pin, version: str, data: bytes | None = N
     raise FileError(pin.origin, "tenv cannot rewrite this pin safely", f"set it to {version}")
 
 
-def with_pin_renamed(old: Tool, new: Tool, pin: pins.Pin, data: bytes) -> bytes | None:
+def with_pin_renamed(old: Tool, new: Tool, pin: pin_files.Pin, data: bytes) -> bytes | None:
     """A file of several tools, in which the pin is for another tool. None where it cannot be."""
     saved, version = Saved(pin.origin.name, data), _reads_as(old, pin, data)
     for edited in _renamings(saved, old, new):
@@ -82,13 +83,13 @@ def _renamings(saved: Saved, old: Tool, new: Tool) -> Iterator[bytes]:
     yield saved.encoded(f'product = "{new.title.lower()}"{saved.line_end}{saved.text}')
 
 
-def _reads_as(tool: Tool, pin: pins.Pin, data: bytes) -> object:
+def _reads_as(tool: Tool, pin: pin_files.Pin, data: bytes) -> object:
     """What stands in the pin's place in another text of its file."""
     text = decode(data)
     try:
         if pin.variable:
             return mise.variable_in(mise.File(pin.origin.name, text), pin.variable)
-        reread = pins.parse_pin(tool, pin.origin.name, text)
+        reread = pin_files.parse_pin(tool, pin.origin.name, text)
     except TenvError:
         return None
     return reread.text if reread and not reread.fault else None
@@ -122,7 +123,7 @@ def with_engine(path: str, engine: Tool, data: bytes | None) -> bytes:
 def write_pin(tool: Tool, path: str, version: str) -> None:
     """Set the version in a file that holds nothing else but comments."""
     world = World()
-    pin, data = pins.read_plain_pin(world, path), world.read(path)
+    pin, data = pin_files.read_plain_pin(world, path), world.read(path)
     if pin and pin.text and not pin.fault:
         files.rewrite(path, with_version(tool, pin, version, data))
         return

@@ -6,8 +6,8 @@ import json
 import os
 
 from tenv.errors import TenvError
+from tenv.hcl.scanner import Attribute, UnknownValueError
 from tenv.project import modules
-from tenv.project.hcl import Attribute, UnknownValueError
 from tenv.project.requirements import Requirements, constant
 from tenv.tools import Tool
 from tenv.version import Constraint, Version

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import plain_toml, tree
-from tenv.project.text import FileError, Origin, check_format, decode, parse_toml
+from tenv.formats import plain_toml
+from tenv.formats.text import FileError, Origin, check_format, decode, parse_toml
+from tenv.project import tree
 from tenv.tools import COMPANIONS, Tool
 from tenv.version import Version
 from tenv.world import World

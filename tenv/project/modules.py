@@ -6,8 +6,8 @@ import os
 
 from tenv import limits
 from tenv.errors import TenvError
-from tenv.project import documents
-from tenv.project.hcl import Attribute, Body, UnknownValueError
+from tenv.hcl import documents
+from tenv.hcl.scanner import Attribute, Body, UnknownValueError
 from tenv.project.requirements import Requirement, Requirements, constant
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tenv.project.text import FileError, Origin
+from tenv.formats.text import FileError, Origin
 from tenv.version import Constraint, Version
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tenv.project.hcl import Attribute
+    from tenv.hcl.scanner import Attribute
 
 
 class Requirement:
@@ -68,6 +68,6 @@ def constant(attribute: Attribute) -> str | None:
     literal = attribute.literal()
     if literal is not None:
         return literal
-    from tenv.project.expressions import Scope
+    from tenv.hcl.expressions import Scope
 
     return Scope().text(attribute)

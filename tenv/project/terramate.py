@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import documents, tree
-from tenv.project.hcl import Body, UnknownValueError
+from tenv.hcl import documents
+from tenv.hcl.scanner import Body, UnknownValueError
+from tenv.project import tree
 from tenv.project.requirements import Requirement, Requirements, constant
 from tenv.world import World
 

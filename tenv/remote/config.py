@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.project.text import FileError, decode
+from tenv.formats.text import FileError, decode
 from tenv.remote import urls
 from tenv.store.layout import Store
 from tenv.tools import HASHICORP_LAYOUT, Tool, find_tool
@@ -122,7 +122,7 @@ def _file_section(store: Store, tool: Tool, options: Options) -> dict[str, tuple
         if named:
             raise TenvError(f"the remote configuration {path} does not exist", "check the path")
         return {}
-    from tenv.project import yaml_nodes
+    from tenv.formats import yaml_nodes
 
     document = yaml_nodes.parse(decode(data), path)
     section = None

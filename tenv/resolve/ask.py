@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tenv import settings
 from tenv.errors import TenvError
-from tenv.resolve import directories, units
+from tenv.resolve.inputs import directories, units
 from tenv.resolve.judge import judge
 from tenv.resolve.question import Answer, Question
 from tenv.tools import OPENTOFU, TERRAGRUNT
@@ -32,12 +32,12 @@ def _route(question: Question) -> Answer:
         question = question.replace(tool=None)
     directory = question.directory or directories.work_directory(world, tool or OPENTOFU)
     if tool is TERRAGRUNT:
-        from tenv.resolve import terragrunt
+        from tenv.resolve.terragrunt import own_call
 
-        return terragrunt.answer(question, directory)
+        return own_call.answer(question, directory)
     is_for_engine = tool is None or tool.is_engine
     if is_for_engine and (question.is_dispatched or world.variable(units.LAUNCH_VARIABLE)):
-        from tenv.resolve import dispatch
+        from tenv.resolve.terragrunt import dispatch
 
         return dispatch.answer(question, directory)
     return judge(question, directories.owner_of(world, directory))

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from tenv.errors import NotInstalledError, TenvError
+from tenv.formats.text import Origin
 from tenv.frozen import Frozen
 from tenv.messages import shell_word
-from tenv.project.text import Origin
 from tenv.request import Request
 from tenv.tools import Tool
 from tenv.version import Version
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from tenv.project.requirements import Requirement
-    from tenv.project.writers import Writer
+    from tenv.project.state.writers import Writer
 
 # What gave the request. These words appear in JSON output.
 ARGUMENT = "argument"

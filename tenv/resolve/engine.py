@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 
 from tenv.errors import TenvError
+from tenv.formats.text import Origin
 from tenv.project import config, lockfile
-from tenv.project.pins import Pin, pins_seen_from
-from tenv.project.text import Origin
-from tenv.resolve import directories, units
+from tenv.project.pins.pin_files import Pin, pins_seen_from
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import directories, units
 from tenv.tools import ENGINES, OPENTOFU, Tool, find_engine
 from tenv.world import World
 
@@ -58,7 +58,7 @@ def unit_binary(world: World, directory: str, *, strict: bool) -> tuple[str, Ori
     own = units.own_tf_path(world) if units.is_under_terragrunt(world) else None
     if own and os.path.basename(own[0]) not in ("tf", "tf.exe"):
         return None
-    from tenv.project.hcl import UnknownValueError
+    from tenv.hcl.scanner import UnknownValueError
 
     try:
         return unit.terraform_binary()

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from tenv.errors import TenvError
+from tenv.formats.text import Origin
 from tenv.frozen import Frozen
 from tenv.project import lockfile
-from tenv.project.pins import Pin
+from tenv.project.pins.pin_files import Pin
 from tenv.project.requirements import Requirement
-from tenv.project.text import Origin
 from tenv.resolve import demand as sources
 from tenv.resolve import versions
-from tenv.resolve.constraints import of_fetched_modules, project_requirements
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, can_hold
+from tenv.resolve.inputs.constraints import of_fetched_modules, project_requirements
 from tenv.tools import Tool
 
 

@@ -9,8 +9,8 @@ from tenv.project import config, lockfile
 from tenv.request import Request
 from tenv.resolve import demand as sources
 from tenv.resolve import engine, versions
-from tenv.resolve.arguments import Command
 from tenv.resolve.demand import Choice, can_hold
+from tenv.resolve.inputs.arguments import Command
 from tenv.resolve.question import Call
 from tenv.world import World
 
@@ -81,7 +81,7 @@ def allowed_version(call: Call, choice: Choice) -> None:
     rule = next((rule for rule in demand.policy if version and not rule.allows(version)), None)
     if rule is None:
         return
-    from tenv.resolve.constraints import project_requirements
+    from tenv.resolve.inputs.constraints import project_requirements
 
     # The root to move may be another directory: one that lends its entry, or one below this.
     origin = demand.origin
@@ -136,7 +136,7 @@ def unasked_version(call: Call, choice: Choice) -> Warnings:
     tool = call.tool
     is_unasked = choice.demand.source == sources.NEWEST
     if is_unasked and call.writes_state and len(call.context.store.versions(tool)) > 1:
-        from tenv.resolve.states import local_writer
+        from tenv.resolve.inputs.states import local_writer
 
         if local_writer(call.context.world, call.directory, tool):
             return None  # the state's own guards say more

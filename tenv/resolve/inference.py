@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import os
 
+from tenv.formats.text import FileError, Origin
 from tenv.project import tree
-from tenv.project.pins import read_plain_pin
-from tenv.project.text import FileError, Origin
-from tenv.resolve import units
+from tenv.project.pins.pin_files import read_plain_pin
 from tenv.resolve.context import Context
 from tenv.resolve.engine import (
     EngineChoice,
@@ -16,6 +15,7 @@ from tenv.resolve.engine import (
     declared,
     nearest_declarations,
 )
+from tenv.resolve.inputs import units
 from tenv.tools import ENGINES, OPENTOFU, Tool, find_engine
 from tenv.world import World
 
@@ -38,7 +38,7 @@ def default_engine(context: Context) -> tuple[Tool, Origin] | None:
 
 
 def _infer(context: Context, directory: str) -> EngineChoice:
-    from tenv.resolve import states
+    from tenv.resolve.inputs import states
 
     world = context.world
     maker = states.plan_maker(world, directory)
@@ -62,7 +62,7 @@ def _infer(context: Context, directory: str) -> EngineChoice:
         return EngineChoice(named[0], Origin(named[0].variable), f"{named[0].variable} being set")
     if default := default_engine(context):
         return EngineChoice(*default, f"your default, in {default[1].name}")
-    from tenv.resolve.system import find_on_path
+    from tenv.resolve.inputs.system import find_on_path
 
     present = [
         engine
@@ -79,8 +79,9 @@ def _infer(context: Context, directory: str) -> EngineChoice:
 
 
 def _project_evidence(world: World, directory: str) -> list[EngineChoice]:
-    from tenv.project import documents, modules
-    from tenv.project.writers import REGISTRIES
+    from tenv.hcl import documents
+    from tenv.project import modules
+    from tenv.project.state.writers import REGISTRIES
 
     unit = units.unit_in(world, directory)
     places = unit.module_directories() if unit else (directory, "")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from tenv.errors import TenvError
-from tenv.resolve import arguments, engine, guards, versions
 from tenv.resolve import demand as sources
-from tenv.resolve.arguments import Command
+from tenv.resolve import engine, guards, versions
+from tenv.resolve.inputs import arguments
+from tenv.resolve.inputs.arguments import Command
 from tenv.resolve.question import Answer, Call, Question
 
 

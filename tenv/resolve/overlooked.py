@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import config, lockfile, pins
-from tenv.resolve import directories
+from tenv.project import config, lockfile
+from tenv.project.pins import pin_files
 from tenv.resolve.demand import PIN, Demand
+from tenv.resolve.inputs import directories
 from tenv.tools import TOOLS
 from tenv.version import Version
 from tenv.world import World
@@ -29,7 +30,7 @@ def pin_was_overlooked(world: World, demand: Demand, locked: Version) -> bool:
 
 def file_was_overlooked(world: World, directory: str, path: str) -> bool:
     folder, name = os.path.split(path)
-    was_read = name in _FILES_THAT_IT_READ and pins.directory_of(path) in (folder, None)
+    was_read = name in _FILES_THAT_IT_READ and pin_files.directory_of(path) in (folder, None)
     return not was_read and _may_be_overlooked(world, directory, path)
 
 
@@ -39,9 +40,11 @@ def _may_be_overlooked(world: World, directory: str, path: str) -> bool:
     return bool(lock and lock.has_first_layout) and ".local." not in os.path.basename(path)
 
 
-def _pin_that_it_heeded(world: World, demand: Demand) -> pins.Pin | None:
+def _pin_that_it_heeded(world: World, demand: Demand) -> pin_files.Pin | None:
     for directory in directories.of_project(world, demand.directory):
-        by_path = {pin.origin.name: pin for pin in world.once(pins.pins_in, demand.tool, directory)}
+        by_path = {
+            pin.origin.name: pin for pin in world.once(pin_files.pins_in, demand.tool, directory)
+        }
         for name in (*demand.tool.pin_files, *_FILES_OF_ALL_TOOLS):
             if pin := by_path.get(os.path.join(directory, name)):
                 return pin

@@ -5,17 +5,17 @@ from __future__ import annotations
 from tenv.errors import NotInstalledError, TenvError
 from tenv.frozen import Frozen
 from tenv.messages import shell_word
-from tenv.resolve import directories, units
-from tenv.resolve.arguments import Command
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice
 from tenv.resolve.engine import EngineChoice
+from tenv.resolve.inputs import directories, units
+from tenv.resolve.inputs.arguments import Command
 from tenv.tools import Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenv.resolve.explanation import Explanation
-    from tenv.resolve.states import RemoteReader
+    from tenv.resolve.inputs.states import RemoteReader
 
 
 class Question(Frozen):
@@ -47,7 +47,7 @@ class Call(Frozen):
             return command is not None
         if command.name != "init" or not directories.has_local_states(world):
             return False
-        from tenv.resolve.states import moves_to_first_backend
+        from tenv.resolve.inputs.states import moves_to_first_backend
 
         return moves_to_first_backend(world, self.directory, self.tool)
 

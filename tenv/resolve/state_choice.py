@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from tenv.project.writers import Writer
+from tenv.project.state.writers import Writer
 from tenv.request import Request
 from tenv.resolve import demand as sources
-from tenv.resolve import states
-from tenv.resolve.arguments import engine_command
 from tenv.resolve.demand import Demand
+from tenv.resolve.inputs import states
+from tenv.resolve.inputs.arguments import engine_command
 from tenv.version import Version
 from tenv.world import World
 

@@ -7,11 +7,13 @@ import os
 from tenv import settings
 from tenv.errors import TenvError
 from tenv.messages import shell_word
-from tenv.project import config, lockfile, writers
-from tenv.project.writers import Writer
+from tenv.project import config, lockfile
+from tenv.project.state import writers
+from tenv.project.state.writers import Writer
 from tenv.resolve import demand as sources
-from tenv.resolve import engine, inference, states, units, versions
+from tenv.resolve import engine, inference, versions
 from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.inputs import states, units
 from tenv.resolve.question import Backup, Call
 from tenv.tools import OPENTOFU, Tool
 from tenv.version import Version

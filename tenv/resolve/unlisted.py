@@ -12,10 +12,11 @@ from tenv.project import lockfile, tree
 from tenv.project.lockfile import Lock
 from tenv.request import Request
 from tenv.resolve import demand as sources
-from tenv.resolve import engine, units
-from tenv.resolve.constraints import project_requirements
+from tenv.resolve import engine
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Demand
+from tenv.resolve.inputs import units
+from tenv.resolve.inputs.constraints import project_requirements
 from tenv.tools import ENGINES, Tool
 from tenv.version import Version
 from tenv.world import World

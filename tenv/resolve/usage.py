@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 
 from tenv.project import config, lockfile, modules, tree
-from tenv.project.pins import pins_in
-from tenv.resolve import engine, inference, units, versions
+from tenv.project.pins.pin_files import pins_in
+from tenv.resolve import engine, inference, versions
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import units
 from tenv.tools import ENGINES, ORCHESTRATORS, TERRAGRUNT, Tool
 from tenv.world import World
 

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from tenv.errors import TenvError
+from tenv.formats.text import FileError, Origin
 from tenv.messages import shell_word
 from tenv.project import config, lockfile, tree
-from tenv.project.pins import Pin, pins_in, pins_seen_from, read_plain_pin
-from tenv.project.text import FileError, Origin
+from tenv.project.pins.pin_files import Pin, pins_in, pins_seen_from, read_plain_pin
 from tenv.request import Request
 from tenv.resolve import demand as sources
-from tenv.resolve import directories, units
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand, allowed, can_hold
+from tenv.resolve.inputs import directories, units
 from tenv.tools import ATMOS, Tool
 from tenv.version import Version
 from tenv.world import World
@@ -55,7 +55,7 @@ def requests(context: Context, tool: Tool, directory: str) -> Iterator[tuple[str
 
 def _written_requests(context: Context, tool: Tool, directory: str) -> Iterator[tuple[str, Pin]]:
     if tool is ATMOS:  # which has ways of its own to name its version
-        from tenv.resolve import atmos
+        from tenv.resolve.inputs import atmos
 
         yield from ((sources.VARIABLE, pin) for pin in atmos.switches(context.world))
         yield from ((sources.PIN, pin) for pin in atmos.named_pins(context.world, directory))
@@ -80,7 +80,7 @@ def defaults(context: Context, tool: Tool, directory: str = "") -> Iterator[Pin]
     if pin := context.world.once(read_plain_pin, context.store.default_file(tool)):
         yield pin
     if tool is ATMOS:
-        from tenv.resolve import atmos
+        from tenv.resolve.inputs import atmos
 
         yield from atmos.default_pins(world)
 
@@ -193,7 +193,7 @@ def _asked_by(demand: Demand, source: str, pin: Pin) -> Demand:
 
 
 def _with_constraints(context: Context, demand: Demand) -> Demand:
-    from tenv.resolve.constraints import project_requirements
+    from tenv.resolve.inputs.constraints import project_requirements
 
     found = project_requirements(context, demand.tool, demand.directory)
     return demand.replace(
@@ -205,7 +205,7 @@ def _with_constraints(context: Context, demand: Demand) -> Demand:
 
 def _with_fetched_modules(context: Context, demand: Demand) -> Demand:
     """Never to a conflict, since `init -upgrade` must run to replace them."""
-    from tenv.resolve.constraints import of_fetched_modules
+    from tenv.resolve.inputs.constraints import of_fetched_modules
 
     found = of_fetched_modules(context, demand.tool, demand.directory)
     requirements = (*demand.requirements, *found.known)
@@ -301,7 +301,7 @@ def _conflict(demand: Demand) -> ConflictError:
 
 def conflicts(context: Context, demand: Demand, version: Version) -> list[Requirement]:
     """The constraints for which the tool itself would refuse to run as that version."""
-    from tenv.resolve.constraints import project_requirements
+    from tenv.resolve.inputs.constraints import project_requirements
 
     stated = project_requirements(context, demand.tool, demand.directory).known
     return [each for each in stated if each.rejects(version)]
@@ -312,7 +312,7 @@ def installed_for(context: Context, demand: Demand) -> Choice:
     tool, store = demand.tool, context.store
     prefers_own = tool.is_companion and demand.source == sources.NEWEST
     if demand.request.is_system or prefers_own:
-        from tenv.resolve.system import find_on_path
+        from tenv.resolve.inputs.system import find_on_path
 
         own = find_on_path(context.world, tool.name)
         if own or not prefers_own:

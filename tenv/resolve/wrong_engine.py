@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 
 from tenv.errors import TenvError
-from tenv.resolve import units
-from tenv.resolve.arguments import Command
 from tenv.resolve.engine import EngineChoice
+from tenv.resolve.inputs import units
+from tenv.resolve.inputs.arguments import Command
 from tenv.tools import Tool
 from tenv.world import World
 

@@ -8,7 +8,7 @@ import sys
 import time
 
 from tenv.errors import TenvError
-from tenv.resolve.arguments import Command
+from tenv.resolve.inputs.arguments import Command
 from tenv.shim.launch import Launch
 from tenv.store import receipt
 from tenv.world import World

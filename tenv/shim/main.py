@@ -9,8 +9,8 @@ import time
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError, explained
 from tenv.project import tree
-from tenv.resolve import arguments, units
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import arguments, units
 from tenv.resolve.question import Question
 from tenv.shim import process, saved
 from tenv.shim.launch import Launch, launch_for
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import NoReturn
 
-    from tenv.resolve.states import RemoteReader
+    from tenv.resolve.inputs.states import RemoteReader
     from tenv.shim.launch import Installer
 
 FAILURE = 42

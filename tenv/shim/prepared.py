@@ -8,8 +8,8 @@ import time
 
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError
-from tenv.resolve import units
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import units
 from tenv.resolve.question import Question
 from tenv.shim import saved
 from tenv.shim.launch import launch_for

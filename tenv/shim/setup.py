@@ -12,7 +12,7 @@ from pathlib import Path
 from tenv import files, messages
 from tenv.errors import TenvError
 from tenv.messages import shell_word
-from tenv.resolve import system
+from tenv.resolve.inputs import system
 from tenv.shim import bundling, scripts
 from tenv.store import environments
 from tenv.store.layout import SHIM_NAMES, Shims, Store

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from tenv import settings
 from tenv.errors import TenvError
-from tenv.project import config, pins, tree
-from tenv.resolve import terragrunt, units
+from tenv.project import config, tree
+from tenv.project.pins import pin_files
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import units
+from tenv.resolve.terragrunt import own_call
 from tenv.tools import ENGINES
 from tenv.version import Version
 from tenv.world import PROGRAM, World
@@ -20,12 +22,12 @@ _USUAL_INCLUDES = ("root.hcl", "env.hcl", "account.hcl", "region.hcl", "common.h
 
 def variables(context: Context, version: Version | None) -> dict[str, str]:
     world = context.world
-    flag = terragrunt.tf_path_flag(world)
-    found = {units.LAUNCH_VARIABLE: terragrunt.spelled_directory(world)}
+    flag = own_call.tf_path_flag(world)
+    found = {units.LAUNCH_VARIABLE: own_call.spelled_directory(world)}
     told = {
         units.START_VARIABLE: tree.spelled(world),
         units.OWN_PATH_VARIABLE: flag,
-        units.CONFIG_VARIABLE: terragrunt.config_file(world),
+        units.CONFIG_VARIABLE: own_call.config_file(world),
         units.AUTOINCLUDE_VARIABLE: str(int(_reads_autoinclude(world, version))) if version else "",
     }
     for name, value in told.items():
@@ -43,7 +45,7 @@ def _is_one_engine(context: Context, told: dict[str, str]) -> bool:
     world = context.world
     if not units.runs_many_units(world) or units.selects_units(world):
         return False
-    from tenv.resolve.dispatch import is_one_engine
+    from tenv.resolve.terragrunt.dispatch import is_one_engine
 
     world.repeatable = False
     below = Context(World({**world.environ, **told}), context.store.root, context.shims)
@@ -79,7 +81,7 @@ def _engine_path(context: Context, version: Version | None) -> dict[str, str]:
 def _answer_key(*, by_unit: bool) -> str:
     """Terragrunt asks for the engine's version once for all units in which these files agree."""
     names = [name for tool in ENGINES for name in tool.pin_files]
-    names += [*pins.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *_USUAL_INCLUDES]
+    names += [*pin_files.PIN_FILES_OF_ALL_TOOLS, config.FILE_NAME, *_USUAL_INCLUDES]
     names += tree.UNIT_FILES if by_unit else ()
     unique = list(dict.fromkeys(names))
     paths = ["../" * level + name for level in range(_ANSWER_KEY_LEVELS) for name in unique]

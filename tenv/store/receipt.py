@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tenv.project.text import FileError, Origin, check_format
+from tenv.formats.text import FileError, Origin, check_format
 from tenv.tools import Tool
 from tenv.version import Version
 from tenv.world import World

@@ -6,9 +6,9 @@ import tempfile
 import zipfile
 
 from support.states import archive, backend, encrypted, plan, record, state
-from tenv.project import plans, state_format
-from tenv.project.text import Origin
-from tenv.resolve import states
+from tenv.formats.text import Origin
+from tenv.project.state import plans, state_format
+from tenv.resolve.inputs import states
 from tenv.version import Version
 from tenv.world import World
 

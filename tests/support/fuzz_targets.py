@@ -11,9 +11,12 @@ from pathlib import Path
 from support import expressions, fuzz_states
 from support.site import packed
 from tenv.errors import TenvError
+from tenv.formats import text
+from tenv.hcl.scanner import UnknownValueError
 from tenv.install import checksums, unpack
-from tenv.project import config, fetched_modules, lockfile, modules, pins, terragrunt, text
-from tenv.project.hcl import UnknownValueError
+from tenv.project import config, fetched_modules, lockfile, modules
+from tenv.project.pins import pin_files
+from tenv.project.terragrunt.unit import Unit
 from tenv.remote import formats
 from tenv.remote.assets import Asset
 from tenv.request import Request
@@ -48,7 +51,7 @@ def hcl(data):
 def unit(data):
     for name in ("terragrunt.hcl", "terragrunt.hcl.json"):
         with holding(name, data) as directory, contextlib.suppress(UnknownValueError):
-            found = terragrunt.Unit(World({}), os.path.join(directory, name))
+            found = Unit(World({}), os.path.join(directory, name))
             found.dependencies()
             found.requirements(TERRAFORM)
             found.generated_pins(TERRAFORM)
@@ -69,7 +72,7 @@ def _evaluate(text, files):
     with holding("terragrunt.hcl", settings) as directory, contextlib.suppress(UnknownValueError):
         for name, data in files.items():
             Path(directory, name).write_bytes(data)
-        terragrunt.Unit(World({}), os.path.join(directory, "terragrunt.hcl")).terraform_binary()
+        Unit(World({}), os.path.join(directory, "terragrunt.hcl")).terraform_binary()
 
 
 def expression(data):
@@ -92,7 +95,7 @@ def module_manifest(data):
 def pin(data):
     for name in (".terraform-version", ".tool-versions", "mise.toml", ".tfswitch.toml"):
         with contextlib.suppress(TenvError):
-            found = pins.parse_pin(TERRAFORM, name, text.decode(data))
+            found = pin_files.parse_pin(TERRAFORM, name, text.decode(data))
             if found and (version := found.request().exact):
                 stays_in_store(version)
     with contextlib.suppress(TenvError):

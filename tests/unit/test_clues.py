@@ -8,9 +8,9 @@ from support.estates import UNIT
 
 from tenv.errors import TenvError
 from tenv.fleet.clues import Clues
-from tenv.fleet.roots import Tree
-from tenv.project import writers
-from tenv.project.text import Origin
+from tenv.fleet.roots.finding import Tree
+from tenv.formats.text import Origin
+from tenv.project.state import writers
 from tenv.request import Request
 from tenv.resolve.context import Context
 from tenv.tools import OPENTOFU, TERRAFORM, TERRAFORM_DOCS, TERRAGRUNT, TERRAMATE, TFLINT, TRIVY

@@ -5,7 +5,8 @@ import os
 import pytest
 
 from tenv.errors import TenvError
-from tenv.project import editing, pins, tree
+from tenv.project import editing, tree
+from tenv.project.pins import pin_files
 from tenv.tools import ATMOS, TERRAFORM
 from tenv.world import World
 
@@ -25,7 +26,7 @@ def read(bare):
         world = World({"HOME": str(bare.home), "USERPROFILE": str(bare.home), **environ})
         world.personal = personal
         below = os.path.normpath(directory / start)
-        return pins.pins_seen_from(world, tool, str(directory), below)
+        return pin_files.pins_seen_from(world, tool, str(directory), below)
 
     return read
 
@@ -138,7 +139,7 @@ def test_atmos_s_version_use(read, bare):
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        *((name, ".") for name in pins.PIN_FILES_OF_ALL_TOOLS),
+        *((name, ".") for name in pin_files.PIN_FILES_OF_ALL_TOOLS),
         (".mise.prod.local.toml", "."),
         (".config/mise/conf.d/a.toml", "."),
         (".config/mise/mise.lock", "."),
@@ -154,7 +155,7 @@ def test_atmos_s_version_use(read, bare):
     ],
 )
 def test_the_directory_that_a_file_pins(bare, name, expected):
-    found = pins.directory_of(str(bare.project / name))
+    found = pin_files.directory_of(str(bare.project / name))
     assert found == (expected and str(bare.project / expected))
 
 

@@ -3,9 +3,8 @@
 import pytest
 from support.estates import UNIT, calls
 
-from tenv.fleet import globs
-from tenv.fleet.roots import Tree
-from tenv.project import tree
+from tenv.fleet.roots.finding import Tree
+from tenv.project import globs, tree
 from tenv.world import World
 
 RESOURCE = 'resource "null_resource" "x" {}\n'

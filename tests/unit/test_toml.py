@@ -6,7 +6,7 @@ import random
 import pytest
 import tomli
 
-from tenv.project import plain_toml, text
+from tenv.formats import plain_toml, text
 
 KEYS = ["a", "b", "c-1", "7", '"a"', "'b'", '"a.b"', '"x = y"', '"#"', '""', '"é"', "true"]
 STRINGS = ['"1.9.8"', "'x'", '""', '"a # b"', '"it\'s"', "'\"'", '"a, b"', '"]"', '"\té"']

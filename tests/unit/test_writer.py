@@ -12,8 +12,8 @@ from support.binaries import posix_only
 
 from tenv import files
 from tenv.errors import TenvError
-from tenv.fleet import writer
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits import transaction
+from tenv.fleet.edits.pending import Edits
 from tenv.world import World
 
 OLD = {"a/pin": b"1", "b/gone": b"2", "lock": b"3"}
@@ -45,7 +45,7 @@ def struck(work, number, point):
     lines = itertools.count(1)
 
     def trace(frame, event, _):
-        if frame.f_code.co_filename not in (writer.__file__, files.__file__):
+        if frame.f_code.co_filename not in (transaction.__file__, files.__file__):
             return None
         if event == "line" and next(lines) == point:
             os.kill(os.getpid(), number)
@@ -70,8 +70,8 @@ def test_a_signal_at_any_point_leaves_all_old_or_all_new(tmp_path, name):
         if not struck(staged(tmp_path).apply, getattr(signal, name), point):
             break
         if name == "SIGKILL":
-            struck(lambda: writer.recover(str(tmp_path)), signal.SIGKILL, point % 211)
-            writer.recover(str(tmp_path))
+            struck(lambda: transaction.recover(str(tmp_path)), signal.SIGKILL, point % 211)
+            transaction.recover(str(tmp_path))
         seen.append(contents(tmp_path))
         assert seen[-1] in (OLD, NEW), point
     assert seen.count(OLD) > seen.count(NEW) > 0
@@ -98,7 +98,7 @@ def test_a_failure_at_any_point_leaves_all_old(tmp_path, monkeypatch, function):
 def test_a_file_that_changed_after_it_was_staged_stays(tmp_path, name):
     edits = staged(tmp_path)
     write(tmp_path, {name: b"theirs"})
-    with pytest.raises(writer.ChangedError):
+    with pytest.raises(transaction.ChangedError):
         edits.apply()
     assert contents(tmp_path) == OLD | {name: b"theirs"}
 
@@ -109,7 +109,7 @@ def test_a_file_that_changed_between_reading_and_staging_stays(tmp_path, before)
     world, path = World(), str(tmp_path / "lock")
     world.read(path)
     write(tmp_path, {"lock": b"theirs"})
-    with pytest.raises(writer.ChangedError):
+    with pytest.raises(transaction.ChangedError):
         Edits(world, str(tmp_path)).write(path, b"ours")
 
 
@@ -139,7 +139,7 @@ def test_a_cloned_journal_writes_only_where_a_checkout_could(tmp_path, name):
     before, digest = contents(tmp_path), hashlib.sha256(b"mine").hexdigest()
     rows = [[name.format(out=tmp_path / "out"), True, digest, 1], ["other", True, digest, 2]]
     write(top, {".tenv-journal": json.dumps(rows).encode()})
-    writer.recover(str(top))
+    transaction.recover(str(top))
     if name == "in/file":
         before["top/in/file"] = before.pop("top/in/.tenv-1.old")
     assert contents(tmp_path) == before
@@ -148,7 +148,7 @@ def test_a_cloned_journal_writes_only_where_a_checkout_could(tmp_path, name):
 @pytest.mark.parametrize("text", [b"", b'[["a", tr', b"{}", b"7", b"[[1, 2, 3, 4]]"])
 def test_a_damaged_journal_is_cleared(tmp_path, text):
     write(tmp_path, {".tenv-journal": text})
-    writer.recover(str(tmp_path))
+    transaction.recover(str(tmp_path))
     assert contents(tmp_path) == {}
 
 
@@ -156,5 +156,5 @@ def test_a_damaged_journal_is_cleared(tmp_path, text):
 def test_a_cloned_link_in_place_of_the_journal_s_lock_is_not_followed(tmp_path):
     (tmp_path / ".tenv-journal.lock").symlink_to("elsewhere")
     with pytest.raises(TenvError, match="remove it"):
-        writer.recover(str(tmp_path))
+        transaction.recover(str(tmp_path))
     assert not (tmp_path / "elsewhere").exists()

@@ -8,7 +8,7 @@ import pytest
 from support.binaries import reference
 from support.states import archive, encrypted, plan, state
 
-from tenv.project import plans, state_file, writers
+from tenv.project.state import plans, state_file, writers
 from tenv.tools import OPENTOFU, TERRAFORM
 from tenv.version import Version
 from tenv.world import World

@@ -12,9 +12,9 @@ from tenv.fleet.clues.clue import Ranking
 from tenv.fleet.clues.engines import EngineFinder
 from tenv.fleet.clues.evidence import Evidence, Found, Published
 from tenv.fleet.clues.versions import Fits, VersionFinder
-from tenv.fleet.roots import Tree
-from tenv.project.text import Origin
-from tenv.project.writers import Reading
+from tenv.fleet.roots.finding import Tree
+from tenv.formats.text import Origin
+from tenv.project.state.writers import Reading
 from tenv.resolve.context import Context
 from tenv.tools import Tool
 from tenv.version import Version

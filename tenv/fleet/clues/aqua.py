@@ -8,8 +8,8 @@ import re
 from tenv.fleet.clues.clue import Clue, below
 from tenv.fleet.clues.files import Files, Value, value_of
 from tenv.fleet.clues.jobs import Job
+from tenv.formats import yaml_nodes as yaml
 from tenv.project import tree
-from tenv.project import yaml_nodes as yaml
 from tenv.tools import TOOLS
 
 # A folder of aqua's holds the files that its aqua.yaml imports.

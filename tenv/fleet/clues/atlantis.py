@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from tenv.fleet import globs
 from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files, Value, value_of
-from tenv.project import atlantis, tree, writers
-from tenv.project import yaml_nodes as yaml
+from tenv.formats import yaml_nodes as yaml
+from tenv.project import atlantis, globs, tree
 from tenv.project.atlantis import AtlantisProject
+from tenv.project.state import writers
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool, find_engine
 
 

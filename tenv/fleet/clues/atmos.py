@@ -7,7 +7,7 @@ import os
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files, value_of, values_of
 from tenv.fleet.clues.jobs import Job
-from tenv.project import yaml_nodes as yaml
+from tenv.formats import yaml_nodes as yaml
 
 
 def read(files: Files) -> list[Clue]:

@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from tenv.fleet.roots import Tree
-from tenv.project import atmos, modules, tree
-from tenv.project.text import Origin
+from tenv.fleet.roots.finding import Tree
+from tenv.formats.text import Origin
+from tenv.project import modules, tree
+from tenv.project.pins import atmos
 from tenv.request import Request
 from tenv.tools import Tool
 from tenv.version import Version

@@ -9,7 +9,7 @@ from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import UNKNOWN, Files, Value, with_variables
 from tenv.fleet.clues.jobs import Job
-from tenv.project.text import Origin
+from tenv.formats.text import Origin
 
 _FILE_NAME = r"(.*\.)?(docker|container)file([.-](?!md$|dockerignore$).*)?"
 _IMAGE = re.compile(r"^(?:FROM\s+(?:--\S+\s+)?|COPY\s.*--from=)(\S+)", re.IGNORECASE)

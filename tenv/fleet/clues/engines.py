@@ -12,12 +12,14 @@ from tenv.errors import TenvError
 from tenv.fleet.clues import evidence as sources
 from tenv.fleet.clues.clue import Ranking, Tier, below
 from tenv.fleet.clues.evidence import Evidence, Found
-from tenv.project import tree, writers
+from tenv.project import tree
 from tenv.project.requirements import Requirement
+from tenv.project.state import writers
 from tenv.request import Request
-from tenv.resolve import engine, units
-from tenv.resolve.constraints import project_requirements
+from tenv.resolve import engine
 from tenv.resolve.demand import can_hold
+from tenv.resolve.inputs import units
+from tenv.resolve.inputs.constraints import project_requirements
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 
 _ANY_OPENTOFU = Request(">= 1.6.0")

@@ -11,10 +11,10 @@ from tenv.errors import TenvError
 from tenv.fleet.clues import aqua, atlantis, atmos, dockerfiles, github, gitlab
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files
-from tenv.fleet.roots import Tree
+from tenv.fleet.roots.finding import Tree
+from tenv.formats.text import Origin
 from tenv.project import tree
-from tenv.project.text import Origin
-from tenv.project.writers import Reading
+from tenv.project.state.writers import Reading
 from tenv.resolve.context import Context
 from tenv.tools import Tool
 from tenv.version import Version

@@ -12,10 +12,10 @@ from tenv import limits, messages
 from tenv.errors import TenvError
 from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Layout
-from tenv.fleet.roots import Tree
+from tenv.fleet.roots.finding import Tree
+from tenv.formats import yaml_nodes as yaml
+from tenv.formats.text import Origin, decode
 from tenv.project import tree
-from tenv.project import yaml_nodes as yaml
-from tenv.project.text import Origin, decode
 from tenv.world import World
 
 UNKNOWN = "$?"  # stands for a value that only a run would show

@@ -20,8 +20,8 @@ from tenv.fleet.clues.files import (
     with_variables,
 )
 from tenv.fleet.clues.jobs import Job, clues_of
-from tenv.project import yaml_nodes as yaml
-from tenv.project.text import Origin
+from tenv.formats import yaml_nodes as yaml
+from tenv.formats.text import Origin
 
 _EXPRESSION = re.compile(r"\$\{\{([^{}]*)\}\}")
 _COMPARISON = re.compile(r"(?:\$\{\{)?\s*([\w.-]+)\s*([=!])=\s*'([^']*)'\s*(?:\}\})?")

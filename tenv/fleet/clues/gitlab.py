@@ -6,13 +6,12 @@ import itertools
 import os
 from collections.abc import Iterator
 
-from tenv.fleet import globs
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files, Value, lines_of, value_of, values_of, with_variables
 from tenv.fleet.clues.jobs import Job, clues_of
-from tenv.project import tree
-from tenv.project import yaml_nodes as yaml
-from tenv.project.text import Origin
+from tenv.formats import yaml_nodes as yaml
+from tenv.formats.text import Origin
+from tenv.project import globs, tree
 from tenv.tools import TERRAFORM
 
 _NOT_JOBS = ("default", "include", "stages", "variables", "workflow", "image", "cache")

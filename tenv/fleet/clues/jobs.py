@@ -9,7 +9,7 @@ from typing import NamedTuple
 from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import LONGEST_VALUE, Files, Value
-from tenv.project.text import Origin
+from tenv.formats.text import Origin
 from tenv.request import Request
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, TOOLS, Tool, find_engine
 

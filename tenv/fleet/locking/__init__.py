@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tenv.fleet import lock_text
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits import lock_text
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.survey import Project, Use, use_of
 from tenv.project.lockfile import Lock
 from tenv.resolve.context import Context

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from tenv.fleet.roots import project_top
+from tenv.fleet.roots.finding import project_top
 from tenv.fleet.survey import Project, Use
 from tenv.messages import shell_word
 from tenv.project import tree

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from tenv import limits
 from tenv.errors import TenvError
-from tenv.fleet import lock_text
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits import lock_text
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.locking import merge, renames
 from tenv.fleet.survey import Project, top_of
 from tenv.project import lockfile, tree

@@ -8,9 +8,9 @@ from typing import TypeVar
 from tenv.errors import TenvError
 from tenv.fleet import git
 from tenv.fleet.locking import renames
+from tenv.formats.text import FileError, decode
 from tenv.project import lockfile
 from tenv.project.lockfile import Lock
-from tenv.project.text import FileError, decode
 from tenv.tools import ENGINES, Tool
 from tenv.version import Version
 from tenv.world import World

@@ -11,7 +11,8 @@ from tenv.fleet.locking import advice
 from tenv.fleet.moves import Move
 from tenv.fleet.survey import Project, Use, own_program, warn_of_unread
 from tenv.messages import shell_word
-from tenv.project import config, pins, tree
+from tenv.project import config, tree
+from tenv.project.pins import pin_files
 from tenv.tools import COMPANIONS, TERRAGRUNT
 
 
@@ -94,7 +95,7 @@ def _of_companions(project: Project, uses: list[Use]) -> None:
     pinned = [
         tool.name
         for tool in COMPANIONS
-        if any(not pin.fault for d in directories for pin in world.once(pins.pins_in, tool, d))
+        if any(not pin.fault for d in directories for pin in world.once(pin_files.pins_in, tool, d))
     ]
     if pinned:
         key = ", ".join(f'"{name}"' for name in pinned)

@@ -17,9 +17,9 @@ from tenv.fleet.moves import Move
 from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
 from tenv.install.releases import Releases
-from tenv.project import writers
 from tenv.project.lockfile import Lock
-from tenv.project.writers import Reading
+from tenv.project.state import writers
+from tenv.project.state.writers import Reading
 from tenv.request import Request
 from tenv.resolve.demand import Demand
 from tenv.tools import Tool, find_tool

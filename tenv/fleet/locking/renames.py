@@ -15,9 +15,9 @@ from itertools import takewhile
 
 from tenv.errors import TenvError
 from tenv.fleet import git
+from tenv.formats.text import decode
 from tenv.project import modules, tree
-from tenv.project.text import decode
-from tenv.resolve import states
+from tenv.resolve.inputs import states
 from tenv.tools import ENGINES
 from tenv.version import Version
 from tenv.world import World

@@ -7,11 +7,11 @@ import re
 from collections import defaultdict
 
 from tenv import messages
-from tenv.fleet import atlantis
-from tenv.fleet.edits import Edits
+from tenv.fleet.checks import atlantis
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.survey import Project
 from tenv.fleet.upgrading.step import Step
-from tenv.project import yaml_nodes as yaml
+from tenv.formats import yaml_nodes as yaml
 from tenv.project.atlantis import FILE_NAMES
 from tenv.project.editing import Saved
 from tenv.tools import find_engine

@@ -6,7 +6,7 @@ from collections import Counter
 
 from tenv.errors import TenvError
 from tenv.fleet import locking
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.hashes import Hashes
 from tenv.fleet.upgrading import atlantis_edits, constraint_edits, engine_edits, pin_edits
 from tenv.fleet.upgrading.inventory import Inventory, Place, RootVersion, stated_demand

@@ -6,7 +6,7 @@ import os
 import re
 from collections import defaultdict
 
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.upgrading.inventory import Inventory, Place
 from tenv.fleet.upgrading.step import Step
 from tenv.project import editing, tree

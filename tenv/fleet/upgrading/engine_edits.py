@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 from collections import Counter
 
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.upgrading import pin_edits
 from tenv.fleet.upgrading.inventory import Inventory, RootVersion
 from tenv.fleet.upgrading.step import Step
-from tenv.project import config, editing, pins, tree
-from tenv.project.pins import Pin
-from tenv.project.text import FileError, Origin
-from tenv.resolve import engine, units
+from tenv.formats.text import FileError, Origin
+from tenv.project import config, editing, tree
+from tenv.project.pins import pin_files
+from tenv.project.pins.pin_files import Pin
+from tenv.resolve import engine
 from tenv.resolve.context import Context
+from tenv.resolve.inputs import units
 from tenv.tools import Tool
 from tenv.world import World
 
@@ -47,13 +49,15 @@ def stage_shared(inventory: Inventory, edits: Edits, steps: list[Step]) -> None:
         directory
         for directory in settings
         if tree.is_within(directory, inventory.project.top)
-        if all(str(pin.origin) in free_pins for pin in world.once(pins.pins_in, old, directory))
+        if all(
+            str(pin.origin) in free_pins for pin in world.once(pin_files.pins_in, old, directory)
+        )
     }
     for directory in sorted(settings):
         _declare(edits, directory, new)
     changing = settings | {each.directory for each in moving}
     for pin in free_pins.values():
-        home = pins.directory_of(pin.origin.name)
+        home = pin_files.directory_of(pin.origin.name)
         if home and (home in changing or not world.once(config.config_in, home).engine):
             sharing = [moving[each] for each in inventory.pinned_by(old, pin) if each in moving]
             version = Counter(step.version for step in sharing).most_common(1)[0][0]

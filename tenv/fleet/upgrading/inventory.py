@@ -10,15 +10,18 @@ from dataclasses import dataclass, replace
 from tenv.errors import TenvError
 from tenv.fleet import locking
 from tenv.fleet.survey import Project, Use, survey, with_advice_on_renames
-from tenv.project import backend, config, lockfile, modules, pins, tree
-from tenv.project.pins import Pin
+from tenv.project import config, lockfile, modules, tree
+from tenv.project.pins import pin_files
+from tenv.project.pins.pin_files import Pin
 from tenv.project.requirements import Requirement
+from tenv.project.state import backend
 from tenv.request import Request
 from tenv.resolve import demand as sources
-from tenv.resolve import units, versions
-from tenv.resolve.constraints import project_requirements
+from tenv.resolve import versions
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Demand
+from tenv.resolve.inputs import units
+from tenv.resolve.inputs.constraints import project_requirements
 from tenv.resolve.versions import ConflictError
 from tenv.tools import ENGINES, TOOLS, Tool
 from tenv.version import Version
@@ -67,8 +70,8 @@ def pins_of(context: Context, tool: Tool, directory: str) -> tuple[Pin, ...]:
     first = next((pin for _, pin in versions.requests(context, tool, directory)), None)
     if first is None:
         return ()
-    text, home = str(first.request()), pins.directory_of(first.origin.name)
-    beside = pins.pins_seen_from(context.world, tool, home, directory) if home else []
+    text, home = str(first.request()), pin_files.directory_of(first.origin.name)
+    beside = pin_files.pins_seen_from(context.world, tool, home, directory) if home else []
     others = [
         pin
         for pin in beside

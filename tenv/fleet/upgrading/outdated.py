@@ -8,8 +8,8 @@ from functools import cache
 from tenv.fleet.goals import Goal
 from tenv.fleet.upgrading.inventory import Inventory
 from tenv.fleet.upgrading.upgrade_goals import HeldBack, Options, UpgradeGoals
+from tenv.formats.text import Origin
 from tenv.install.releases import NoMatchError, Releases
-from tenv.project.text import Origin
 from tenv.remote import assets
 from tenv.request import Request
 from tenv.resolve.demand import Choice

@@ -6,11 +6,12 @@ import os
 from collections import Counter
 
 from tenv.errors import TenvError
-from tenv.fleet.edits import Edits
+from tenv.fleet.edits.pending import Edits
 from tenv.fleet.upgrading.inventory import Inventory, RootVersion, pins_of
 from tenv.fleet.upgrading.step import Step
-from tenv.project import editing, pins
-from tenv.project.pins import Pin
+from tenv.project import editing
+from tenv.project.pins import pin_files
+from tenv.project.pins.pin_files import Pin
 from tenv.request import Request
 from tenv.resolve.context import Context
 from tenv.tools import Tool
@@ -73,4 +74,4 @@ def _wanted(each: RootVersion, step: Step | None) -> str | None:
 
 
 def _is_in(directory: str, pin: Pin) -> bool:
-    return pins.directory_of(pin.origin.name) == directory
+    return pin_files.directory_of(pin.origin.name) == directory

@@ -21,10 +21,12 @@ from tenv.fleet.upgrading.change import Change
 from tenv.fleet.upgrading.scratch import Scratch
 from tenv.fleet.upgrading.step import Step
 from tenv.install.installer import Installer
-from tenv.project import backend, tree
-from tenv.resolve import states, units, usage
+from tenv.project import tree
+from tenv.project.state import backend
+from tenv.resolve import usage
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice
+from tenv.resolve.inputs import states, units
 from tenv.tools import OPENTOFU, TERRAGRUNT, TOOLS
 from tenv.world import World
 

@@ -12,11 +12,11 @@ import shutil
 from contextlib import suppress
 
 from tenv import files
-from tenv.fleet.roots import Tree
+from tenv.fleet.edits.transaction import Edit
+from tenv.fleet.roots.finding import Tree
 from tenv.fleet.survey import Project
-from tenv.fleet.writer import Edit
 from tenv.project import tree
-from tenv.resolve import units
+from tenv.resolve.inputs import units
 
 _LEFT_OUT = (".terraform", units.CACHE, ".terragrunt-stack")  # the tools make these anew
 

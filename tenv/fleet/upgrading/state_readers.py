@@ -9,9 +9,10 @@ from contextlib import suppress
 
 from tenv.errors import TenvError
 from tenv.fleet.upgrading.inventory import RootVersion
-from tenv.project import documents, modules
-from tenv.project.text import Origin
-from tenv.resolve import states, units
+from tenv.formats.text import Origin
+from tenv.hcl import documents
+from tenv.project import modules
+from tenv.resolve.inputs import states, units
 from tenv.world import World
 
 _DATA_SOURCE = "terraform_remote_state"

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from tenv.fleet.moves import Move
 from tenv.fleet.upgrading.inventory import RootVersion
-from tenv.project.pins import Pin
+from tenv.project.pins.pin_files import Pin
 from tenv.project.requirements import Requirement
 from tenv.resolve.demand import Demand, allowed
 from tenv.tools import Tool

@@ -14,8 +14,9 @@ from tenv.fleet.upgrading.step import Step
 from tenv.fleet.upgrading.upgrade_goals import Group, Options, UpgradeGoals
 from tenv.install.releases import Releases
 from tenv.messages import shell_word
-from tenv.project import pins, tree
+from tenv.project import tree
 from tenv.project.atlantis import FILE_NAMES
+from tenv.project.pins import pin_files
 from tenv.request import Request
 from tenv.tools import Tool
 from tenv.version import Version
@@ -132,7 +133,7 @@ class Upgrade:
     def _way_to_own_pin(self, each: RootVersion, version: Version) -> str:
         """Empty where those commands would reach other roots too."""
         inventory, tool = self._inventory, each.tool
-        is_own_file = pins.directory_of(each.pins[0].origin.name) == each.directory
+        is_own_file = pin_files.directory_of(each.pins[0].origin.name) == each.directory
         if is_own_file or self._roots_within[tool, each.directory] > 1:
             return ""
         command = f"cd {shell_word(each.directory)} && tenv {tool.command} use -w "

@@ -11,10 +11,10 @@ from tenv.fleet import goals
 from tenv.fleet.goals import Goal
 from tenv.fleet.upgrading import constraint_edits
 from tenv.fleet.upgrading.inventory import Inventory, Place, RootVersion
+from tenv.formats.text import Origin
 from tenv.install.releases import NoMatchError, Releases, first_available, ranked
-from tenv.project import pins
+from tenv.project.pins import pin_files
 from tenv.project.requirements import Requirement
-from tenv.project.text import Origin
 from tenv.request import Request
 from tenv.resolve.demand import Demand
 from tenv.tools import Tool
@@ -169,7 +169,9 @@ class UpgradeGoals:
     def _requirements(self, each: RootVersion) -> list[Requirement]:
         found = self._constraints(each.demand)
         for pin in each.pins:
-            is_generated = pins.directory_of(pin.origin.name) is None  # so it cannot be rewritten
+            is_generated = (
+                pin_files.directory_of(pin.origin.name) is None
+            )  # so it cannot be rewritten
             if is_generated and (bound := goals.as_bound(pin.request(), pin.origin)):
                 found.append(bound)
         if self._options.patch and each.current:

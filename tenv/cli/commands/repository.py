@@ -1,0 +1,250 @@
+"""`scan`, `check`, `lock` and `sync`."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from functools import partial
+from typing import TYPE_CHECKING
+
+import click
+
+from tenv import messages
+from tenv.cli import options, reports
+from tenv.cli.commands import lock_report, lock_targets, setup
+from tenv.cli.ui import menus, output
+from tenv.errors import TenvError
+from tenv.project import tree
+from tenv.resolve.context import Context
+from tenv.world import World
+
+if TYPE_CHECKING:
+    from tenv.fleet.checks.findings import Finding
+    from tenv.fleet.survey import Project, Use
+
+path_argument = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
+
+
+def typed_directory(path: str) -> str:
+    """In the user's whole environment, since PWD tells of links."""
+    return tree.current(World(), path)
+
+
+def project_at(context: Context, path: str = ".") -> Project:
+    from tenv.fleet.survey import Project
+
+    project = Project(context, typed_directory(path))
+    mention_separate_locks(project)
+    return project
+
+
+def mention_separate_locks(project: Project) -> None:
+    for directory in project.locked_separately:
+        messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
+
+
+@click.command()
+@path_argument
+@click.option(
+    "--changed",
+    metavar="REF",
+    help="Show only the roots affected by changes since the git branch or commit REF.",
+)
+@options.as_json
+def scan(path: str, changed: str | None, as_json: bool) -> None:
+    """Show each root below PATH, with its tools and versions."""
+    from tenv.fleet.roots.finding import Tree
+    from tenv.fleet.survey import commands, companion_uses, survey
+
+    context = options.context()
+    output.fold_messages()
+    scanned = Tree(context.world, context.world.real_path(path))
+    roots = scanned.roots()
+    if changed is not None:
+        from tenv.fleet.changed import affected
+
+        roots = affected(context, scanned, roots, changed)
+    uses = survey(context, roots)
+    if roots:
+        uses += companion_uses(context, scanned.top, roots)
+    if as_json:
+        output.json(
+            [
+                {"path": tree.relative(use.directory, scanned.top)}
+                | reports.choice_fields(use.tool, use.choice)
+                | {"error": use.error and str(use.error), "command": command and command.name}
+                for use, command in zip(uses, commands(context.world, uses), strict=True)
+            ]
+        )
+    elif uses:
+        output.table(
+            [_scan_row(use, scanned.top) for use in uses],
+            header=("ROOT", "TOOL", "VERSION", "INSTALLED", "REASON"),
+            styles=["red" if use.error else "" for use in uses],
+        )
+    else:
+        messages.info(f"no root {'is affected' if changed else 'was found'} in {scanned.top}")
+
+
+def _scan_row(use: Use, top: str) -> tuple[str, ...]:
+    start = (tree.relative(use.directory, top), use.tool.name if use.tool else "?")
+    if use.choice is None:
+        return (*start, "?", "-", output.shortened(f"unresolved: {use.error}", top))
+    version = str(use.choice.version or use.choice.demand.wanted)
+    installed = "yes" if use.choice.binary else "no"
+    return (*start, version, installed, output.shortened(use.choice.demand.reason, top))
+
+
+@click.command()
+@path_argument
+@click.option("--locked", is_flag=True, help="Also fail where there is no tenv.lock.")
+@options.as_json
+def check(path: str, locked: bool, as_json: bool) -> None:
+    """Find pins, constraints and locks that disagree.
+
+    It covers the whole repository that PATH is in. It uses no network.
+    """
+    from tenv.fleet.checks import findings as checks
+
+    project = project_at(options.context().project_only(), path)
+    findings = checks.check(project, needs_lock=locked)
+    if as_json:
+        output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
+    else:
+        for finding in findings:
+            message = output.shortened(finding.message, project.top)
+            output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
+            if os.environ.get("GITHUB_ACTIONS") == "true":
+                output.raw(_annotation(project, finding, message))
+    found = output.count(len(findings), "problem") if findings else "no problems"
+    messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
+    click.get_current_context().exit(int(bool(findings)))
+
+
+def _annotation(project: Project, finding: Finding, message: str) -> str:
+    def escaped(text: str) -> str:
+        return messages.printable(text).replace("%", "%25")
+
+    base = tree.repository_root(project.context.world, project.top) or project.top
+    file = escaped(tree.relative(finding.file, base)).replace(":", "%3A").replace(",", "%2C")
+    return f"::error file={file},line={finding.line},title=tenv {finding.kind}::{escaped(message)}"
+
+
+@click.command(params=list(options.ANY_TOOL))
+@path_argument
+@click.option(
+    "--to",
+    "targets",
+    multiple=True,
+    metavar="TOOL@REQUEST",
+    help="Lock this version in every root that allows it. Roots with no known engine get this "
+    "engine. An engine alone, as in --to tofu, moves no version.",
+)
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PATH",
+    type=click.Path(file_okay=False),
+    help="Change only the roots at and below PATH, and count PATH as a root. Repeat it for more.",
+)
+@click.option(
+    "--remote", is_flag=True, help="For a new root, also read which version wrote its remote state."
+)
+@options.dry_run
+@options.as_json
+def lock(
+    path: str,
+    targets: tuple[str, ...],
+    only: tuple[str, ...],
+    remote: bool,
+    dry_run: bool,
+    as_json: bool,
+) -> None:
+    """Lock each root to an exact version.
+
+    It writes tenv.lock for the whole repository around PATH, with the downloads' hashes. A new
+    root gets the version that it runs today, as far as its state, CI and neighbours show. Run it
+    also to resolve a merge conflict in tenv.lock.
+    """
+    from tenv.cli.ui import progress
+    from tenv.fleet.locking import baseline, planner
+    from tenv.fleet.locking.refusals import UndecidedRootsError
+    from tenv.install.releases import Releases
+
+    context = options.context()
+    output.fold_messages()
+    wanted, engine = lock_targets.parse(targets)
+    scope = baseline.Scope(frozenset(map(typed_directory, only)))
+    start = baseline.establish(context.project_only(), typed_directory(path), scope)
+    mention_separate_locks(start.project)
+    ask = lock_targets.ask_for_engines if menus.is_possible() and not as_json else None
+    counting = partial(progress.counting, "reading remote state")
+    wishes = planner.Wishes(scope, wanted, engine, remote, counting, ask)
+    with Releases(context, options.download_options()) as releases:
+        try:
+            outcome = planner.plan(start, releases, wishes)
+        except UndecidedRootsError as error:
+            raise TenvError(error.problem, lock_targets.settling_commands()) from None
+    if not dry_run:
+        start.edits.apply()
+    lock_report.report(start, outcome, dry_run=dry_run, as_json=as_json)
+    click.get_current_context().exit(int(bool(outcome.failures)))
+
+
+@click.command(params=list(options.INSTALLING_ANY_TOOL))
+@path_argument
+@click.option(
+    "--locked",
+    is_flag=True,
+    help="Fail unless tenv.lock is up to date. Verify binaries by it.",
+)
+@click.option(
+    "--frozen", is_flag=True, help="Install all that tenv.lock names, and read no other file."
+)
+@options.as_json
+def sync(path: str, locked: bool, frozen: bool, as_json: bool) -> None:
+    """Install every version that the repository needs.
+
+    It covers the whole repository that PATH is in.
+    """
+    from tenv.fleet.sync import frozen_uses, locked_uses
+
+    if locked and frozen:
+        raise click.UsageError("give --locked or --frozen, not both")
+    context = options.context()
+    if frozen:
+        uses = frozen_uses(context.project_only(), typed_directory(path))
+    elif locked:
+        uses = locked_uses(project_at(context.project_only(), path))
+    else:
+        uses = project_at(context, path).needs()
+    install_all(context, uses, as_json, locked=locked or frozen)
+
+
+def install_all(
+    context: Context,
+    uses: list[Use],
+    as_json: bool,
+    *,
+    locked: bool = False,
+    follow_pins: bool = False,
+) -> None:
+    from tenv.cli import downloads
+    from tenv.fleet import sync as syncing
+    from tenv.shim.prepared import prepare
+
+    with downloads.installing(context, options.download_options()) as installer:
+        ready, errors = syncing.sync(installer, uses, locked=locked, follow_pins=follow_pins)
+    for error in errors:
+        messages.error(str(error))
+    if as_json:
+        output.json([reports.choice_fields(each.demand.tool, each) for each in ready])
+    if ready:
+        messages.info(
+            "in place: " + ", ".join(f"{each.demand.tool} {each.version}" for each in ready)
+        )
+        setup.advise_on_shims(context, ready[0].demand.tool)
+        prepare(context, [each.demand.tool for each in ready])
+    elif not errors:
+        messages.info("there is nothing to install")
+    click.get_current_context().exit(int(bool(errors)))

@@ -1,0 +1,1 @@
+"""Tables, menus, prompts and progress bars."""

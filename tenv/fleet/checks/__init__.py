@@ -1,0 +1,1 @@
+"""`tenv check`: the faults in what a repository says."""

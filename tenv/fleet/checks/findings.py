@@ -1,0 +1,157 @@
+"""Faults in what a repository says about its versions. Offline, and alike for every user."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tenv import messages
+from tenv.errors import TenvError
+from tenv.fleet import locking, staleness
+from tenv.fleet.checks import atlantis, tenv_toml
+from tenv.fleet.survey import Project, Use, warn_of_unread, with_advice_on_renames
+from tenv.formats.text import Origin
+from tenv.project import config, lockfile, modules, tree
+from tenv.project.lockfile import Lock
+from tenv.project.pins import pin_files
+from tenv.project.pins.pin_files import Pin
+from tenv.resolve import demand as sources
+from tenv.resolve.demand import Demand
+from tenv.resolve.engine import UndecidedEngineError
+from tenv.resolve.inputs import units
+from tenv.resolve.versions import ConflictError, conflicts
+from tenv.tools import ENGINES, TOOLS
+from tenv.world import World
+
+
+@dataclass(frozen=True)
+class Finding:
+    kind: str
+    file: str
+    line: int
+    message: str
+
+
+def _finding(kind: str, origin: Origin, message: str) -> Finding:
+    return Finding(kind, origin.name, origin.line or 1, message.removeprefix(f"{origin}: "))
+
+
+def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
+    """`project` must have a context that sees only the project."""
+    world = project.context.world
+    start_of_lock = Origin(os.path.join(project.top, lockfile.FILE_NAME))
+    try:
+        lock = world.once(lockfile.lock_in, project.top)
+    except TenvError as error:
+        return [_of_error(error, start_of_lock)]
+    uses = [with_advice_on_renames(world, use) for use in locking.lockable(project)]
+    warn_of_unread(uses)
+    found = [finding for use in uses for finding in _of_use(project, use)]
+    for use in uses:
+        if use.demand and use.demand.policy:
+            found += _of_policy(project, lock, use.demand)
+    for directory in project.pin_directories():
+        found += _of_pins(world, directory)
+        found += _of_settings(world, directory)
+    if lock:
+        for origin, problem in staleness.of_lock(project, lock, uses):
+            found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
+    elif needs_lock:
+        problem = "there is no lock; run `tenv lock`, and commit the file"
+        found.append(_finding("missing-lock", start_of_lock, problem))
+    try:
+        found += [_finding("atlantis", *each) for each in atlantis.disagreements(project)]
+    except TenvError as error:
+        found.append(_of_error(error, Origin(project.top)))
+    return sorted(set(found), key=lambda finding: (finding.file, finding.line, finding.message))
+
+
+def _of_error(error: TenvError, fallback: Origin) -> Finding:
+    kinds = {UndecidedEngineError: "undecided-engine", ConflictError: "conflict"}
+    kind = next((name for each, name in kinds.items() if isinstance(error, each)), "invalid")
+    return _finding(kind, getattr(error, "origin", fallback), str(error))
+
+
+def _of_use(project: Project, use: Use) -> Iterator[Finding]:
+    world, demand = project.context.world, use.demand
+    try:
+        if use.error:
+            raise use.error
+        if demand and demand.origin and (version := demand.request.exact):
+            pinned = f"{demand.tool} {version}, pinned by {demand.origin},"
+            for each in conflicts(project.context, demand, version):
+                yield _finding("conflict", demand.origin, f"{pinned} conflicts with {each}")
+    except TenvError as error:
+        names = [*world.once(modules.file_names, use.directory), tree.STACK_FILE]
+        first = units.unit_file(world, use.directory) or os.path.join(use.directory, names[0])
+        yield _of_error(error, Origin(first))
+
+
+def _of_policy(project: Project, lock: Lock | None, demand: Demand) -> Iterator[Finding]:
+    root, tool = project.name_of(demand.directory), demand.tool
+    locked = lock.version_of(root, tool) if lock else None
+    fix = "tenv upgrade --fix"
+    if demand.needed and demand.origin:
+        version, origin, said = demand.needed, demand.origin, "this asks for"
+        if demand.source == sources.CONSTRAINTS:
+            fix += " --constraints"
+    elif lock and locked:
+        version, origin, said = locked, lock.origin(root), f"{root} is locked to"
+    else:
+        return
+    for rule in demand.policy:
+        if not rule.allows(version):
+            problem = f"{said} {tool} {version}, which is ruled out by {rule}"
+            yield _finding("not-allowed", origin, f"{problem}; run `{fix}`")
+
+
+def _of_pins(world: World, directory: str) -> Iterator[Finding]:
+    for tool in TOOLS:
+        readable = []
+        for pin in world.once(pin_files.pins_in, tool, directory):
+            try:
+                pin.request()
+                readable.append(pin)
+            except TenvError as error:
+                yield _of_error(error, pin.origin)
+        for first, second in itertools.combinations(readable, 2):
+            if not (_agree(first, second) or (_is_of_mise(first) and _is_of_mise(second))):
+                said = (
+                    f"{tool} is pinned to {second.text} here, but to {first.text} by {first.origin}"
+                )
+                yield _finding("pins-disagree", second.origin, said)
+
+
+def _of_settings(world: World, directory: str) -> Iterator[Finding]:
+    try:
+        settings = world.once(config.config_in, directory)
+        in_force = config.config_for(world, directory)
+    except TenvError as error:
+        yield _of_error(error, Origin(os.path.join(directory, config.FILE_NAME)))
+        return
+    for origin, problem in tenv_toml.misspelled_keys(settings):
+        yield _finding("misspelled-key", origin, problem)
+    if advice := tenv_toml.advice(settings, in_force):
+        messages.info(advice)
+    if settings.engine and not world.once(pin_files.pins_in, settings.engine[0], directory):
+        declared, origin = settings.engine
+        other = next(engine for engine in ENGINES if engine is not declared)
+        for pin in world.once(pin_files.pins_in, other, directory):
+            said = f"this pins {other}, but {origin} declares {declared}"
+            yield _finding("pins-disagree", pin.origin, said)
+
+
+def _is_of_mise(pin: Pin) -> bool:
+    """One of mise's files is meant to override another."""
+    name = os.path.basename(pin.origin.name)
+    return name.endswith((".toml", ".lock")) and name != ".tfswitch.toml"
+
+
+def _agree(first: Pin, second: Pin) -> bool:
+    """They ask for the same, or one names a version that the other's range holds."""
+    a, b = first.request(), second.request()
+    if a.is_system or b.is_system or not (a.exact or b.exact):
+        return a.text.removeprefix("v") == b.text.removeprefix("v")
+    return bool(b.filter([a.exact]) if a.exact else b.exact and a.filter([b.exact]))

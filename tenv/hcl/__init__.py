@@ -1,0 +1,1 @@
+"""HCL: a scanner for its structure, and an evaluator. It knows nothing of versions."""

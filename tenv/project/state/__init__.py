@@ -1,0 +1,1 @@
+"""Where a root keeps its state, and which binary wrote a state or made a plan."""

@@ -1,0 +1,65 @@
+"""The binary that wrote a state or made a plan."""
+
+from __future__ import annotations
+
+from tenv.errors import TenvError
+from tenv.formats.text import Origin
+from tenv.frozen import Frozen
+from tenv.tools import OPENTOFU, TERRAFORM, Tool
+from tenv.version import Version
+
+# What became of an attempt to read a state. These words appear in JSON output.
+FOUND = "found"
+NONE = "none"
+ENCRYPTED = "encrypted"
+DAMAGED = "damaged"
+NOT_READ = "not-read"
+UNSUPPORTED = "unsupported"
+ERROR = "error"
+
+REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAFORM}
+
+_FIRST_OPENTOFU = (1, 6)
+# The last patch of each minor that the engine has stopped releasing.
+_LAST_OF_OPENTOFU = {(1, 6): 3, (1, 7): 10, (1, 8): 11, (1, 9): 4}
+_LAST_OF_TERRAFORM = {
+    (1, 6): 6, (1, 7): 5, (1, 8): 5, (1, 9): 8, (1, 10): 5, (1, 11): 4, (1, 12): 2, (1, 13): 5,
+}  # fmt: skip
+_BEYOND_OPENTOFU = (1, 14)  # for now, so any other evidence outweighs this
+
+
+class Writer(Frozen):
+    version: Version
+    engine: Tool | None  # None where there is no evidence
+    origin: Origin  # the file, or the place in a backend
+
+    def __str__(self) -> str:
+        return f"{self.engine or 'version'} {self.version}"
+
+
+class Reading(Frozen):
+    """What a look at one state gave."""
+
+    condition: str
+    writer: Writer | None = None
+    error: TenvError | None = None
+    backend: str = ""
+    workspace: str = ""
+
+
+def only_engine(version: Version) -> Tool | None:
+    """The engine that has a release of this number, where the other never will."""
+    minor, patch = (version.numbers[0], version.numbers[1]), version.numbers[2]
+    in_opentofu = minor >= _FIRST_OPENTOFU and patch <= _LAST_OF_OPENTOFU.get(minor, patch)
+    in_terraform = patch <= _LAST_OF_TERRAFORM.get(minor, patch)
+    if in_opentofu == in_terraform:
+        return None
+    return OPENTOFU if in_opentofu else TERRAFORM
+
+
+def identify(version: Version, sign: Tool | None, origin: Origin) -> Writer:
+    """`sign` is the engine that the content points to."""
+    engine = only_engine(version) or sign
+    if engine is None and version.numbers[:2] >= _BEYOND_OPENTOFU:
+        engine = TERRAFORM
+    return Writer(version, engine, origin)

@@ -1,0 +1,1 @@
+"""What a Terragrunt unit's files say."""

@@ -1,0 +1,80 @@
+"""The constraints that each tool would itself enforce in a directory."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.project.requirements import Requirements
+from tenv.resolve.context import Context
+from tenv.resolve.inputs import arguments, units
+from tenv.tools import ATMOS, OPENTOFU, TERRAFORM, TERRAGRUNT, TERRAMATE, TFLINT, Tool
+from tenv.world import World
+
+
+def project_requirements(context: Context, tool: Tool, directory: str) -> Requirements:
+    reader = _READERS.get(tool)
+    return reader(context.world, tool, directory) if reader else Requirements()
+
+
+def of_fetched_modules(context: Context, tool: Tool, directory: str) -> Requirements:
+    """These are this machine's, so they only narrow a range.
+
+    A unit has none: its engine starts before its cache is filled, and must stay one version.
+    """
+    world = context.world
+    if not (tool.is_engine and context.personal):
+        return Requirements()
+    data = world.variable("TF_DATA_DIR") or ".terraform"
+    manifest = os.path.join(directory, data, "modules", "modules.json")
+    if not world.is_file(manifest) or units.unit_file(world, directory):
+        return Requirements()
+    from tenv.project import fetched_modules
+
+    return fetched_modules.requirements(world, tool, directory, manifest)
+
+
+def _of_engine(world: World, tool: Tool, directory: str) -> Requirements:
+    if unit := units.unit_in(world, directory):
+        return unit.requirements(tool)
+    from tenv.project import modules
+
+    return modules.requirements(world, tool, directory)
+
+
+def _of_terragrunt(world: World, tool: Tool, directory: str) -> Requirements:
+    if units.runs_many_units(world):
+        from tenv.resolve.inputs.unit_search import constraints_below
+
+        return world.once(constraints_below, directory)
+    unit = units.unit_in(world, directory)
+    return unit.requirements(tool) if unit else Requirements()
+
+
+def _of_terramate(world: World, _: Tool, directory: str) -> Requirements:
+    from tenv.project import terramate
+
+    return terramate.requirements(world, directory)
+
+
+def _of_atmos(world: World, _: Tool, directory: str) -> Requirements:
+    from tenv.project.pins import atmos
+    from tenv.resolve.inputs.atmos import config_paths
+
+    return atmos.requirements(world, directory, config_paths(world), world.personal)
+
+
+def _of_tflint(world: World, _: Tool, directory: str) -> Requirements:
+    from tenv.project import tflint
+
+    named = arguments.flag_value(world, "--config", "-c") or ""
+    return tflint.requirements(world, directory, named, world.personal)
+
+
+_READERS = {
+    OPENTOFU: _of_engine,
+    TERRAFORM: _of_engine,
+    TERRAGRUNT: _of_terragrunt,
+    TERRAMATE: _of_terramate,
+    ATMOS: _of_atmos,
+    TFLINT: _of_tflint,
+}

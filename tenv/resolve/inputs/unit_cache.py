@@ -1,0 +1,54 @@
+"""Where Terragrunt has run the engine for a unit: in its cache, or in the unit itself."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.hcl.scanner import UnknownValueError
+from tenv.project.state import backend
+from tenv.project.terragrunt.unit import Unit
+from tenv.resolve.inputs import arguments, units
+from tenv.world import MISSING, World
+
+
+def working_directory(world: World, unit: Unit) -> str:
+    """The last to be used, since each source that the unit has had has a directory of its own."""
+    if world.is_file(os.path.join(unit.directory, backend.STATE_FILE)):
+        return unit.directory  # Terragrunt copies it over the cache's
+    used = {}
+    for directory in (unit.directory, *_in_cache(world, unit)):
+        names = (backend.STATE_FILE, f"{backend.STATE_FILE}.d")
+        signs = [os.path.join(directory, name) for name in names]
+        for path in (*signs, backend.record_path(world, directory)):
+            if world.kind(path) != MISSING:
+                used[path] = directory
+    if len(set(used.values())) > 1:
+        return used[max(used, key=lambda path: world.stamp(path).st_mtime_ns)]
+    return next(iter(used.values()), unit.directory)
+
+
+def _in_cache(world: World, unit: Unit) -> list[str]:
+    """Each is `<download dir>/<digest of the unit>/<digest of its source>/<what follows //>`."""
+    named = arguments.terragrunt_setting(world, "download-dir", "terragrunt-download")
+    top = os.path.join(unit.directory, named or _text(unit, "download_dir") or units.CACHE)
+    digests = world.names(top)
+    if not digests:
+        return []
+    from tenv.resolve.inputs.unit_search import digest_of
+
+    own = {digest_of(path) for path in (unit.directory, world.real_path(unit.directory))}
+    source = _text(unit, "source", "terraform").partition("?")[0]
+    inner = source.rpartition("://")[2].partition("//")[2]
+    return [
+        os.path.normpath(os.path.join(top, digest, name, inner))
+        for digest in sorted(own.intersection(digests))
+        for name in world.names(os.path.join(top, digest))
+    ]
+
+
+def _text(unit: Unit, name: str, block: str = "") -> str:
+    try:
+        found = unit.setting(name, block)
+    except UnknownValueError:
+        return ""
+    return found[0] if found else ""

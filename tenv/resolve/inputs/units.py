@@ -1,0 +1,156 @@
+"""Telling which Terragrunt unit a call belongs to."""
+
+from __future__ import annotations
+
+import os
+
+from tenv.project import lockfile, tree
+from tenv.project.pins import pin_files
+from tenv.resolve.inputs import arguments
+from tenv.tools import TERRAGRUNT
+from tenv.version import Version
+from tenv.world import World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.project.pins.pin import Pin
+    from tenv.project.terragrunt.unit import Unit
+    from tenv.tools import Tool
+
+ROOT_FILE = "root.hcl"
+AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
+AUTOINCLUDE_RELEASE = Version(1, 1)
+CACHE = ".terragrunt-cache"
+WORKING_DATA = (".git", ".terraform", CACHE)  # directories that tools fill for themselves
+
+# Our Terragrunt shim tells the shims below it what it saw on its command line.
+LAUNCH_VARIABLE = "_TENV_TERRAGRUNT_DIR"
+START_VARIABLE = "_TENV_TERRAGRUNT_START"  # its own working directory
+CONFIG_VARIABLE = "_TENV_TERRAGRUNT_CONFIG"
+OWN_PATH_VARIABLE = "_TENV_TERRAGRUNT_TF_PATH"
+AUTOINCLUDE_VARIABLE = "_TENV_TERRAGRUNT_AUTOINCLUDE"  # "1" or "0": whether that version reads it
+
+TF_PATH_VARIABLES = ("TG_TF_PATH", "TERRAGRUNT_TFPATH")
+
+_ALL_UNITS = ("run-all", "-a", "-all", "--all")
+_SELECTED_UNITS = ("stack", "-graph", "--graph")
+_SELECTING_VARIABLES = ("TG_GRAPH", "TG_FILTER", "TG_FILTER_AFFECTED")
+_DIGEST_LENGTH = 27  # SHA-1 in base64, unpadded
+
+
+def launch_directory(world: World) -> str | None:
+    """Where our Terragrunt shim, above this call, was told to work."""
+    spelled = world.variable(LAUNCH_VARIABLE)
+    return tree.place(world, spelled) if spelled else None
+
+
+def is_under_terragrunt(world: World) -> bool:
+    return bool(world.variable(LAUNCH_VARIABLE) or cache_digest(world.working_directory()))
+
+
+def runs_many_units(world: World) -> bool:
+    """Of a call of Terragrunt itself."""
+    is_all = any(world.position_of(word) is not None for word in _ALL_UNITS)
+    return is_all or world.is_set("TG_ALL") or selects_units(world)
+
+
+def selects_units(world: World) -> bool:
+    """Whether the units of the run may be others than those below its directory."""
+    return (
+        any(world.position_of(word) is not None for word in _SELECTED_UNITS)
+        or bool(world.arguments_with("--filter"))
+        or any(map(world.is_set, _SELECTING_VARIABLES))
+    )
+
+
+def named_config(world: World) -> str:
+    """What `--config` or its variable says, to this call or to the Terragrunt above it."""
+    if world.variable(LAUNCH_VARIABLE):
+        return world.variable(CONFIG_VARIABLE)
+    return arguments.terragrunt_setting(world, "config", "terragrunt-config")
+
+
+def unit_file(world: World, directory: str) -> str | None:
+    names: tuple[str, ...] = tree.UNIT_FILES
+    if config := world.once(named_config):
+        is_launch = directory == (launch_directory(world) or tree.current(world))
+        names = (config if is_launch else os.path.basename(config), *names)
+    paths = (os.path.normpath(os.path.join(directory, name)) for name in names)
+    return next((path for path in paths if world.is_file(path)), None)
+
+
+def unit_in(world: World, directory: str) -> Unit | None:
+    return world.once(_unit_in, directory)
+
+
+def _unit_in(world: World, directory: str) -> Unit | None:
+    path = unit_file(world, directory)
+    if path is None:
+        return None
+    from tenv.project.terragrunt.unit import Unit
+
+    autoinclude = os.path.join(os.path.dirname(path), AUTOINCLUDE_FILE)
+    is_read = world.is_file(autoinclude) and _reads_autoinclude(world, directory)
+    return world.once(Unit, path, autoinclude if is_read else "", world.variable(START_VARIABLE))
+
+
+def _reads_autoinclude(world: World, directory: str) -> bool:
+    """By the Terragrunt that is running, or else by the one that the project asks for."""
+    if told := world.variable(AUTOINCLUDE_VARIABLE):
+        return told == "1"
+    above = tree.project_directories(world, directory)
+    found = (pin.text for each in above for pin in world.once(pin_files.pins_in, TERRAGRUNT, each))
+    asked = [
+        world.variable(TERRAGRUNT.variable) or next(found, ""),
+        *map(str, lockfile.entries_for(world, TERRAGRUNT, directory)),
+    ]
+    versions = filter(None, map(Version.parse, asked))
+    return not any(each.written > 1 and each.core < AUTOINCLUDE_RELEASE for each in versions)
+
+
+def generated_pins(
+    world: World, tool: Tool, directory: str, problems: list[str] | None = None
+) -> list[Pin]:
+    """An engine's pins that Terragrunt writes where it runs, over any file of the unit's."""
+    unit = unit_in(world, directory) if tool.is_engine else None
+    return unit.generated_pins(tool, problems) if unit else []
+
+
+def is_dispatcher(path: str) -> bool:
+    parent, name = os.path.split(path)
+    return name in ("tf", "tf.exe") and os.path.basename(parent) == "libexec"
+
+
+def own_tf_path(world: World) -> tuple[str, str] | None:
+    """The binary that the user told Terragrunt to run, and how they did."""
+    if value := world.variable(OWN_PATH_VARIABLE):
+        return value, "Terragrunt's --tf-path"
+    for name in TF_PATH_VARIABLES:
+        if (value := world.variable(name)) and not is_dispatcher(value):
+            return value, name
+    return None
+
+
+def _looks_like_digest(name: str) -> bool:
+    return (
+        len(name) == _DIGEST_LENGTH
+        and name[-1] in "AEIMQUYcgkosw048"
+        and name.isascii()
+        and name.replace("-", "").replace("_", "").isalnum()
+        and not name.islower()
+    )
+
+
+def cache_digest(directory: str) -> str | None:
+    """A cache is `<download dir>/<digest of the unit's path>/<digest of its source>/...`."""
+    names = directory.split(os.sep)
+    for index in range(len(names) - 1, 0, -1):
+        if _looks_like_digest(names[index]) and _looks_like_digest(names[index - 1]):
+            return names[index - 1]
+    return None
+
+
+def shown(world: World, directory: str, value: str) -> str:
+    """A value of the unit's for a message, unless that may hold a secret."""
+    unit = unit_in(world, directory)
+    return unit.shown(value) if unit else value

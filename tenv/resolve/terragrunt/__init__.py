@@ -1,0 +1,1 @@
+"""Calls of Terragrunt, and the calls for an engine that it makes."""
