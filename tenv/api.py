@@ -12,13 +12,14 @@ from tenv import messages as _messages
 from tenv import settings as _settings
 from tenv.errors import NotInstalledError, TenvError, VerificationError, explained
 from tenv.project import tree as _tree
-from tenv.resolve import versions as _versions
 from tenv.resolve.ask import ask as _ask
 from tenv.resolve.context import Context as _Context
 from tenv.resolve.demand import Choice as _Choice
-from tenv.resolve.guards import ReplacedBinaryError as _ReplacedBinaryError
+from tenv.resolve.guards.every_call import ReplacedBinaryError as _ReplacedBinaryError
+from tenv.resolve.guards.wrong_engine import WrongEngineError as _WrongEngineError
 from tenv.resolve.question import Question as _Question
-from tenv.resolve.wrong_engine import WrongEngineError as _WrongEngineError
+from tenv.resolve.root import Root as _Root
+from tenv.resolve.tables import versions as _versions
 from tenv.tools import TOOLS as _TOOLS
 from tenv.tools import Tool as _Tool
 from tenv.tools import find_tool as _find_tool
@@ -129,7 +130,7 @@ def _choose(
     if isinstance(refusal, _WrongEngineError):
         if request is None:
             raise TenvError(refusal.problem, f"ask for {refusal.declared.name}")
-        return _versions.choose(context, named, answer.directory, request)
+        return _versions.choose(answer.root or _Root(context, place), named, request)
     if refusal and not isinstance(refusal, despite):
         raise refusal
     assert answer.choice
@@ -139,4 +140,4 @@ def _choose(
 def _resolution(choice: _Choice) -> Resolution:
     version = str(choice.version) if choice.version else None
     path = Path(choice.binary) if choice.binary else None
-    return Resolution(choice.demand.tool.name, version, path, choice.demand.reason)
+    return Resolution(choice.demand.tool.name, version, path, str(choice.demand.reason))

@@ -17,6 +17,7 @@ PROJECT_FILE_BYTES = 64 * MIB
 PIN_FILE_BYTES = 1 * MIB
 CI_FILE_BYTES = 4 * MIB
 CI_STEPS = 50_000  # in one CI file, with its matrices and local actions expanded
+GLOB_ALTERNATIVES = 256  # that the `{a,b}` of one pattern stand for
 INCLUDE_DEPTH = 16
 MODULE_DEPTH = 64
 EXPRESSION_DEPTH = 48

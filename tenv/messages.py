@@ -3,10 +3,11 @@
 import sys
 
 DEBUG, INFO, WARN, ERROR = range(4)
+MOST_LISTED = 3
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Collection
 
 _threshold = INFO
 _fold: "Callable[[str], list[str]] | None" = None
@@ -49,6 +50,13 @@ def shell_word(text: str) -> str:
     if text and all(char.isascii() and (char.isalnum() or char in "@%+=:,./-_") for char in text):
         return text
     return "'" + text.replace("'", "'\\''") + "'"
+
+
+def listed(names: "Collection[str]") -> str:
+    """A few roots, and how many more there are."""
+    shown = ["the top directory" if name == "." else name for name in sorted(names)[:MOST_LISTED]]
+    more = len(names) - len(shown)
+    return ", ".join(shown) + (f" and {more} more" if more else "")
 
 
 def line(level: int, text: str) -> str:

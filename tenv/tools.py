@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from tenv.frozen import Frozen
@@ -9,6 +10,10 @@ from tenv.version import Version
 
 EXE = ".exe" if sys.platform == "win32" else ""
 RAW = ""  # the kind of an asset that is the binary itself
+
+ENGINE = "engine"
+ORCHESTRATOR = "orchestrator"  # it runs an engine
+COMPANION = "companion"  # it runs beside an engine
 
 # How a site lays out its releases.
 GITHUB_LAYOUT = "github"  # REPOSITORY/releases/download/TAG/, with GitHub's API beside it
@@ -54,6 +59,7 @@ class Renamed(Frozen):
 class Tool(Frozen):
     name: str  # of the binary and its shim
     title: str  # in messages, and the folder in the store
+    role: str
     commands: tuple[str, ...]  # `tenv <command>`, and its aliases
     prefix: str  # of the variables that configure its remote
     variable: str  # the version variable
@@ -81,6 +87,7 @@ class Tool(Frozen):
 
     # How it is run.
     version_argument: str = "version"
+    no_update_check: str = ""  # the variable that keeps it from looking for a newer release
     directory_flags: tuple[str, ...] = ()  # these tell it where to work
     directory_variables: tuple[str, ...] = ()
     tidies_paths: bool = False  # it takes `..` from the path as spelled, not from a link's target
@@ -96,11 +103,11 @@ class Tool(Frozen):
 
     @property
     def is_engine(self) -> bool:
-        return self in ENGINES
+        return self.role == ENGINE
 
     @property
     def is_companion(self) -> bool:
-        return self in COMPANIONS
+        return self.role == COMPANION
 
     @property
     def default_version_variable(self) -> str:
@@ -117,6 +124,7 @@ class Tool(Frozen):
 OPENTOFU = Tool(
     name="tofu",
     title="OpenTofu",
+    role=ENGINE,
     commands=("tofu", "opentofu"),
     prefix="TOFUENV_",
     variable="TOFUENV_TOFU_VERSION",
@@ -149,6 +157,7 @@ OPENTOFU = Tool(
 TERRAFORM = Tool(
     name="terraform",
     title="Terraform",
+    role=ENGINE,
     commands=("tf", "terraform"),
     prefix="TFENV_",
     variable="TFENV_TERRAFORM_VERSION",
@@ -167,11 +176,13 @@ TERRAFORM = Tool(
     site="https://releases.hashicorp.com",
     layout=HASHICORP_LAYOUT,
     directory_flags=("-chdir", "--chdir"),
+    no_update_check="CHECKPOINT_DISABLE",
 )
 
 TERRAGRUNT = Tool(
     name="terragrunt",
     title="Terragrunt",
+    role=ORCHESTRATOR,
     commands=("tg", "terragrunt"),
     prefix="TG_",
     variable="TG_VERSION",
@@ -210,6 +221,7 @@ TERRAGRUNT = Tool(
 TERRAMATE = Tool(
     name="terramate",
     title="Terramate",
+    role=ORCHESTRATOR,
     commands=("tm", "terramate"),
     prefix="TM_",
     variable="TM_VERSION",
@@ -238,11 +250,13 @@ TERRAMATE = Tool(
     directory_variables=("TM_ARG_CHDIR",),
     runs_programs_with="run",
     config_files=("*.tm", "*.tm.hcl"),
+    no_update_check="CHECKPOINT_DISABLE",
 )
 
 ATMOS = Tool(
     name="atmos",
     title="Atmos",
+    role=ORCHESTRATOR,
     commands=("at", "atmos"),
     prefix="ATMOS_",
     variable="ATMOS_VERSION",
@@ -279,6 +293,7 @@ ATMOS = Tool(
 TFLINT = Tool(
     name="tflint",
     title="TFLint",
+    role=COMPANION,
     commands=("tflint",),
     prefix="TENV_TFLINT_",
     variable="TENV_TFLINT_VERSION",
@@ -294,11 +309,13 @@ TFLINT = Tool(
     version_argument="--version",
     directory_flags=("--chdir",),
     config_files=(".tflint.hcl", ".tflint.json"),
+    no_update_check="TFLINT_DISABLE_VERSION_CHECK",
 )
 
 TERRAFORM_DOCS = Tool(
     name="terraform-docs",
     title="terraform-docs",
+    role=COMPANION,
     commands=("terraform-docs",),
     prefix="TENV_TERRAFORM_DOCS_",
     variable="TENV_TERRAFORM_DOCS_VERSION",
@@ -316,6 +333,7 @@ TERRAFORM_DOCS = Tool(
 TRIVY = Tool(
     name="trivy",
     title="Trivy",
+    role=COMPANION,
     commands=("trivy",),
     prefix="TENV_TRIVY_",
     variable="TENV_TRIVY_VERSION",
@@ -342,6 +360,7 @@ TRIVY = Tool(
 SOPS = Tool(
     name="sops",
     title="SOPS",
+    role=COMPANION,
     commands=("sops",),
     prefix="TENV_SOPS_",
     variable="TENV_SOPS_VERSION",
@@ -370,11 +389,13 @@ SOPS = Tool(
         ),
     ),
     version_argument="--version",
+    no_update_check="SOPS_DISABLE_VERSION_CHECK",
 )
 
 CONFTEST = Tool(
     name="conftest",
     title="Conftest",
+    role=COMPANION,
     commands=("conftest",),
     prefix="TENV_CONFTEST_",
     variable="TENV_CONFTEST_VERSION",
@@ -394,10 +415,12 @@ CONFTEST = Tool(
     version_argument="--version",
 )
 
-ENGINES = (OPENTOFU, TERRAFORM)
-ORCHESTRATORS = (TERRAGRUNT, TERRAMATE, ATMOS)
-COMPANIONS = (TFLINT, TERRAFORM_DOCS, TRIVY, SOPS, CONFTEST)  # those that run beside an engine
-TOOLS = (*ENGINES, *ORCHESTRATORS, *COMPANIONS)
+TOOLS = (
+    OPENTOFU, TERRAFORM, TERRAGRUNT, TERRAMATE, ATMOS, TFLINT, TERRAFORM_DOCS, TRIVY, SOPS, CONFTEST
+)  # fmt: skip
+ENGINES = tuple(tool for tool in TOOLS if tool.role == ENGINE)
+ORCHESTRATORS = tuple(tool for tool in TOOLS if tool.role == ORCHESTRATOR)
+COMPANIONS = tuple(tool for tool in TOOLS if tool.role == COMPANION)
 
 # The engines' subcommands.
 COMMAND_GROUPS = {
@@ -417,6 +440,11 @@ ENGINE_COMMANDS = (
 def find_tool(name: str) -> Tool | None:
     """The tool of a binary's name, a command or an alias."""
     return next((tool for tool in TOOLS if name in tool.commands), None)
+
+
+def engine_of_program(path: str) -> Tool | None:
+    name = os.path.basename(path).removesuffix(".exe")
+    return next((engine for engine in ENGINES if engine.name == name), None)
 
 
 def find_engine(name: str) -> Tool | None:

@@ -47,6 +47,11 @@ class Version:
         return None
 
     @property
+    def minor(self) -> tuple[int, ...]:
+        """The major and the minor number."""
+        return self.numbers[:2]
+
+    @property
     def core(self) -> Version:
         return Version(*self.numbers) if self.pre else self
 

@@ -175,6 +175,7 @@ def test_tenv_engine_shows_and_sets(box):
     assert box.tenv("engine", "--json").json() == {
         "engine": "terraform",
         "declared": True,
+        "basis": "chosen",
         "reason": "declared by <project>/tenv.toml:1",
         "file": "<project>/tenv.toml",
         "line": 1,

@@ -16,7 +16,8 @@ from tenv.install.installer import Installer
 from tenv.install.releases import Releases
 from tenv.remote.assets import Platform
 from tenv.resolve.context import Context
-from tenv.resolve.versions import typed_demand
+from tenv.resolve.root import Root
+from tenv.resolve.tables.versions import demand_of
 from tenv.tools import TERRAFORM
 from tenv.world import World
 
@@ -224,7 +225,7 @@ def test_an_arm_mac_takes_the_intel_build_with_a_notice(box, site, capsys):
     with Releases(context) as releases:
         installer = Installer(releases)
         installer.platform = Platform("darwin", "arm64")
-        installer.satisfy(typed_demand(context, TERRAFORM, str(box.project), "0.13.7"))
+        installer.satisfy(demand_of(Root(context, str(box.project)), TERRAFORM, "0.13.7"))
     assert (
         "Terraform 0.13.7 has no darwin_arm64 build; using darwin_amd64" in capsys.readouterr().err
     )

@@ -119,7 +119,7 @@ def test_an_undecided_engine_needs_a_word_and_the_lock_then_declares_it(box, sit
     estates.publish(site)
     box.put("tofu", "1.9.1")
     box.write({"main.tf": requires(">= 1.5")})
-    box.tenv("lock").fails("nothing was locked", "tenv engine tofu -w")
+    box.tenv("lock").fails("nothing was locked", "add `--only PATH`")
     box.tenv("lock", "--to", "terraform@1.5.7").ok()
     box.run("tofu", "apply").refused("Terraform is declared by <project>/tenv.lock:6")
     box.run("tf", "apply").refused("Terraform 1.5.7 is not installed (locked by")

@@ -13,6 +13,7 @@ from tenv.project import config
 from tenv.project.state import backend
 from tenv.project.terragrunt import scope
 from tenv.resolve.inputs import arguments
+from tenv.resolve.tables import engines, versions
 from tenv.tools import TOOLS
 
 SOURCE = "".join(path.read_text("utf-8") for path in CHECKOUT.glob("tenv/**/*.py"))
@@ -90,6 +91,27 @@ def test_keys_backends_and_the_commands_that_write_state():
     assert column(section("docs/backends.md", "Backends"), 0) == set(backend.REMOTE_KINDS)
     listed = quoted(section("docs/state.md", "Commands that write state"))
     assert listed == {*arguments._WRITES_STATE, "init", "-migrate-state", "-force-copy"}
+
+
+@pytest.mark.parametrize(
+    ("page", "table"), [("docs/engines.md", engines.TABLE), ("docs/versions.md", versions.TABLE)]
+)
+def test_each_order_is_the_code_s_table(page, table):
+    text = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", section(page, "The order"))
+    assert re.findall(r"(?m)^\| \d.*", text) == [
+        f"| {number} | {row.title} | {row.basis} | {row.used_by} |"
+        for number, row in enumerate(table.rows, 1)
+    ]
+
+
+def test_the_installer_knows_each_tool_as_its_record_does():
+    arms = r"(?m)^  ([a-z |]+)\) tool=(\w+)(?: version_argument=(\S+))? ;;"
+    found = re.findall(arms, (CHECKOUT / "install.sh").read_text())
+    assert [(set(words.split(" | ")), name, flag or "version") for words, name, flag in found] == [
+        (set(tool.commands), tool.name, tool.version_argument)
+        for tool in TOOLS
+        if not tool.is_companion
+    ]
 
 
 def test_each_troubleshooting_heading_quotes_the_output_below_it():

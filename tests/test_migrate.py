@@ -96,7 +96,7 @@ def test_without_a_lock_a_root_gets_a_pin_and_its_constraint_needs_the_flag(box)
     before = snapshot(box)
     box.tenv("migrate", ".", "--to", "tofu").fails('"= 1.5.7" at', "add --constraints")
     box.tenv("migrate", ".", "--to", "terragrunt").fails("--to: 'terragrunt' is no engine")
-    box.tenv("migrate", ".", "--to", "tofu@").fails("--to: '' is not a version")
+    box.tenv("migrate", ".", "--to", "tofu@").fails("--to: 'tofu@' is not TOOL@REQUEST")
     assert snapshot(box) == before
     box.tenv("migrate", ".", "--to", "tofu", "--constraints").ok()
     assert (box.read("main.tf"), box.read(".opentofu-version")) == (requires("= 1.6.2"), "1.6.2\n")

@@ -11,9 +11,11 @@ def test_it_names_the_winner_the_losers_and_the_conflict(box):
     expected = """\
 Engine: Terraform
   because     it is declared by .terraform-version:2
+  basis       chosen
 
 Terraform 1.5.7
   because     pinned by .terraform-version:2
+  basis       chosen
   binary      ~/.tenv/Terraform/1.5.7/terraform
   conflict    Terraform 1.5.7 (pinned by .terraform-version:2) conflicts with required_version ">= 1.9" at v.tf:2
   passed over 1.9.8 from <project>/.tool-versions:1: a nearer or stronger pin comes first
@@ -21,6 +23,7 @@ Terraform 1.5.7
 
 Terragrunt 1.0.6
   because     the highest installed match for '1.0' (pinned by <project>/.tool-versions:2)
+  basis       chosen
   binary      ~/.tenv/Terragrunt/1.0.6/terragrunt
 """
     assert box.tenv("why", cwd="app") == (0, expected, "")
@@ -41,6 +44,7 @@ def test_as_json(box):
             "binary": "~/.tenv/Terraform/1.5.7/terraform",
             "request": "~> 1.5.0",
             "source": "constraints",
+            "basis": "guessed",
             "reason": rule,
             **place,
             "constraints": [

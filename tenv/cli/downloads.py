@@ -14,9 +14,8 @@ from tenv.install.releases import Releases
 from tenv.remote.config import Options
 from tenv.remote.errors import NotFoundError
 from tenv.request import Request
-from tenv.resolve import versions
 from tenv.resolve.context import Context
-from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.demand import Choice, Demand, installed_for
 
 
 @contextmanager
@@ -89,4 +88,4 @@ def look_remotely(
         return install_best(context, demand, options).choice
     with Releases(context, options) as releases:
         best = Request(str(next(iter(releases.candidates(demand)))))
-    return versions.installed_for(context, demand.replace(request=best))
+    return installed_for(context, demand.replace(request=best))

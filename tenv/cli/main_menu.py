@@ -7,8 +7,9 @@ from tenv.cli import downloads
 from tenv.cli.commands import removing, selecting
 from tenv.cli.ui.menus import ask, pick_for_removal
 from tenv.install.releases import Releases
-from tenv.resolve import versions
 from tenv.resolve.context import Context
+from tenv.resolve.root import Root
+from tenv.resolve.tables import versions
 from tenv.tools import TOOLS, Tool
 
 
@@ -30,7 +31,9 @@ def show(context: Context, tool: Tool | None) -> None:
             known = sorted(releases.listing(chosen).versions, reverse=True)
         titles = {f"{v} (installed)" if v in installed else str(v): str(v) for v in known}
         request = ask("select", "Install which version?", titles)
-        demand = versions.typed_demand(context, chosen, context.world.working_directory(), request)
+        demand = versions.demand_of(
+            Root(context, context.world.working_directory()), chosen, request
+        )
         if not downloads.install_best(context, demand, None).is_new:
             messages.info(f"{chosen} {request} is already installed")
     else:

@@ -9,6 +9,7 @@ import click
 
 from tenv.cli import session
 from tenv.errors import TenvError
+from tenv.request import Request
 from tenv.resolve.context import Context
 from tenv.tools import Tool, find_tool
 
@@ -105,3 +106,11 @@ def installed_versions(click_context: click.Context, _: click.Parameter, start: 
     except TenvError:
         return []
     return [str(version) for version in reversed(found) if str(version).startswith(start)]
+
+
+def tool_and_request(text: str) -> tuple[Tool, Request]:
+    name, _, request = text.partition("@")
+    tool = find_tool(name)
+    if tool is None or not request:
+        raise TenvError(f"'{text}' is not TOOL@REQUEST", "write it as in tofu@1.9.1")
+    return tool, Request(request)

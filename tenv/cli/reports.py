@@ -6,13 +6,15 @@ from tenv import messages, settings
 from tenv.cli.ui import output
 from tenv.errors import TenvError
 from tenv.project import tree
-from tenv.resolve import demand as sources
-from tenv.resolve import versions
+from tenv.resolve import limiting, requests
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.inputs import directories
 from tenv.resolve.question import Answer, Question
+from tenv.resolve.reasons import RanBefore
+from tenv.resolve.root import Root
+from tenv.resolve.tables import versions
 from tenv.store import last_use
 from tenv.tools import Tool
 
@@ -37,15 +39,16 @@ def choice_fields(tool: Tool | None, choice: Choice | None) -> dict[str, object]
         "installed": bool(choice and choice.binary),
         "binary": choice and choice.binary,
         "request": demand and demand.wanted,
-        "source": demand and demand.source,
-        "reason": demand and demand.reason,
-        **origin_fields(demand.origin if demand else None),
+        "source": demand and demand.reason.source,
+        "basis": demand and demand.basis,
+        "reason": demand and str(demand.reason),
+        **origin_fields(demand.reason.origin if demand else None),
     }
 
 
-def here(context: Context) -> str:
+def here(context: Context) -> Root:
     """The directory to decide for."""
-    return directories.owner_of(context.world, tree.current(context.world))
+    return Root(context, directories.owner_of(context.world, tree.current(context.world)))
 
 
 def list_installed(context: Context, tool: Tool, descending: bool, as_json: bool) -> None:
@@ -56,8 +59,8 @@ def list_installed(context: Context, tool: Tool, descending: bool, as_json: bool
             messages.warn(warning)
     default = set_by = None
     try:
-        if pin := next(versions.defaults(context, tool), None):
-            default, set_by = versions.version_of_default(context, tool, pin), pin.origin.name
+        if pin := next(requests.defaults(context, tool), None):
+            default, set_by = limiting.version_of_default(context, tool, pin), pin.origin.name
     except TenvError as error:
         messages.warn(str(error))
     rows = [
@@ -128,7 +131,8 @@ def detect(
     if install is None:
         install = answer.may_install and settings.auto_install(world)
     elif install:  # what is asked for, and not what stands in for it
-        choice = versions.choose(context, tool, answer.directory)
+        assert answer.root
+        choice = versions.choose(answer.root, tool)
         demand = choice.demand
     force_remote = force_remote or settings.force_remote(world)
     if (force_remote or (install and not choice.binary)) and not demand.request.is_system:
@@ -146,8 +150,10 @@ def detect(
 
 def _names_a_version(demand: Demand) -> bool:
     """As in the Go tenv, Terragrunt's constraints count as naming one; a module's do not."""
-    if demand.writer and demand.otherwise:  # nor does the state
+    if isinstance(demand.reason, RanBefore) and demand.otherwise:  # nor does the state
         return _names_a_version(demand.otherwise)
-    if demand.source == sources.CONSTRAINTS and demand.tool.is_engine:
-        return any(each.name == "terraform_version_constraint" for each in demand.requirements)
-    return demand.source != sources.NEWEST
+    if demand.reason.is_open and demand.tool.is_engine:
+        return any(
+            each.name == "terraform_version_constraint" for each in demand.limits.constraints
+        )
+    return not demand.reason.is_unasked

@@ -17,6 +17,7 @@ from tenv.fleet.survey import survey
 from tenv.project import lockfile, modules, terramate, tree
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import units
+from tenv.resolve.root import Root
 from tenv.tools import ENGINES
 from tenv.world import ABSENT, World
 
@@ -28,7 +29,7 @@ def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> lis
     if top is None:
         raise TenvError(f"{scanned.top} is not in a git repository", "leave out --changed")
     base, changed = _diff(top, ref)
-    reached = {root: _module_directories(context.world, root) for root in roots}
+    reached = {root: _module_directories(Root(context, root)) for root in roots}
     # A template or a variables file belongs to the nearest configuration above it.
     owners = {*scanned.configured(), *roots, *(each for its in reached.values() for each in its)}
     locks = {path for path in changed if os.path.basename(path) == lockfile.FILE_NAME}
@@ -60,13 +61,11 @@ def _diff(top: str, ref: str) -> tuple[str, set[str]]:
     return base, {*git.paths(top, *listing, "--"), *untracked}
 
 
-def _module_directories(world: World, root: str) -> set[str]:
-    found = {root, world.real_path(root)}
+def _module_directories(root: Root) -> set[str]:
+    found = {root.directory, root.world.real_path(root.directory)}
     with suppress(TenvError):
-        unit = units.unit_in(world, root)
-        places = unit.module_directories() if unit else (root, "")
         for engine in ENGINES:
-            found.update(modules.load_tree(world, engine, *places))
+            found.update(modules.load_tree(root.world, engine, *root.module_directories))
     return found
 
 
@@ -159,7 +158,7 @@ class _Changes:
         if self._is_only_configuration:  # no pin, include or setting has changed
             return False
         self._watching.record = {}
-        survey(self._context, [root])
+        survey([Root(self._context, root)])
         return bool(self._watching.changed_reads())
 
     def _mentions(self, path: str) -> list[tuple[str, bool]]:

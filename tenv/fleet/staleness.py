@@ -5,22 +5,23 @@ from __future__ import annotations
 import os
 
 from tenv import messages
-from tenv.fleet.survey import Project, Use, own_program
+from tenv.fleet.project import Project
+from tenv.fleet.survey import Use, own_program
 from tenv.project.lockfile import Entry, Lock
-from tenv.resolve import overlooked
-from tenv.resolve.demand import Demand
+from tenv.resolve.root import Root
+from tenv.resolve.tables.locks_from_0_1 import overlooked_pin
 from tenv.tools import find_tool
 from tenv.version import Version
-from tenv.world import World
 
 
-def of_entry(world: World, lock: Lock, root: str, demand: Demand, version: Version | None) -> str:
+def of_entry(lock: Lock, root: str, use: Use, version: Version | None) -> str:
     """What is wrong with one root's version of one tool; empty where nothing is."""
-    tool = demand.tool
+    assert use.demand
+    demand, tool = use.demand, use.demand.tool
     if version is None:
         return f"{root} uses {tool}, but has no entry for it"
-    if overlooked.pin_was_overlooked(world, demand, version):
-        messages.warn(overlooked.warning(demand, version))
+    if notice := overlooked_pin(use.root, tool, version):
+        messages.warn(notice)
     elif not demand.admits(version):
         wanted = f"'{demand.wanted}' ({demand.reason})"
         return f"{root} is locked to {tool} {version}, but asks for {wanted}"
@@ -31,7 +32,7 @@ def of_entry(world: World, lock: Lock, root: str, demand: Demand, version: Versi
 
 def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, str]]:
     """Each way in which `tenv lock` would change the lock. `uses` come from `lockable`."""
-    world, found = project.context.world, []
+    found = []
     unneeded = {
         (root, name)
         for root, tools in lock.roots.items()
@@ -44,12 +45,12 @@ def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, 
             unneeded.difference_update((root, name) for name in lock.roots.get(root, ()))
             continue
         unneeded.discard((root, use.tool.name))
-        if problem := of_entry(world, lock, root, use.demand, lock.version_of(root, use.tool)):
+        if problem := of_entry(lock, root, use, lock.version_of(root, use.tool)):
             found.append((lock.origin(root), problem))
     for root, name in sorted(unneeded):
         tool, directory = find_tool(name), lock.directory_of(root)
         # An earlier tenv locked an engine even for a unit that runs its own.
-        if tool and not (tool.is_engine and own_program(world, directory)):
+        if tool and not (tool.is_engine and own_program(Root(project.context, directory))):
             problem = f"the lock lists {root} for {tool}, but {why_unneeded(project, root)}"
             found.append((lock.origin(root), problem))
     return found
@@ -63,6 +64,6 @@ def why_unneeded(project: Project, root: str) -> str:
         return "it has a lock of its own"
     if reason := project.tree.left_out.get(directory):
         return reason
-    if own_program(project.context.world, directory):
+    if own_program(Root(project.context, directory)):
         return "its terraform_binary is a path"
     return "it does not use that tool"

@@ -10,9 +10,8 @@ from tenv.project.state import writers
 from tenv.project.state.writers import Reading
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
-from tenv.resolve.inputs import states
 from tenv.resolve.question import Answer, Question
-from tenv.world import World
+from tenv.resolve.root import Root
 
 Progress = Callable[[int, int], None]
 
@@ -45,16 +44,16 @@ class RootState:
 def compare(
     context: Context, roots: list[str], *, remote: bool, progress: Progress | None = None
 ) -> list[RootState]:
-    readings = read_states(context.world, roots, remote=remote, progress=progress)
+    readings = read_states(context, roots, remote=remote, progress=progress)
     applying = context.fresh(["apply"])
     return [RootState(root, readings[root], ask(Question(applying, None, root))) for root in roots]
 
 
 def read_states(
-    world: World, directories: Iterable[str], *, remote: bool, progress: Progress | None = None
+    context: Context, directories: Iterable[str], *, remote: bool, progress: Progress | None = None
 ) -> dict[str, Reading]:
     """A root's failure is in its reading. Without `remote`, no socket is opened."""
-    found = {root: states.read(world, root) for root in directories}
+    found = {root: Root(context, root).states.read() for root in directories}
     waiting = [root for root, reading in found.items() if reading.condition == writers.NOT_READ]
     if not (remote and waiting):
         return found
@@ -62,12 +61,12 @@ def read_states(
 
     report = progress or (lambda done, total: None)
     report(0, len(waiting))
-    reader = Reader(world)
+    reader = Reader(context.world)
     pool = ThreadPoolExecutor(_READS_AT_ONCE)
     try:
         # A World is not safe for threads, so each root has its own.
         started = {
-            pool.submit(states.read, World(world.environ), root, reader.read): root
+            pool.submit(Root(context.fresh([]), root).states.read, reader.read): root
             for root in waiting
         }
         for done, future in enumerate(as_completed(started), 1):

@@ -27,6 +27,12 @@ class Origin:
     def is_file(self) -> bool:
         return os.path.isabs(self.name)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin) and (self.name, self.line) == (other.name, other.line)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.line))
+
     def __str__(self) -> str:
         return f"{self.name}:{self.line}" if self.line else self.name
 
@@ -143,3 +149,4 @@ class FileError(TenvError):
     def __init__(self, origin: Origin, problem: str, next_step: str) -> None:
         super().__init__(f"{origin}: {problem}", next_step)
         self.origin = origin
+        self.fault = TenvError(problem, next_step)  # the same, without its place

@@ -19,9 +19,7 @@ from tenv.version import Version
 from tenv.world import World
 
 _SECONDS = 60
-_NO_UPDATE_CHECKS = dict.fromkeys(
-    ("CHECKPOINT_DISABLE", "SOPS_DISABLE_VERSION_CHECK", "TFLINT_DISABLE_VERSION_CHECK"), "1"
-)
+_NO_UPDATE_CHECKS = {tool.no_update_check: "1" for tool in TOOLS if tool.no_update_check}
 _REPORTED = re.compile(r"(?<![\w.])v?([0-9]+\.[0-9]+\.[0-9]+(?:-[0-9A-Za-z.-]+)?)")
 
 

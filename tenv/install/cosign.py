@@ -38,7 +38,7 @@ def scheme_of(tool: Tool, version: Version) -> Scheme | None:
     rule = next((each for each in tool.cosigning if _applies(each, version)), None)
     if rule is None:
         return None
-    major, minor = version.numbers[:2]
+    major, minor = version.minor
     fields = {"version": version, "major": major, "minor": minor}
     fields["checksums"] = assets.checksums_name(tool, version)
     identities = [_identity(tool, workflow.format(**fields)) for workflow in rule.workflows]

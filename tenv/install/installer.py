@@ -18,8 +18,9 @@ from tenv.remote.assets import Asset, Platform
 from tenv.remote.errors import RemoteError, UnreachableError
 from tenv.remote.source import Source
 from tenv.request import Request
-from tenv.resolve import versions
-from tenv.resolve.demand import ARGUMENT, Choice, Demand
+from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.reasons import Typed
+from tenv.resolve.root import Root
 from tenv.shim import setup
 from tenv.store import changes, receipt
 from tenv.store.layout import Store
@@ -62,7 +63,7 @@ class Installer:
         tool = demand.tool
 
         def attempt(version: Version) -> Installed:
-            locked = versions.locked_hashes(self._context, tool, version, demand.directory)
+            locked = Root(self._context, demand.directory).hashes(tool, version)
             is_new = self._ensure(tool, version, locked, needs_receipt)
             binary = self._context.store.binary(tool, version)
             return Installed(Choice(demand, version, binary), is_new)
@@ -75,7 +76,8 @@ class Installer:
         try:
             return self.satisfy(choice.demand)
         except UnreachableError as error:
-            if choice.demand.source == ARGUMENT or choice.demand.needed or not choice.version:
+            is_typed = isinstance(choice.demand.reason, Typed)
+            if is_typed or choice.demand.needed or not choice.version:
                 raise
             messages.warn(f"{error.problem}; keeping {choice.demand.tool} {choice.version}")
             return self.provide(choice)

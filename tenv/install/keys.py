@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tenv import files
 from tenv.errors import TenvError
-from tenv.remote import cache, urls
+from tenv.remote import urls
 from tenv.remote.errors import RemoteError
 from tenv.remote.source import Source
+from tenv.store import cache
 from tenv.store.layout import Store
 from tenv.tools import Tool
 from tenv.version import Version

@@ -20,8 +20,8 @@ from tenv.remote.assets import Asset, Platform
 from tenv.remote.config import Remote
 from tenv.remote.errors import RemoteError
 from tenv.remote.source import Source
-from tenv.resolve import versions
 from tenv.resolve.demand import Demand
+from tenv.resolve.root import Root
 from tenv.store import locks, receipt
 from tenv.tools import HASHICORP_LAYOUT, Tool
 from tenv.version import Version
@@ -51,7 +51,7 @@ class Mirror:
     def _add(self, demand: Demand, version: Version) -> Version:
         tool = demand.tool
         checksums, proof = self._verified(tool, version)
-        locked = versions.locked_hashes(self._releases.context, tool, version, demand.directory)
+        locked = Root(self._releases.context, demand.directory).hashes(tool, version)
         wanted = [_asset(tool, version, target, checksums) for target in self._platforms]
         directory = self.top / assets.release_path(tool, version)
         for choices in wanted:

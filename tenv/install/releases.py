@@ -20,7 +20,7 @@ from tenv.remote.errors import NotFoundError
 from tenv.remote.formats import Listing
 from tenv.remote.source import Source
 from tenv.resolve.context import Context
-from tenv.resolve.demand import Range
+from tenv.resolve.ranges import Range
 from tenv.tools import Tool
 from tenv.version import Version, nearest
 
@@ -139,18 +139,18 @@ class Releases:
         old_enough = (each for each in fitting if each == running or self._is_of_age(wanted, each))
         best = next(old_enough, None)
         if best is None:
-            assert wanted.min_age
+            assert wanted.limits.min_age
             raise NoMatchError(
                 f"each release of {tool} that matches '{wanted.wanted}' is too young for "
-                f"min_release_age at {wanted.min_age[1]}",
+                f"min_release_age at {wanted.limits.min_age[1]}",
                 f"wait, or ask for an exact version such as {fitting[0]}",
             )
         return itertools.chain([best], itertools.islice(old_enough, limits.RELEASES_TRIED - 1))
 
     def _is_of_age(self, wanted: Range, version: Version) -> bool:
-        if not (wanted.min_age and wanted.min_age[0]):
+        if not (wanted.limits.min_age and wanted.limits.min_age[0]):
             return True
-        tool, (seconds, origin) = wanted.tool, wanted.min_age
+        tool, (seconds, origin) = wanted.tool, wanted.limits.min_age
         date = self.date_of(tool, version)
         if date and date.timestamp() + seconds <= time.time():
             return True

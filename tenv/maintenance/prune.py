@@ -5,34 +5,38 @@ from __future__ import annotations
 import calendar
 import datetime
 import os
-import re
 
+from tenv import ages
 from tenv.errors import TenvError
-from tenv.fleet.survey import Project, Use, survey, use_of, uses_here
+from tenv.fleet.project import Project
+from tenv.fleet.survey import Use, roots_at, survey, use_of, uses_here
 from tenv.project import lockfile, tree
 from tenv.request import Request
-from tenv.resolve import stand_ins, versions
+from tenv.resolve import limiting, requests, stand_ins
 from tenv.resolve.context import Context
-from tenv.resolve.engine import UndecidedEngineError
+from tenv.resolve.declarations import UndecidedEngineError
+from tenv.resolve.root import Root
 from tenv.store import last_use
 from tenv.store.layout import Store
 from tenv.tools import ENGINES, TOOLS, Tool
 from tenv.version import Version
 from tenv.world import World
 
-_NEEDS_NOTHING = (UndecidedEngineError, versions.NoConstraintError)
+_NEEDS_NOTHING = (UndecidedEngineError, limiting.NoConstraintError)
 _CHOOSERS = ("TENV_ENGINE", *(tool.variable for tool in TOOLS))
 
 
 def day_before(age: str) -> str:
     """The day that lies an age such as `14d` or `2m` back."""
-    match = re.fullmatch(r"([0-9]{1,4})([dm])", age.lower())
-    if match is None:
+    parsed = ages.parse(age.lower(), "dm")
+    if parsed is None:
         raise TenvError(f"'{age}' is not an age", "write days or months, as in 14d or 2m")
-    today = datetime.date.today()
-    if match[2] == "d":
-        return str(today - datetime.timedelta(days=int(match[1])))
-    year, month = divmod(today.year * 12 + today.month - 1 - int(match[1]), 12)
+    today, (number, unit) = datetime.date.today(), parsed
+    if unit == "d":
+        return str(today - datetime.timedelta(days=number))
+    year, month = divmod(today.year * 12 + today.month - 1 - number, 12)
+    if year < datetime.MINYEAR:
+        return str(datetime.date.min)
     day = min(today.day, calendar.monthrange(year, month + 1)[1])
     return str(datetime.date(year, month + 1, day))
 
@@ -73,8 +77,8 @@ def prunable(context: Context, directory: str, age: str) -> list[tuple[Tool, Ver
     lock = lockfile.lock_for(context.world, directory)
     found = []
     for tool in TOOLS:
-        for default in versions.defaults(context, tool):
-            kept.add((tool, versions.version_of_default(context, tool, default)))
+        for default in requests.defaults(context, tool):
+            kept.add((tool, limiting.version_of_default(context, tool, default)))
         for version in _unused_since(store, tool, day):
             is_locked = lock and (tool.name, version) in lock.hashes
             if (tool, version) not in kept and not is_locked:
@@ -95,7 +99,7 @@ def _unused_since(store: Store, tool: Tool, day: str) -> list[Version]:
 
 def _needs(context: Context, directory: str) -> list[Use]:
     world = context.world
-    uses = uses_here(context, directory)
+    uses = uses_here(Root(context, directory))
     if not tree.project_directories(world, directory):
         return uses  # the home directory is not one project to search through
     project = Project(context, directory)
@@ -103,9 +107,9 @@ def _needs(context: Context, directory: str) -> list[Use]:
     roots = project.tree.roots()
     unset = {name: value for name, value in world.environ.items() if name not in _CHOOSERS}
     plain = Context(World(unset), context.store.root, context.shims)
-    uses += project.needs() + survey(plain, roots) + uses_here(plain, directory)
+    uses += project.needs() + survey(roots_at(plain, roots)) + uses_here(Root(plain, directory))
     undecided = [use for use in uses if isinstance(use.error, UndecidedEngineError)]
-    uses += [use_of(plain, use.directory, engine) for use in undecided for engine in ENGINES]
+    uses += [use_of(Root(plain, use.directory), engine) for use in undecided for engine in ENGINES]
     uses = [use for use in uses if not isinstance(use.error, _NEEDS_NOTHING)]
     project.refuse_unresolved(uses, "nothing was removed")
     return uses

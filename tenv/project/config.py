@@ -99,11 +99,13 @@ def _set(config: Config, key: str, value: object, origin: Origin) -> None:
             raise FileError(origin, "state_guard is not true or false", "write one, with no quotes")
         config.state_guard = (value, origin)
     elif key == "min_release_age":
-        number, unit = str(value)[:-1], str(value)[-1:]
-        if not (number.isascii() and number.isdigit() and len(number) < 6 and unit in _SECONDS):
+        from tenv import ages
+
+        age = ages.parse(str(value), "".join(_SECONDS))
+        if age is None:
             example = 'write hours, days or weeks, as in "36h", "7d" or "2w"'
             raise FileError(origin, "min_release_age is not an age", example)
-        config.min_release_age = (int(number) * _SECONDS[unit], origin)
+        config.min_release_age = (age[0] * _SECONDS[age[1]], origin)
     elif key == "companions":
         by_name = {tool.name: tool for tool in COMPANIONS}
         names = _strings(value, origin, "companions is not a list of tools", '["tflint"]')

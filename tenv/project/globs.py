@@ -1,6 +1,13 @@
 """Patterns for the directories of a project."""
 
+import re
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
+
+from tenv import limits
+from tenv.errors import TenvError
+
+_ALTERNATIVES = re.compile(r"(?<!\\)\{([^{}]*)\}")
 
 
 def matches(pattern: str, path: str) -> bool:
@@ -15,6 +22,33 @@ def matches(pattern: str, path: str) -> bool:
         if not reached:
             return False
     return len(names) in reached
+
+
+def matches_in_atlantis(pattern: str, path: str) -> bool:
+    """Its library, doublestar, also has `{a,b}`, `[^a]`, and `\\` before a plain character."""
+    for count, each in enumerate(_expanded(pattern)):
+        if count == limits.GLOB_ALTERNATIVES:
+            problem = f"a `dir` of Atlantis stands for more than {count} patterns"
+            raise TenvError(problem, "write it with fewer `{a,b}`")
+        plain = re.sub(r"\\([*?\[])|\\(.)", _escaped, each.replace("[^", "[!"))
+        if matches(plain, path):
+            return True
+    return False
+
+
+def _expanded(pattern: str) -> Iterator[str]:
+    waiting = [pattern]
+    while waiting:
+        each = waiting.pop()
+        if braces := _ALTERNATIVES.search(each):
+            before, after = each[: braces.start()], each[braces.end() :]
+            waiting += [before + alternative + after for alternative in braces[1].split(",")]
+        else:
+            yield each
+
+
+def _escaped(match: re.Match[str]) -> str:
+    return f"[{match[1]}]" if match[1] else match[2]
 
 
 def _names(path: str) -> list[str]:

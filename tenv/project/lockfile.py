@@ -50,7 +50,7 @@ class Lock:
         self.path = os.path.join(directory, FILE_NAME)
         self.hashes: dict[tuple[str, Version], dict[str, str]] = {}  # then by asset name
         self.line_end = "\n"
-        self._text = text
+        self.text = text
         self._roots: dict[str, dict[str, Version]] | None = {}  # None until they are read
         self._positions: dict[str, int] = {}
         self._lines: dict[str, int] = {}
@@ -59,7 +59,7 @@ class Lock:
     def roots(self) -> dict[str, dict[str, Version]]:
         """By relative path, then tool name."""
         if self._roots is None:
-            self._roots = _parse_text(self.directory, self._text).roots
+            self._roots = _parse_text(self.directory, self.text).roots
         return self._roots
 
     @roots.setter
@@ -70,29 +70,24 @@ class Lock:
         """Of the root's only line. A shim asks for a few roots, and for it a search is quickest."""
         if root not in self._positions and len(self._positions) < _MOST_SEARCHES:
             start = f'\n"{escaped(root)}" = {{'
-            position = self._text.find(start) + 1
-            self._positions[root] = position if self._text.find(start, position) < 0 else 0
+            position = self.text.find(start) + 1
+            self._positions[root] = position if self.text.find(start, position) < 0 else 0
         return self._positions.get(root) or None
 
     def origin(self, root: str) -> Entry:
         if position := self._position(root):
-            return Entry(self.path, self._text.count("\n", 0, position) + 1, root)
+            return Entry(self.path, self.text.count("\n", 0, position) + 1, root)
         if not self._lines:
-            for number, line in enumerate(self._text.split("\n"), 1):
+            for number, line in enumerate(self.text.split("\n"), 1):
                 self._lines.setdefault(line.rpartition(" = {")[0], number)
         return Entry(self.path, self._lines.get(f'"{escaped(root)}"', 1), root)
 
     def _entry(self, root: str) -> dict[str, Version]:
         if self._roots is None and (position := self._position(root)):
-            line = self._text[position : self._text.find("\n", position)]
+            line = self.text[position : self.text.find("\n", position)]
             if table := plain_toml.read(line):
                 return _versions(self, root, table[root])
         return self.roots.get(root, {})
-
-    @property
-    def has_first_layout(self) -> bool:
-        """Whether tenv 0.1 wrote it, with no comment above each entry."""
-        return self._text.startswith("# Written by `tenv lock`") and '[roots]\n"' in self._text
 
     def directory_of(self, root: str) -> str:
         return os.path.normpath(os.path.join(self.directory, root))
@@ -111,7 +106,7 @@ class Lock:
         return root
 
     def copy(self) -> Lock:
-        lock = Lock(self.directory, self._text)
+        lock = Lock(self.directory, self.text)
         lock.roots = {root: dict(tools) for root, tools in self.roots.items()}
         lock.hashes, lock.line_end = dict(self.hashes), self.line_end
         return lock
@@ -197,7 +192,7 @@ def _without_entries(directory: str, text: str) -> Lock | None:
         lock = _parse_text(directory, text[:start] + text[end:])
     except FileError:  # the whole text gives the right line
         return None
-    lock._text, lock._roots = text, None
+    lock.text, lock._roots = text, None
     return lock
 
 
@@ -231,9 +226,8 @@ def _versions(lock: Lock, root: str, tools: object) -> dict[str, Version]:
     start = Origin(lock.path, 1)
     try:
         return {name: _version(value, start) for name, value in _table(tools, start).items()}
-    except FileError as fault:  # only now is its line worth finding
-        problem = fault.problem.removeprefix(f"{start}: ")
-        raise FileError(lock.origin(root), problem, _MEND) from None
+    except FileError as error:  # only now is its line worth finding
+        raise FileError(lock.origin(root), error.fault.problem, _MEND) from None
 
 
 def _table(value: object, origin: Origin) -> dict[str, Any]:

@@ -39,6 +39,12 @@ def tf_twin(name: str) -> str | None:
     return ".tf".join(name.rsplit(".tofu", 1)) if name.endswith(_TOFU_SUFFIXES) else None
 
 
+def without_twins(world: World, directory: str) -> list[str]:
+    """The `.tofu` files that have no `.tf` twin."""
+    names = world.once(file_names, directory)
+    return [name for name in names if (twin := tf_twin(name)) and twin not in names]
+
+
 def is_override(name: str) -> bool:
     stem = name.removesuffix(".json").rpartition(".")[0]
     return stem == "override" or stem.endswith("_override")

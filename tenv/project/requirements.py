@@ -44,6 +44,16 @@ class Requirement:
         ignored = self.ignored_from and version.core >= self.ignored_from
         return not ignored and not self.allows(version)
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Requirement) and self._as_written == other._as_written
+
+    def __hash__(self) -> int:
+        return hash(self._as_written)
+
+    @property
+    def _as_written(self) -> tuple[str, str, Origin]:
+        return self.name, self.constraint.text, self.origin
+
     def __str__(self) -> str:
         fault = ", where a pre-release is not allowed" if self.refused_from else ""
         return f'{self.name} "{self.constraint}" at {self.origin}{fault}'

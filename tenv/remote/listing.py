@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from tenv import limits, messages
-from tenv.remote import assets, cache, formats, urls
+from tenv.remote import assets, formats, urls
 from tenv.remote.config import GITHUB_API
 from tenv.remote.errors import NotFoundError, RemoteError, UnreachableError
 from tenv.remote.formats import Listing
 from tenv.remote.source import Source
+from tenv.store import cache
 from tenv.tools import HASHICORP_LAYOUT
 
 FORMAT = 1
@@ -173,7 +174,7 @@ def _cache_name(source: Source) -> str:
     places = map(urls.shown, (remote.url, remote.list_url))
     key = "\n".join([*places, remote.list_mode, remote.selector, remote.part])
     digest = hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
-    return f"lists/{source.tool.name}-{digest}.json"
+    return f"{cache.LISTS}/{source.tool.name}-{digest}.json"
 
 
 def _load(source: Source) -> _Copy | None:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from tenv import settings
 from tenv.errors import TenvError
+from tenv.resolve.declarations import UndecidedEngineError
 from tenv.resolve.inputs import directories, units
+from tenv.resolve.inputs.arguments import Command
 from tenv.resolve.judge import judge
 from tenv.resolve.question import Answer, Question
-from tenv.tools import OPENTOFU, TERRAGRUNT
+from tenv.resolve.root import Root
+from tenv.tools import ENGINES, OPENTOFU, TERRAGRUNT
 
 
 def ask(question: Question) -> Answer:
@@ -15,12 +18,12 @@ def ask(question: Question) -> Answer:
     try:
         answer = _route(question)
     except TenvError as refusal:
-        answer = Answer(question.tool, question.directory, refusal=refusal)
-    if question.wants_explanation and answer.tool and answer.directory:
+        root = Root(question.context, question.directory) if question.directory else None
+        answer = Answer(question.tool, root, refusal=refusal)
+    if question.wants_explanation and answer.tool and answer.root:
         from tenv.resolve.explanation import explain
 
-        found = explain(question.context, answer.tool, answer.directory, answer.choice)
-        return answer.replace(explanation=found)
+        return answer.replace(explanation=explain(answer.root, answer.tool, answer.choice))
     return answer
 
 
@@ -40,4 +43,20 @@ def _route(question: Question) -> Answer:
         from tenv.resolve.terragrunt import dispatch
 
         return dispatch.answer(question, directory)
-    return judge(question, directories.owner_of(world, directory))
+    root = Root(question.context, directories.owner_of(world, directory))
+    answer = judge(question, root)
+    is_undecided = isinstance(answer.refusal, UndecidedEngineError)
+    if is_undecided and Command(world, is_given=question.has_command).is_harmless:
+        return _by_either_engine(question, root) or answer
+    return answer
+
+
+def _by_either_engine(question: Question, root: Root) -> Answer | None:
+    """To format files or show a version, the first that is installed will do."""
+    from tenv.resolve.reasons import GUESSED
+
+    for engine in ENGINES:
+        answer = judge(question.replace(tool=engine), root)
+        if answer.choice and not answer.refusal:
+            return answer.replace(choice=answer.choice.no_surer_than(GUESSED), may_install=False)
+    return None

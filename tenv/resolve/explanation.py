@@ -5,14 +5,13 @@ from __future__ import annotations
 from tenv.errors import TenvError
 from tenv.formats.text import Origin
 from tenv.frozen import Frozen
-from tenv.project import lockfile
-from tenv.project.pins.pin_files import Pin
+from tenv.project.pins.pin import Pin
 from tenv.project.requirements import Requirement
-from tenv.resolve import demand as sources
-from tenv.resolve import versions
-from tenv.resolve.context import Context
-from tenv.resolve.demand import Choice, can_hold
-from tenv.resolve.inputs.constraints import of_fetched_modules, project_requirements
+from tenv.resolve import limiting, requests
+from tenv.resolve.demand import Choice
+from tenv.resolve.ranges import can_hold
+from tenv.resolve.reasons import Pinned
+from tenv.resolve.root import Root
 from tenv.tools import Tool
 
 
@@ -30,58 +29,44 @@ class Explanation(Frozen):
     error: TenvError | None = None  # in a file that the answer did not need
 
 
-def explain(context: Context, tool: Tool, directory: str, choice: Choice | None) -> Explanation:
+def explain(root: Root, tool: Tool, choice: Choice | None) -> Explanation:
     try:
-        stated = project_requirements(context, tool, directory)
+        stated = root.constraints(tool)
         notices = (*stated.unknown, *stated.unfollowed)
         if choice is None:
             return Explanation(requirements=tuple(stated.known), notices=notices)
-        demand, version = choice.demand, choice.version
-        fetched = of_fetched_modules(context, tool, directory).known
-        every = (*stated.known, *fetched, *demand.requirements, *demand.policy)
-        known = {str(each): each for each in every}
+        every = (*stated.known, *root.fetched_constraints(tool).known, *choice.demand.limits.rules)
         return Explanation(
-            _losers(context, choice, stated.known),
-            tuple(known.values()),
-            tuple(versions.conflicts(context, demand, version) if version else ()),
+            _losers(root, choice),
+            tuple(dict.fromkeys(every)),
+            tuple(limiting.conflicts(root, tool, choice.version) if choice.version else ()),
             notices,
         )
     except TenvError as error:
         return Explanation(error=error)
 
 
-def _losers(context: Context, choice: Choice, stated: list[Requirement]) -> tuple[Loser, ...]:
-    demand = choice.demand
-    tool, directory = demand.tool, demand.directory
-    winner = {
-        sources.VARIABLE: "the variable comes first",
-        sources.PIN: "a nearer or stronger pin comes first",
-        sources.LOCK: "the lock settles the version",
-        sources.DEFAULT: "another default comes first",
-        sources.PLAN: "the plan's maker comes first",
-        sources.SETUP: "the system's binary runs",
-    }.get(demand.source, "")
-    losers = [
-        Loser(pin.text, pin.origin, winner)
-        for _, pin in versions.requests(context, tool, directory)
-    ]
-    for locked, origin in lockfile.entries_for(context.world, tool, directory).items():
+def _losers(root: Root, choice: Choice) -> tuple[Loser, ...]:
+    tool, reason = choice.demand.tool, choice.demand.reason
+    why = reason.prevails
+    losers = [Loser(pin.text, pin.origin, why) for pin in requests.written(root, tool)]
+    for locked, origin in root.entries(tool).items():
         if locked != choice.version:
             losers.append(Loser(str(locked), origin, "an exact request comes first"))
-    if demand.source == sources.PIN:
-        winner = "your default counts only where nothing is pinned"
-    for pin in versions.defaults(context, tool, directory):
-        objection = _objection(context, tool, pin, [*stated, *demand.policy])
-        losers.append(Loser(pin.text, pin.origin, objection or winner))
-    return tuple(loser for loser in losers if str(loser.origin) != str(demand.origin))
+    if isinstance(reason, Pinned):
+        why = "your default counts only where nothing is pinned"
+    rules = [*root.constraints(tool).known, *choice.demand.limits.policy]
+    for pin in requests.defaults(root.context, tool, root.outside_the_lock):
+        losers.append(Loser(pin.text, pin.origin, _objection(root, tool, pin, rules) or why))
+    return tuple(loser for loser in losers if loser.origin != reason.origin)
 
 
-def _objection(context: Context, tool: Tool, default: Pin, stated: list[Requirement]) -> str:
+def _objection(root: Root, tool: Tool, default: Pin, rules: list[Requirement]) -> str:
     try:
         request = default.request()
     except TenvError:
         return "it cannot be read"
-    if versions.default_fits(context, tool, request, stated):
+    if requests.default_fits(root.context, tool, request, rules):
         return ""
-    blocking = next((each for each in stated if not can_hold(request, [each])), None)
+    blocking = next((each for each in rules if not can_hold(request, [each])), None)
     return f"your default does not fit {blocking or 'the constraints'}"

@@ -1,63 +1,72 @@
-"""The answer for one directory: choose the engine and the version, then pass the guards."""
+"""The answer for one root: the engine's table, the version's table, and then the guards."""
 
 from __future__ import annotations
 
 from tenv.errors import TenvError
-from tenv.resolve import demand as sources
-from tenv.resolve import engine, guards, versions
+from tenv.resolve.guards import every_call
 from tenv.resolve.inputs import arguments
-from tenv.resolve.inputs.arguments import Command
 from tenv.resolve.question import Answer, Call, Question
+from tenv.resolve.tables import engines, versions
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.resolve.demand import Choice
+    from tenv.resolve.root import Root
 
 
-def judge(question: Question, directory: str) -> Answer:
-    context, tool = question.context, question.tool
-    answer = Answer(tool, directory)
+def judge(question: Question, root: Root, choice: Choice | None = None) -> Answer:
+    """`choice` is the version's, where the caller has it already."""
+    tool, engine = question.tool, None
     if tool is None:
-        from tenv.resolve.inference import decide
-
         try:
-            chosen = decide(context, directory)
+            engine = engines.decide(root)
         except TenvError as refusal:
-            return answer.replace(refusal=refusal)
-        tool = chosen.engine
-        answer = answer.replace(tool=tool, engine=chosen)
-    command = Command(context.world, is_given=question.has_command) if tool.is_engine else None
-    call = Call(context, tool, directory, command, question.request, question.read_remote)
+            return Answer(None, root, refusal=refusal)
+        tool = engine.engine
+    is_given = question.has_command
+    command = arguments.Command(root.world, is_given=is_given) if tool.is_engine else None
+    call = Call(root, tool, command, question.read_remote)
 
     failure = None
     try:
-        choice = versions.choose(context, tool, directory, question.request)
+        choice = choice or versions.choose(root, tool, question.request)
         if choice.demand.otherwise and not choice.binary:
             from tenv.resolve.stand_ins import stand_in
 
             choice = stand_in(call, choice, can_fetch=question.can_fetch)
-        answer = answer.replace(choice=choice, program=choice.binary)
+        choice = choice.no_surer_than(engine.basis) if engine else choice
     except TenvError as error:
-        failure = error  # a refusal of the command itself is the more useful one
+        choice, failure = None, error  # a refusal of the command itself is the more useful one
+    answer = Answer(tool, root, engine, choice, choice.binary if choice else None)
+    answer = _guarded(call, answer, failure)
+    return answer.replace(may_install=True) if _may_install(call, answer) else answer
+
+
+def _guarded(call: Call, answer: Answer, failure: TenvError | None) -> Answer:
+    choice = answer.choice
     warnings: list[str] = []
     try:
-        for command_guard in guards.OF_COMMANDS:
+        for command_guard in every_call.OF_COMMANDS:
             warnings += command_guard(call) or ()
         if failure:
             raise failure
+        assert choice
         warnings += choice.warnings
-        for choice_guard in guards.OF_CHOICES:
+        for choice_guard in every_call.OF_CHOICES:
             warnings += choice_guard(call, choice) or ()
         if call.writes_state:
-            from tenv.resolve import state_guards
+            from tenv.resolve.guards import writing_state
 
-            for choice_guard in state_guards.OF_CHOICES:
+            for choice_guard in writing_state.OF_CHOICES:
                 warnings += choice_guard(call, choice) or ()
-            answer = answer.replace(backups=state_guards.backups(call, choice))
+            answer = answer.replace(backups=writing_state.backups(call, choice))
     except TenvError as refusal:
         answer = answer.replace(refusal=refusal)
-    notices = answer.choice.demand.notices if answer.choice else ()
-    return answer.replace(
-        notices=tuple(notice for notice in notices if notice not in warnings),
-        warnings=tuple(warnings),
-        may_install=_may_install(call, answer),
-    )
+    notices = choice.demand.caveats.notices if choice else ()
+    if not (notices or warnings):
+        return answer
+    notices = tuple(notice for notice in notices if notice not in warnings)
+    return answer.replace(notices=notices, warnings=tuple(warnings))
 
 
 def _may_install(call: Call, answer: Answer) -> bool:
@@ -65,7 +74,7 @@ def _may_install(call: Call, answer: Answer) -> bool:
     if answer.choice is None or (answer.refusal and not answer.is_only_missing):
         return False
     demand = answer.choice.demand
-    if demand.source == sources.NEWEST or demand.request.is_system:
+    if demand.reason.is_unasked or demand.request.is_system:
         return False
-    is_probe = call.command and arguments.is_probe(call.context.world)
-    return not (is_probe or engine.ruling_out(call.context, call.tool, call.directory))
+    is_probe = call.command and arguments.is_probe(call.root.world)
+    return not (is_probe or engines.ruling_out(call.root, call.tool))

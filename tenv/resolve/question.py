@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from tenv.errors import NotInstalledError, TenvError
 from tenv.frozen import Frozen
-from tenv.messages import shell_word
-from tenv.resolve.context import Context
-from tenv.resolve.demand import Choice
-from tenv.resolve.engine import EngineChoice
-from tenv.resolve.inputs import directories, units
-from tenv.resolve.inputs.arguments import Command
-from tenv.tools import Tool
+from tenv.resolve.inputs import directories
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tenv.resolve.context import Context
+    from tenv.resolve.declarations import EngineChoice
+    from tenv.resolve.demand import Choice
     from tenv.resolve.explanation import Explanation
+    from tenv.resolve.inputs.arguments import Command
     from tenv.resolve.inputs.states import RemoteReader
+    from tenv.resolve.root import Root
+    from tenv.tools import Tool
 
 
 class Question(Frozen):
@@ -31,34 +31,21 @@ class Question(Frozen):
 
 
 class Call(Frozen):
-    """A question whose tool and directory are settled. This is what a guard judges."""
+    """A question whose tool and root are settled. This is what a guard judges."""
 
-    context: Context
+    root: Root
     tool: Tool
-    directory: str
     command: Command | None  # None for a tool that is no engine
-    request: str | None = None
     read_remote: RemoteReader | None = None
 
     @property
     def writes_state(self) -> bool:
-        command, world = self.command, self.context.world
+        command = self.command
         if command is None or command.writes_state:
             return command is not None
-        if command.name != "init" or not directories.has_local_states(world):
+        if command.name != "init" or not directories.has_local_states(self.root.world):
             return False
-        from tenv.resolve.inputs.states import moves_to_first_backend
-
-        return moves_to_first_backend(world, self.directory, self.tool)
-
-    @property
-    def cd(self) -> str:
-        """To start our advice with: under Terragrunt or -chdir, the user's shell is elsewhere."""
-        world = self.context.world
-        is_there = world.real_path(self.directory) == world.working_directory()
-        if is_there and not units.is_under_terragrunt(world):
-            return ""
-        return f"cd {shell_word(self.directory)} && "
+        return self.root.states.moves_to_first_backend(self.tool)
 
 
 class Backup(Frozen):
@@ -72,7 +59,7 @@ class Answer(Frozen):
     """A refused call still has its choice and program, where those could be worked out."""
 
     tool: Tool | None = None
-    directory: str = ""
+    root: Root | None = None
     engine: EngineChoice | None = None  # where the question left the engine open
     choice: Choice | None = None  # None too for a wrapper that a Terragrunt unit names
     program: str | None = None
@@ -86,3 +73,8 @@ class Answer(Frozen):
     @property
     def is_only_missing(self) -> bool:
         return isinstance(self.refusal, NotInstalledError)
+
+    @property
+    def is_refused_by_guard(self) -> bool:
+        """And not for want of a version."""
+        return bool(self.choice and self.refusal) and not self.is_only_missing

@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from tenv import settings
-from tenv.resolve import demand as sources
-from tenv.resolve import state_choice, versions
+from tenv.request import Request
 from tenv.resolve.context import Context
-from tenv.resolve.demand import Choice
+from tenv.resolve.demand import Choice, installed_for
 from tenv.resolve.question import Call
+from tenv.resolve.reasons import Borrowed, WroteState
 
 
 def stand_in(call: Call, choice: Choice, *, can_fetch: bool) -> Choice:
     """The choice itself where nothing may stand in."""
-    is_harmless = bool(call.command and call.command.is_harmless)
-    if choice.demand.borrowed_as and not is_harmless:
-        return choice
-    if can_fetch and not is_harmless and _will_be_installed(call.context):
-        return choice
+    context = call.root.context
+    if not (call.command and call.command.is_harmless):
+        if isinstance(choice.demand.reason, Borrowed):
+            return choice
+        if can_fetch and _will_be_installed(context):
+            return choice
     if call.writes_state:
-        return _patch(call.context, choice) or choice
-    return for_reading(call.context, choice)
+        return _patch(context, choice) or choice
+    return for_reading(context, choice)
 
 
 def for_reading(context: Context, choice: Choice) -> Choice:
@@ -28,17 +29,16 @@ def for_reading(context: Context, choice: Choice) -> Choice:
         return choice
     if patch := _patch(context, choice):
         return patch
-    other = for_reading(context, versions.installed_for(context, otherwise))
+    other = for_reading(context, installed_for(context, otherwise))
     return other if other.binary else choice
 
 
 def _patch(context: Context, choice: Choice) -> Choice | None:
     """Only its maker can apply a plan."""
-    demand = choice.demand
-    if demand.source != sources.STATE or demand.writer is None:
+    if not (choice.version and isinstance(choice.demand.reason, WroteState)):
         return None
-    patches = state_choice.patches_of(demand.writer.version)
-    found = versions.installed_for(context, demand.replace(request=patches))
+    patches = Request(".".join(map(str, choice.version.minor)))
+    found = installed_for(context, choice.demand.replace(request=patches))
     return found if found.binary else None
 
 

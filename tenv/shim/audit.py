@@ -23,18 +23,18 @@ _WRITE_SECONDS = 0.05
 
 
 def append(path: str, launch: Launch, now: float) -> None:
-    world, choice = launch.context.world, launch.answer.choice
+    world, root, choice = launch.context.world, launch.answer.root, launch.answer.choice
     command = Command(world)
     subcommand = command.word if command.word in _OTHER_COMMANDS else command.public_name
     entry = {
         "format": 1,
         "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)),
         "user": _user(),
-        "directory": launch.answer.directory,
+        "directory": root and root.directory,
         "tool": choice.demand.tool.name if choice else os.path.basename(launch.program),
         "version": str(choice.version) if choice and choice.version else None,
         "sha256": _binary_hash(world, launch.program),
-        "reason": choice.demand.reason if choice else "named by terraform_binary",
+        "reason": str(choice.demand.reason) if choice else "named by terraform_binary",
         "subcommand": subcommand or None,
     }
     line = json.dumps(entry).encode() + b"\n"

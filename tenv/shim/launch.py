@@ -11,6 +11,7 @@ from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.question import Answer, Question
+from tenv.resolve.reasons import RanBefore
 from tenv.tools import TERRAGRUNT
 
 TYPE_CHECKING = False
@@ -44,7 +45,7 @@ def launch_for(question: Question, installer: Installer | None = None) -> Launch
         try:
             installer(context, answer.choice.demand)
         except TenvError as error:
-            if isinstance(error, VerificationError) or not answer.choice.demand.writer:
+            if isinstance(error, VerificationError) or not _ran_before(answer.choice):
                 raise
             messages.warn(f"{answer.choice.demand.reason}, but {error.problem}")
             question = question.replace(can_fetch=False)
@@ -61,6 +62,11 @@ def launch_for(question: Question, installer: Installer | None = None) -> Launch
     if choice := answer.choice:
         stderr += messages.line(messages.DEBUG, f"running {choice.binary} ({choice.demand.reason})")
     return Launch(context, answer, answer.program, _variables(context, answer), stderr)
+
+
+def _ran_before(choice: Choice) -> bool:
+    """Another version may then stand in for it."""
+    return isinstance(choice.demand.reason, RanBefore)
 
 
 def _wants_install(context: Context, choice: Choice) -> bool:

@@ -13,7 +13,6 @@ from tenv.world import DIRECTORY, PROGRAM, World
 
 # Those that `tenv setup` writes unasked. A companion gets its shim when it is first installed.
 SHIM_NAMES = (*(tool.name for tool in TOOLS if not tool.is_companion), "tf")
-_FIRST_RELEASE_S_NAMES = ["tofu", "terraform", "terragrunt", "terramate", "atmos", "tf"]
 
 
 class Store:
@@ -82,9 +81,7 @@ class Shims:
         return {key: value for key, _, value in (line.partition("=") for line in lines) if value}
 
     def chosen(self, world: World) -> list[str]:
-        """The first release wrote out its six names where the user meant all."""
-        names = self.settings(world).get("shims", "").split()
-        return list(SHIM_NAMES) if not names or names == _FIRST_RELEASE_S_NAMES else names
+        return self.settings(world).get("shims", "").split() or list(SHIM_NAMES)
 
 
 def find_root(world: World, fallback: str = "") -> str:

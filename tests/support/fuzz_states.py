@@ -8,7 +8,9 @@ import zipfile
 from support.states import archive, backend, encrypted, plan, record, state
 from tenv.formats.text import Origin
 from tenv.project.state import plans, state_format
-from tenv.resolve.inputs import states
+from tenv.resolve.context import Context
+from tenv.resolve.root import Root
+from tenv.tools import OPENTOFU
 from tenv.version import Version
 from tenv.world import World
 
@@ -24,6 +26,10 @@ def _holding(name, data):
         yield directory
 
 
+def _states(directory):
+    return Root(Context(World({}), os.path.join(directory, "store")), directory).states
+
+
 def _check(writer):
     """A version becomes part of a path in the store, and of a backup's name."""
     if writer:
@@ -33,7 +39,7 @@ def _check(writer):
 
 def state_file(data):
     with _holding("terraform.tfstate", data) as directory:
-        _check(states.read(World({}), directory).writer)
+        _check(_states(directory).read().writer)
     long = data.ljust(state_format.CHUNK)
     _check(state_format.read(iter([long, data]), Origin("remote")).writer)
 
@@ -51,8 +57,8 @@ def saved_plan(data):
 def backend_settings(data):
     for name in (".terraform/terraform.tfstate", ".terraform/environment", "a.tf", "a.tf.json"):
         with _holding(name, data) as directory:
-            states.read(World({}), directory)
-            states.local_writer(World({}), directory)
+            _states(directory).read()
+            _states(directory).local_writer(OPENTOFU)
 
 
 _STATE = state("1.9.1", "tofu").encode()

@@ -4,7 +4,7 @@ import pytest
 from support.asking import answer, lock_text, outcome
 from support.box import requires
 
-from tenv.resolve.demand import by_smallest_step
+from tenv.resolve.ranges import by_smallest_step
 from tenv.version import Version
 
 
@@ -31,7 +31,7 @@ def box(bare):
 def test_the_order_of_sources(box, files, env, version, source):
     box.write(files)
     choice = answer(box, "terraform plan", env=env).choice
-    assert (str(choice.version), choice.demand.source) == (version, source)
+    assert (str(choice.version), choice.demand.reason.source) == (version, source)
 
 
 def test_an_answer_cannot_be_changed(box):

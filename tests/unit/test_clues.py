@@ -3,33 +3,28 @@
 import textwrap
 
 import pytest
+from support import planning
 from support.box import requires
 from support.estates import UNIT
 
-from tenv.errors import TenvError
-from tenv.fleet.clues import Clues
-from tenv.fleet.roots.finding import Tree
+from tenv.fleet.clues import mismatches
+from tenv.fleet.clues.evidence import Evidence
+from tenv.fleet.planning.locking import engines
+from tenv.fleet.planning.locking.versions import Picker
+from tenv.fleet.planning.moves import Newest
+from tenv.fleet.survey import Use, survey
 from tenv.formats.text import Origin
 from tenv.project.state import writers
 from tenv.request import Request
-from tenv.resolve.context import Context
+from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.reasons import Pinned
+from tenv.resolve.root import Root
 from tenv.tools import OPENTOFU, TERRAFORM, TERRAFORM_DOCS, TERRAGRUNT, TERRAMATE, TFLINT, TRIVY
 from tenv.version import Version
-from tenv.world import World
 
-RELEASES = {
-    TERRAFORM: "1.3.9 1.5.2 1.5.7 1.6.6 1.9.1 1.9.8 1.10.5 1.15.5",
-    OPENTOFU: "1.6.2 1.9.1 1.10.6",
-}
 CI = ".github/workflows/ci.yml"
 SETUP = "{uses: hashicorp/setup-terraform@v3, with: {terraform_version: '%s'}}"
 SETUP_TOFU = "{uses: opentofu/setup-opentofu@v1, with: {tofu_version: '%s'}}"
-
-
-def published(tool):
-    if tool not in RELEASES:
-        raise TenvError("there is no list")
-    return [Version.parse(text) for text in RELEASES[tool].split()]
 
 
 def workflow(*jobs):
@@ -45,22 +40,44 @@ class Estate:
         self.top = box.project
         box.write({"envs/a/main.tf": "", "envs/b/main.tf": ""})
         box.write({n: textwrap.dedent(t) if isinstance(t, str) else t for n, t in files.items()})
-        context = Context(World(box.env)).project_only()
-        scanned = Tree(context.world, str(self.top))
-        self.clues = Clues(context, scanned, scanned.roots(), published, self.at(states or {}))
+        self.start = planning.start_of(box)
+        self.planner = planner = planning.planner_of(box, self.start.project)
+        self.evidence = Evidence(
+            planner.project,
+            planner.notes,
+            lambda tool: planner.releases.listing(tool).versions,
+            self.at(states or {}),
+        )
 
     def at(self, by_name):
         return {str(self.top / name): value for name, value in by_name.items()}
 
-    def version(self, tool=TERRAFORM, root="envs/a", fits="latest", known=None):
-        wanted = self.at({root: lambda version: bool(Request(fits).filter([version]))})
-        known = self.at({name: Version.parse(text) for name, text in (known or {}).items()})
-        found = self.clues.versions(tool, wanted, known)
-        return next((f"{each.version} {each.where}" for each in found.values()), None)
+    def root(self, name="envs/a"):
+        return Root(self.planner.project.context, str(self.top / name))
 
-    def engine(self, known=None, fallback=None):
-        found = self.clues.engines([str(self.top / "envs/a")], self.at(known or {}), fallback)
-        return next((f"{each.tool.name} {each.source}" for each in found.values()), None)
+    def notes(self):
+        return planning.notes_of(self.planner)
+
+    def version(self, tool=TERRAFORM, fits="latest", known=None):
+        for name, text in (known or {}).items():
+            self.start.lock.roots[name] = {tool.name: Version.parse(text)}
+        root = self.root()
+        demand = Demand(tool, Request(fits), reason=Pinned(), directory=root.directory)
+        picker = Picker(self.planner, self.start, self.evidence, tool, None)
+        picker.pick([Use(root, tool, Choice(demand))])
+        for step in picker.steps.values():
+            if not isinstance(step.reason, Newest):
+                return f"{step.version} {step.reason.brief.removeprefix('from ')}"
+        return None
+
+    def engine(self, known=None, named=None):
+        """With the name of the file that showed it, or else the reason."""
+        [use] = [use for use in survey([self.root()], use_lock=False) if use.is_undecided]
+        uses = [use, *(Use(self.root(name), tool) for name, tool in (known or {}).items())]
+        for found in engines.settle(self.start, self.evidence, uses, [use], named).values():
+            place = found.reason.brief.removeprefix("from ").partition(":")[0]
+            return f"{found.engine.name} {place.rpartition('/')[2]}"
+        return None
 
 
 def written_by(engine, version):
@@ -157,21 +174,21 @@ READ = {
 
 
 @pytest.mark.parametrize("case", READ)
-def test_the_readers(bare, capsys, case):
+def test_the_readers(bare, case):
     files, tool, expected = READ[case]
-    assert Estate(bare, files).version(tool) == expected
-    assert capsys.readouterr().err == ""
+    estate = Estate(bare, files)
+    assert (estate.version(tool), estate.notes()) == (expected, [])
 
 
-def test_the_first_clue_that_fits(bare, capsys):
+def test_the_first_clue_that_fits(bare):
     files = workflow(SETUP % "1.9.8")
     files["atlantis.yaml"] = "projects: [{dir: envs/a, terraform_version: 1.6.6}]"
     estate = Estate(bare, files, written_by(None, "1.5.7"))
     known = {"envs/b": "1.10.5"}
     assert estate.version(known=known) == "1.5.7 its state"
-    assert capsys.readouterr().err == ""
+    assert estate.notes() == []
     assert estate.version(known=known, fits=">= 1.6") == "1.6.6 atlantis.yaml:1"
-    assert "the state of envs/a was written by version 1.5.7" in capsys.readouterr().err
+    assert "the state of envs/a was written by version 1.5.7" in estate.notes()[0]
     assert estate.version(known=known, fits=">= 1.7") == f"1.9.8 {CI}:2"
     assert estate.version(known=known, fits=">= 1.10") == "1.10.5 its neighbours"
     assert estate.version(known=known, fits=">= 1.11") is None
@@ -189,18 +206,18 @@ def test_the_first_clue_that_fits(bare, capsys):
         ("{run: terraform fmt}", "{run: terraform apply, working-directory: envs/b}"),
     ],
 )
-def test_which_job_wins(bare, capsys, winner, loser):
+def test_which_job_wins(bare, winner, loser):
     files = workflow(f"{SETUP % '1.9.8'}, {loser}", f"{SETUP % '1.5.7'}, {winner}")
-    assert Estate(bare, files).version() == f"1.5.7 {CI}:3"
-    assert capsys.readouterr().err == ""
+    estate = Estate(bare, files)
+    assert (estate.version(), estate.notes()) == (f"1.5.7 {CI}:3", [])
 
 
-def test_equals_that_disagree(bare, capsys):
+def test_equals_that_disagree(bare):
     estate = Estate(bare, workflow(*(SETUP % v for v in ("1.5.7", "1.11.5", "1.9.8", "1.15.5"))))
     assert estate.version(fits="< 1.15") == estate.version(fits="< 1.15") == f"1.9.8 {CI}:4"
-    assert capsys.readouterr().err.splitlines() == [
-        f"tenv: warning: {CI}:3 names Terraform 1.11.5, but there is no such release",
-        f"tenv: warning: {CI}:4 names Terraform 1.9.8, but {CI}:2 names 1.5.7; the higher is locked",
+    assert estate.notes() == [
+        f"{CI}:3 names Terraform 1.11.5, but there is no such release",
+        f"{CI}:4 names Terraform 1.9.8, but {CI}:2 names 1.5.7; the higher is locked",
     ]
 
 
@@ -220,41 +237,41 @@ def test_the_nearest_neighbours_and_then_the_commonest(bare):
 TOFU_IN_B = "{run: tofu apply, working-directory: envs/b}"
 ENGINES = {
     "nothing": ({}, {}, None),
-    "only OpenTofu": (workflow(SETUP_TOFU % "1.9.1"), {}, "tofu ci"),
-    "only Terraform": (workflow("{run: terraform validate}"), {}, "terraform ci"),
+    "only OpenTofu": (workflow(SETUP_TOFU % "1.9.1"), {}, "tofu ci.yml"),
+    "only Terraform": (workflow("{run: terraform validate}"), {}, "terraform ci.yml"),
     "both": (workflow("{run: terraform apply}", "{run: tofu fmt}"), {}, None),
     "both in a matrix": ({CI: "jobs: {a: {strategy: {matrix: {e: [tofu, terraform]}}, steps: [run: '${{ matrix.e }} test']}}"}, {}, None),
     "a job for another root": (workflow(TOFU_IN_B), {}, None),
     "a job for an excluded root": (workflow(TOFU_IN_B) | {"tenv.toml": 'exclude = ["envs/b"]'}, {}, None),
     "a job watching another root": ({CI: "on: {push: {paths: ['envs/b/**']}}\n" + workflow("{run: tofu apply}")[CI]}, {}, None),
-    "the rest has not moved": (workflow(TOFU_IN_B, "{run: terraform apply}"), {"envs/b": OPENTOFU}, "terraform ci"),
-    "its own job": (workflow(TOFU_IN_B.replace("/b", "/a"), "{run: terraform apply}"), {"envs/b": TERRAFORM}, "tofu ci"),
+    "the rest has not moved": (workflow(TOFU_IN_B, "{run: terraform apply}"), {"envs/b": OPENTOFU}, "terraform ci.yml"),
+    "its own job": (workflow(TOFU_IN_B.replace("/b", "/a"), "{run: terraform apply}"), {"envs/b": TERRAFORM}, "tofu ci.yml"),
     "a job that cannot serve all": (workflow("{run: tofu apply}"), {"envs/b": TERRAFORM}, None),
     "a linter left behind": (workflow("{run: terraform fmt}"), {"envs/b": OPENTOFU}, None),
     "a variable left behind": (workflow("{run: make apply, env: {TF_VERSION: 1.9.1}}") | {"Makefile": "apply:\n\ttofu apply"}, {}, None),
     "beside a file that is skipped": (workflow("{run: terraform fmt}") | {".github/workflows/a.yml": "run: [tofu"}, {}, None),
-    "GitLab's template": ({".gitlab-ci.yml": "include: {template: Terraform.gitlab-ci.yml}"}, {}, "terraform ci"),
-    "a child pipeline": ({".gitlab-ci.yml": "go: {trigger: {include: c.yml}}", "c.yml": "a: {script: gitlab-tofu apply}"}, {}, "tofu ci"),
-    "Terragrunt's binary": (workflow("{run: terragrunt apply, env: {TG_TF_PATH: tofu}}"), {}, "tofu ci"),
+    "GitLab's template": ({".gitlab-ci.yml": "include: {template: Terraform.gitlab-ci.yml}"}, {}, "terraform .gitlab-ci.yml"),
+    "a child pipeline": ({".gitlab-ci.yml": "go: {trigger: {include: c.yml}}", "c.yml": "a: {script: gitlab-tofu apply}"}, {}, "tofu c.yml"),
+    "Terragrunt's binary": (workflow("{run: terragrunt apply, env: {TG_TF_PATH: tofu}}"), {}, "tofu ci.yml"),
     "Atmos's command": ({"atmos.yaml": """\
         components: {terraform: {command: tofu}}
         integrations: {github: {gitops: {terraform-version: 1.5.7, opentofu-version: 1.9.1}}}
-        """}, {}, "tofu ci"),
-    "a distribution": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_distribution: opentofu}]"}, {}, "tofu atlantis"),
-    "a workflow": ({"atlantis.yaml": "# " + "é" * 60 + "\nprojects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: {steps: [run: tofu plan]}}}"}, {}, "tofu atlantis"),
-    "Atlantis's default": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {}, "terraform atlantis"),
+        """}, {}, "tofu atmos.yaml"),
+    "a distribution": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_distribution: opentofu}]"}, {}, "tofu atlantis.yaml"),
+    "a workflow": ({"atlantis.yaml": "# " + "é" * 60 + "\nprojects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: {steps: [run: tofu plan]}}}"}, {}, "tofu atlantis.yaml"),
+    "Atlantis's default": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {}, "terraform atlantis.yaml"),
     "perhaps the server's": ({"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.9.1}]"}, {"envs/b": OPENTOFU}, None),
-    "not yet moved": ({"atlantis.yaml": "projects: [{dir: envs/a}, {dir: envs/b, terraform_distribution: opentofu}]"}, {}, "terraform atlantis"),
+    "not yet moved": ({"atlantis.yaml": "projects: [{dir: envs/a}, {dir: envs/b, terraform_distribution: opentofu}]"}, {}, "terraform atlantis.yaml"),
     "the server's workflow": ({"atlantis.yaml": "projects: [{dir: envs/a, workflow: tofu}, {dir: envs/b, terraform_distribution: opentofu}]"}, {}, None),
     "another's workflow": ({"atlantis.yaml": "# " + "é" * 40 + "\nprojects: [{dir: envs/a, workflow: w}]\nworkflows: {w: {plan: x}, v: {plan: {steps: [run: tofu plan]}}}"}, {}, None),
-    "before the fork": ({"envs/a/v.tf": requires("~> 1.5.0")} | workflow("{run: tofu apply}"), {}, "terraform constraint"),
-    "past its newest": ({"envs/a/v.tf": requires(">= 1.15")}, {}, "terraform constraint"),
+    "before the fork": ({"envs/a/v.tf": requires("~> 1.5.0")} | workflow("{run: tofu apply}"), {}, "terraform v.tf"),
+    "past its newest": ({"envs/a/v.tf": requires(">= 1.15")}, {}, "terraform v.tf"),
     "either": ({"envs/a/v.tf": requires("~> 1.9.0")}, {}, None),
-    "neighbours": ({"run.sh": "# one day, tofu"}, {"envs/b": TERRAFORM}, "terraform neighbours"),
+    "neighbours": ({"run.sh": "# one day, tofu"}, {"envs/b": TERRAFORM}, "terraform its neighbours"),
     "neighbours with OpenTofu": ({}, {"envs/b": OPENTOFU}, None),
     "neighbours and a script": ({"run.sh": "tofu plan"}, {"envs/b": TERRAFORM}, None),
     "neighbours and a twin": ({"envs/b/main.tofu": ""}, {"envs/b": TERRAFORM}, None),
-    "a missing include": ({"envs/a/terragrunt.hcl": UNIT, ".terraform-version": "1.9.8"}, {}, "terraform pin"),
+    "a missing include": ({"envs/a/terragrunt.hcl": UNIT, ".terraform-version": "1.9.8"}, {}, "terraform .terraform-version"),
 }  # fmt: skip
 
 
@@ -265,36 +282,38 @@ def test_the_engine(bare, case):
 
 
 def test_state_beats_ci_and_to_beats_only_neighbours(bare):
-    assert Estate(bare, {}).engine({"envs/b": TERRAFORM}, OPENTOFU) == "tofu argument"
+    assert Estate(bare, {}).engine({"envs/b": TERRAFORM}, OPENTOFU) == "tofu --to"
     files = workflow("{run: terraform apply}")
-    assert Estate(bare, files).engine(fallback=OPENTOFU) == "terraform ci"
-    assert Estate(bare, files, written_by(OPENTOFU, "1.9.1")).engine() == "tofu state"
+    assert Estate(bare, files).engine(named=OPENTOFU) == "terraform ci.yml"
+    assert Estate(bare, files, written_by(OPENTOFU, "1.9.1")).engine() == "tofu its state"
     encrypted = {"envs/a": writers.Reading(writers.ENCRYPTED)}
-    assert Estate(bare, files, encrypted).engine() == "tofu state"
+    assert Estate(bare, files, encrypted).engine() == "tofu its state"
 
 
-def test_the_places_that_name_a_version_and_those_that_differ_from_the_lock(bare, capsys):
+def test_the_places_that_name_a_version_and_those_that_differ_from_the_lock(bare):
     in_b = "{run: terraform apply, working-directory: envs/b}"
     files = workflow(f"{SETUP % '1.5.7'}, {{run: terraform apply}}", f"{SETUP % '1.9.8'}, {in_b}")
     estate = Estate(bare, files | {"Dockerfile": "FROM hashicorp/terraform:1.9"})
     old, new = Version(1, 5, 7), Version(1, 9, 8)
-    [place] = estate.clues.places(TERRAFORM, new)
+    [place] = estate.evidence.places(TERRAFORM, new, [str(bare.project / "envs/b")])
     assert (place.name, place.line) == (str(bare.project / CI), 3)
-    assert estate.clues.places(TERRAFORM, new, [str(bare.project / "envs/a")]) == []
-    estate.clues.warn_of_ci(estate.at({"envs/a": {TERRAFORM: old}, "envs/b": {TERRAFORM: new}}))
-    assert capsys.readouterr().err == (
-        "tenv: warning: Dockerfile:1 goes on installing Terraform 1.9, but envs/a is locked to "
-        "1.5.7; have CI run `tenv sync --locked`\n"
+    assert estate.evidence.places(TERRAFORM, new, [str(bare.project / "envs/a")]) == []
+    mismatches.warn(
+        estate.evidence, estate.at({"envs/a": {TERRAFORM: old}, "envs/b": {TERRAFORM: new}})
     )
+    assert estate.notes() == [
+        "Dockerfile:1 goes on installing Terraform 1.9, but envs/a is locked to "
+        "1.5.7; have CI run `tenv sync --locked`"
+    ]
 
 
-def test_atlantis_and_a_job_that_takes_the_newest_differ_from_the_lock(bare, capsys):
+def test_atlantis_and_a_job_that_takes_the_newest_differ_from_the_lock(bare):
     files = workflow("{uses: hashicorp/setup-terraform@v3}, {run: terraform apply}")
     files["atlantis.yaml"] = "projects: [{dir: envs/b, terraform_version: 1.3.9}]"
     estate = Estate(bare, files)
     locked = {TERRAFORM: Version(1, 5, 7)}
-    estate.clues.warn_of_ci(estate.at({"envs/a": locked, "envs/b": locked}))
-    atlantis, ci = capsys.readouterr().err.splitlines()
+    mismatches.warn(estate.evidence, estate.at({"envs/a": locked, "envs/b": locked}))
+    atlantis, ci = estate.notes()
     assert "atlantis.yaml:1 goes on installing Terraform 1.3.9, but envs/b is locked" in atlantis
     assert "the newest Terraform, but envs/a is locked to 1.5.7 (2 roots differ)" in ci
 
@@ -311,8 +330,8 @@ def test_atlantis_and_a_job_that_takes_the_newest_differ_from_the_lock(bare, cap
     ],
     ids=["broken", "deep", "large", "recursive", "circular", "atlantis"],
 )
-def test_a_file_that_cannot_be_read_is_skipped(bare, capsys, name, text, why):
+def test_a_file_that_cannot_be_read_is_skipped(bare, name, text, why):
     estate = Estate(bare, workflow(SETUP % "1.5.7") | {name: text})
     assert estate.version() == f"1.5.7 {CI}:2"
-    [notice] = capsys.readouterr().err.splitlines()
-    assert notice.startswith(f"tenv: {name}") and f"{why}, so it gives no clue" in notice
+    [notice] = estate.notes()
+    assert notice.startswith(name) and f"{why}, so it gives no clue" in notice

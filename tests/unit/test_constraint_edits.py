@@ -2,7 +2,7 @@
 
 import pytest
 
-from tenv.fleet.upgrading.constraint_edits import rewritten
+from tenv.fleet.planning.rewriting.constraint_edits import rewritten
 from tenv.version import Version
 
 

@@ -8,7 +8,9 @@ from support.box import requires, write_program
 
 from tenv.hcl.scanner import UnknownValueError
 from tenv.project.terragrunt.unit import Unit
+from tenv.resolve.context import Context
 from tenv.resolve.inputs import units
+from tenv.resolve.root import Root
 from tenv.resolve.terragrunt import own_call
 from tenv.world import World
 
@@ -281,7 +283,7 @@ def test_a_stack_that_is_not_generated_yet_heeds_the_root_file(box):
 def test_whether_a_unit_runs_an_engine_of_its_own(box, program, is_own):
     box.write({"terragrunt.hcl": f'terraform_binary = "{program}"'})
     write_program(box.project / "shim/tofu", "# The tenv-iac launcher")
-    found = own_call.own_program(World({}), str(box.project))
+    found = own_call.own_program(Root(Context(World({}), str(box.root)), str(box.project)))
     assert (found and found[0]) == (program if is_own else None)
 
 

@@ -64,7 +64,9 @@ def test_a_module_takes_the_version_of_its_callers(box):
     box.write({"tenv.lock": lock_text(a="terraform 1.5.7", team__c="terraform 1.9.8")})
     box.write({"team/c/main.tf": calls("../../b")})
     demand = answer(box, "terraform validate", cwd="b").choice.demand
-    assert demand.wanted == "1.9.8" and demand.reason.endswith("team/c, which calls this module")
+    assert demand.wanted == "1.9.8" and str(demand.reason).endswith(
+        "team/c, which calls this module"
+    )
 
 
 def test_with_both_engines_locked_a_write_needs_a_declared_one(box):
@@ -95,7 +97,7 @@ def test_an_exact_version_was_chosen_and_runs(box, files):
 @pytest.mark.parametrize("pin", [".terraform-version", ".opentofu-version"])
 def test_a_pin_outside_the_repository_does_not_beat_its_lock(box, git, pin):
     box.write({pin: "1.9.8", "repo/a/v.tf": "", **git})
-    assert answer(box, "tf plan", cwd="repo/a").choice.demand.source == "pin"
+    assert answer(box, "tf plan", cwd="repo/a").choice.demand.reason.source == "pin"
     box.write({"repo/tenv.lock": lock_text(a="terraform 1.5.7")})
     assert outcome(box, "tf apply", cwd="repo/a") == "terraform 1.5.7"
 
@@ -106,7 +108,7 @@ def test_it_is_a_default_there_while_one_inside_the_repository_is_a_pin(box):
     box.write({"repo/live/tenv.lock": lock_text(a="terraform 1.5.7")})
     assert outcome(box, "terraform plan", cwd="repo/live/a") == "terraform 1.9.8"
     demand = answer(box, "terragrunt plan", cwd="repo/live/a").choice.demand
-    assert (demand.wanted, demand.source) == ("0.85.1", "default")
+    assert (demand.wanted, demand.reason.source) == ("0.85.1", "default")
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,8 @@ from tenv.cli import options, reports
 from tenv.cli.commands import repository, setup
 from tenv.cli.ui import output
 from tenv.errors import TenvError
-from tenv.project import lockfile, tree
-from tenv.resolve import versions
-from tenv.resolve.context import Context
+from tenv.resolve.root import Root
+from tenv.resolve.tables import versions
 
 
 @click.command(params=list(options.DOWNLOAD))
@@ -27,9 +26,9 @@ def install(request: str | None, as_json: bool) -> None:
     from tenv.shim.prepared import prepare
 
     context, tool = options.context(), options.tool()
-    choice = versions.choose(context, tool, reports.here(context), request or None)
+    choice = versions.choose(reports.here(context), tool, request or None)
     demand = choice.demand
-    for notice in demand.notices:
+    for notice in demand.caveats.notices:
         messages.info(notice)
     if demand.request.is_system and not request:
         messages.info(f"the system's {tool} runs here ({demand.reason}); nothing to install")
@@ -57,26 +56,23 @@ def install_here(locked: bool, as_json: bool) -> None:
     from tenv.fleet.sync import locked_uses_here
 
     context = options.context()
-    directory = reports.here(context)
+    root = reports.here(context)
     if locked:
-        uses = locked_uses_here(context.project_only(), directory)
+        uses = locked_uses_here(Root(context.project_only(), root.directory))
     else:
-        uses = uses_here(context, directory)
-        has_roots = _mention_sync(context, directory)
+        uses = uses_here(root)
+        has_roots = _mention_sync(root)
         if not uses:
             next_step = "run `tenv sync`" if has_roots else "run `tenv TOOL install VERSION`"
-            raise TenvError(f"nothing in {directory} asks for a tool", next_step)
+            raise TenvError(f"nothing in {root.directory} asks for a tool", next_step)
     repository.install_all(context, uses, as_json, locked=locked, follow_pins=True)
 
 
-def _mention_sync(context: Context, directory: str) -> bool:
+def _mention_sync(root: Root) -> bool:
     """Whether locked roots lie below the directory, which `install` does not serve."""
-    lock, spelling = lockfile.governing(context.world, directory)
-    if lock is None:
-        return False
-    here = tree.relative(spelling, lock.directory)
-    start = "" if here == "." else f"{here}/"
-    has_roots = any(root != here and root.startswith(start) for root in lock.roots)
+    from tenv.resolve.advice import locked_below
+
+    has_roots = bool(locked_below(root))
     if has_roots:
         messages.info("this installs only for this directory; `tenv sync` installs for every root")
     return has_roots

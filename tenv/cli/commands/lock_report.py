@@ -12,10 +12,11 @@ from tenv.cli.ui import output
 from tenv.tools import ENGINES
 
 if TYPE_CHECKING:
-    from tenv.fleet.locking.baseline import Baseline
-    from tenv.fleet.locking.planner import Outcome
-    from tenv.fleet.moves import Move
-    from tenv.fleet.survey import Project
+    from tenv.fleet.planning.goals.lock import Outcome
+    from tenv.fleet.planning.locking.baseline import Baseline
+    from tenv.fleet.planning.moves import Move
+    from tenv.fleet.project import Project
+    from tenv.resolve.reasons import Reason
 
 BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
 
@@ -45,7 +46,7 @@ def show_moves(moves: list[Move], top: str = "") -> None:
     for move in moves:
         text = str(move)
         if top and move.new:
-            text += f": {move.reason}"
+            text += f": {move.reason.brief}"
         elif top:
             text = (
                 f"{move.root}: {move.tool} {move.old} is removed from the lock, since {move.reason}"
@@ -60,14 +61,16 @@ def show_moves(moves: list[Move], top: str = "") -> None:
 
 
 def _fields(move: Move, project: Project) -> dict[str, object]:
-    return move.fields() | {"reason": output.shortened(move.reason, project.top)}
+    return move.fields() | {
+        "reason": output.shortened(move.reason.brief, project.top),
+        "basis": move.basis,
+    }
 
 
 def _show(start: Baseline, outcome: Outcome) -> None:
     top = start.project.top
     before = start.old.roots if start.old else {}
-    _show_engines(outcome)
-    new_names = {old: new for new, old in start.renamed.items()}
+    _show_engines(outcome, top)
     additions, changes = [], []
     for move in outcome.moves:
         if move.root not in before and move.root not in start.renamed:
@@ -79,28 +82,30 @@ def _show(start: Baseline, outcome: Outcome) -> None:
                 output.paragraph(f"{move.root}: renamed from {old}, and keeps {move.tool} {had}")
             else:
                 changes.append(dataclasses.replace(move, root=f"{move.root} (was {old})", old=had))
-        elif move.tool.name not in outcome.lock.roots.get(new_names.get(move.root, ""), ()):
+        elif move.tool.name not in outcome.lock.roots.get(start.new_names.get(move.root, ""), ()):
             changes.append(move)
     _show_additions(additions, top)
     show_moves(changes, top)
 
 
-def _show_engines(outcome: Outcome) -> None:
-    from tenv.fleet.locking import advice
-
+def _show_engines(outcome: Outcome, top: str) -> None:
     for engine in ENGINES:
-        places = {root: where for root, (its, where) in outcome.engines.items() if its is engine}
-        for where, roots in _grouped(places).items():
+        reasons = {
+            root: its.reason for root, its in outcome.engines.items() if its.engine is engine
+        }
+        for reason, roots in _grouped(reasons, top).items():
             verb = "uses" if len(roots) == 1 else "use"
-            output.paragraph(f"{advice.listed(roots)} {verb} {engine}, from {where}")
+            output.paragraph(f"{messages.listed(roots)} {verb} {engine}, {reason}")
 
 
-def _grouped(reasons: dict[str, str]) -> dict[str, list[str]]:
-    """The roots by their reason. Many reasons that each end in a file's line count as one."""
-    groups = defaultdict(list)
+def _grouped(reasons: dict[str, Reason], top: str) -> dict[str, list[str]]:
+    """The roots by their reason. Many reasons that are each a line of some file count as one."""
+    groups, placed = defaultdict(list), []
     for root, reason in reasons.items():
-        groups[reason].append(root)
-    placed = [reason for reason in groups if reason.rpartition(":")[2].isdigit()]
+        text = output.shortened(reason.brief, top)
+        if text not in groups and reason.origin and reason.origin.line:
+            placed.append(text)
+        groups[text].append(root)
     if len(placed) > _MOST_PLACES:
         roots = [root for reason in placed for root in groups.pop(reason)]
         groups[f"{placed[0]}, and {len(placed) - 1} more places"] = roots
@@ -109,14 +114,14 @@ def _grouped(reasons: dict[str, str]) -> dict[str, list[str]]:
 
 def _show_additions(moves: list[Move], top: str) -> None:
     """A row for each version and reason. Roots that do not fit in it stand below."""
-    reasons: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    reasons: dict[tuple[str, str], dict[str, Reason]] = defaultdict(dict)
     for move in sorted(moves, key=lambda move: (move.tool.name, move.new)):
-        reasons[move.tool.name, str(move.new)][move.root] = output.shortened(move.reason, top)
+        reasons[move.tool.name, str(move.new)][move.root] = move.reason
     if not reasons:
         return
     rows, below = [("TOOL", "VERSION", "ROOTS", "REASON")], [""]
     for (name, version), its in reasons.items():
-        for reason, roots in _grouped(its).items():
+        for reason, roots in _grouped(its, top).items():
             names = ", ".join(roots)
             fits = len(names) <= _WIDEST_ROOTS
             rows.append(
@@ -131,12 +136,12 @@ def _show_additions(moves: list[Move], top: str) -> None:
 
 
 def _warn_of_guesses(project: Project, outcome: Outcome) -> None:
-    from tenv.fleet.locking import advice
-    from tenv.fleet.locking.versions import NEWEST_ALLOWED
+    from tenv.fleet.planning.locking import advice
+    from tenv.fleet.planning.moves import Newest
 
     guessed = defaultdict(list)
     for move in outcome.moves:
-        if move.reason == NEWEST_ALLOWED and not move.tool.is_companion:
+        if isinstance(move.reason, Newest) and not move.tool.is_companion:
             guessed[move.tool].append(move.root)
     for tool, roots in guessed.items():
         named = [outcome.lock.directory_of(root) for root in roots]
@@ -146,19 +151,17 @@ def _warn_of_guesses(project: Project, outcome: Outcome) -> None:
         )
         caution = "back up state first, or " if tool.is_engine else ""
         messages.warn(
-            f"nothing shows which {tool} runs today in {advice.listed(roots)}, so this may be an "
+            f"nothing shows which {tool} runs today in {messages.listed(roots)}, so this may be an "
             f"upgrade; {caution}keep today's version {way}"
         )
 
 
 def _report_failures(project: Project, outcome: Outcome) -> None:
-    from tenv.fleet.locking import advice
-
     by_error = defaultdict(list)
     for root, error in outcome.failures.items():
         by_error[output.shortened(str(error), project.top)].append(root)
     for text, roots in by_error.items():
-        messages.error(f"cannot lock {advice.listed(roots)}: {text}")
+        messages.error(f"cannot lock {messages.listed(roots)}: {text}")
     if 0 < len(outcome.failures) < len(project.roots):
         example = json.dumps(min(outcome.failures))
         messages.error(f"to leave a root out instead, add `exclude = [{example}]` to tenv.toml")

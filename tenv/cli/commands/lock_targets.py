@@ -5,17 +5,18 @@ from __future__ import annotations
 import sys
 
 from tenv import messages
+from tenv.cli import options
+from tenv.cli.commands import planning
 from tenv.cli.ui import menus, output
 from tenv.errors import TenvError
+from tenv.fleet.notes import Notes
 from tenv.request import Request
 from tenv.tools import ENGINES, Tool, find_engine
 
 
 def parse(texts: tuple[str, ...]) -> tuple[dict[Tool, Request], Tool | None]:
     """The versions, and the engine of the roots that have no clue to theirs."""
-    from tenv.fleet import goals
-
-    wanted = dict(goals.parse_target(text) for text in texts if not find_engine(text))
+    wanted = dict(options.tool_and_request(text) for text in texts if not find_engine(text))
     alone = set(filter(None, map(find_engine, texts)))
     if len(alone) > 1:
         raise TenvError("--to names both engines", "name one, and limit it with --only PATH")
@@ -26,11 +27,12 @@ def parse(texts: tuple[str, ...]) -> tuple[dict[Tool, Request], Tool | None]:
 def settling_commands() -> str:
     typed = " ".join(["tenv", *map(messages.shell_word, sys.argv[1:])])
     commands = " or ".join(f"`{typed} --to {engine.name}`" for engine in ENGINES)
-    if_mixed = "first run `tenv engine tofu -w` in those that use OpenTofu"
+    if_mixed = "add `--only PATH` to name those of each engine"
     return f"run {commands}. If they differ, {if_mixed}"
 
 
-def ask_for_engines(roots: list[str]) -> dict[str, Tool]:
+def ask_for_engines(notes: Notes, roots: list[str]) -> dict[str, Tool]:
+    planning.show(notes)
     output.paragraph(f"Nothing shows the engine of {output.count(len(roots), 'root')}:")
     output.paragraph(", ".join(roots), "  ")
     engines = {engine.title: engine for engine in ENGINES}

@@ -11,16 +11,19 @@ import click
 
 from tenv import messages
 from tenv.cli import options, reports
-from tenv.cli.commands import lock_report, lock_targets, setup
+from tenv.cli.commands import lock_report, lock_targets, planning, setup
 from tenv.cli.ui import menus, output
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve.context import Context
+from tenv.resolve.root import Root
 from tenv.world import World
 
 if TYPE_CHECKING:
     from tenv.fleet.checks.findings import Finding
-    from tenv.fleet.survey import Project, Use
+    from tenv.fleet.project import Project
+    from tenv.fleet.survey import Use
+    from tenv.tools import Tool
 
 path_argument = click.argument("path", default=".", type=click.Path(exists=True, file_okay=False))
 
@@ -31,7 +34,7 @@ def typed_directory(path: str) -> str:
 
 
 def project_at(context: Context, path: str = ".") -> Project:
-    from tenv.fleet.survey import Project
+    from tenv.fleet.project import Project
 
     project = Project(context, typed_directory(path))
     mention_separate_locks(project)
@@ -54,7 +57,7 @@ def mention_separate_locks(project: Project) -> None:
 def scan(path: str, changed: str | None, as_json: bool) -> None:
     """Show each root below PATH, with its tools and versions."""
     from tenv.fleet.roots.finding import Tree
-    from tenv.fleet.survey import commands, companion_uses, survey
+    from tenv.fleet.survey import commands, companion_uses, roots_at, survey
 
     context = options.context()
     output.fold_messages()
@@ -64,35 +67,43 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
         from tenv.fleet.changed import affected
 
         roots = affected(context, scanned, roots, changed)
-    uses = survey(context, roots)
-    if roots:
-        uses += companion_uses(context, scanned.top, roots)
+    read = roots_at(context, roots)
+    uses = survey(read) + (companion_uses(Root(context, scanned.top), read) if read else [])
     if as_json:
         output.json(
             [
-                {"path": tree.relative(use.directory, scanned.top)}
-                | reports.choice_fields(use.tool, use.choice)
-                | {"error": use.error and str(use.error), "command": command and command.name}
-                for use, command in zip(uses, commands(context.world, uses), strict=True)
+                _scan_fields(use, command, scanned.top)
+                for use, command in zip(uses, commands(uses), strict=True)
             ]
         )
     elif uses:
-        output.table(
-            [_scan_row(use, scanned.top) for use in uses],
-            header=("ROOT", "TOOL", "VERSION", "INSTALLED", "REASON"),
-            styles=["red" if use.error else "" for use in uses],
-        )
+        rows, styles = zip(*(_scan_row(use, scanned.top) for use in uses), strict=True)
+        output.table(rows, header=("ROOT", "TOOL", "VERSION", "INSTALLED", "REASON"), styles=styles)
     else:
         messages.info(f"no root {'is affected' if changed else 'was found'} in {scanned.top}")
 
 
-def _scan_row(use: Use, top: str) -> tuple[str, ...]:
+def _scan_fields(use: Use, command: Tool | None, top: str) -> dict[str, object]:
+    refusal = use.answer().refusal
+    return {
+        "path": tree.relative(use.directory, top),
+        **reports.choice_fields(use.tool, use.choice),
+        "error": use.error and str(use.error),
+        "refusal": refusal and str(refusal),
+        "command": command and command.name,
+    }
+
+
+def _scan_row(use: Use, top: str) -> tuple[tuple[str, ...], str]:
+    """Its cells, and its style."""
     start = (tree.relative(use.directory, top), use.tool.name if use.tool else "?")
     if use.choice is None:
-        return (*start, "?", "-", output.shortened(f"unresolved: {use.error}", top))
-    version = str(use.choice.version or use.choice.demand.wanted)
-    installed = "yes" if use.choice.binary else "no"
-    return (*start, version, installed, output.shortened(use.choice.demand.reason, top))
+        return (*start, "?", "-", output.shortened(f"unresolved: {use.error}", top)), "red"
+    demand, answer = use.choice.demand, use.answer()
+    cells = (*start, str(use.choice.version or demand.wanted), "yes" if use.choice.binary else "no")
+    if answer.is_refused_by_guard:
+        return (*cells, output.shortened(f"refused: {answer.refusal}", top)), "red"
+    return (*cells, output.shortened(str(demand.reason), top)), ""
 
 
 @click.command()
@@ -138,7 +149,8 @@ def _annotation(project: Project, finding: Finding, message: str) -> str:
     multiple=True,
     metavar="TOOL@REQUEST",
     help="Lock this version in every root that allows it. Roots with no known engine get this "
-    "engine. An engine alone, as in --to tofu, moves no version.",
+    "engine, and with --only it overrules a provider lock. An engine alone, as in --to tofu, "
+    "moves no version.",
 )
 @click.option(
     "--only",
@@ -167,9 +179,9 @@ def lock(
     also to resolve a merge conflict in tenv.lock.
     """
     from tenv.cli.ui import progress
-    from tenv.fleet.locking import baseline, planner
-    from tenv.fleet.locking.refusals import UndecidedRootsError
-    from tenv.install.releases import Releases
+    from tenv.fleet.planning.goals.lock import LockOptions, LockRoots
+    from tenv.fleet.planning.locking import baseline
+    from tenv.fleet.planning.locking.refusals import UndecidedRootsError
 
     context = options.context()
     output.fold_messages()
@@ -177,12 +189,13 @@ def lock(
     scope = baseline.Scope(frozenset(map(typed_directory, only)))
     start = baseline.establish(context.project_only(), typed_directory(path), scope)
     mention_separate_locks(start.project)
-    ask = lock_targets.ask_for_engines if menus.is_possible() and not as_json else None
     counting = partial(progress.counting, "reading remote state")
-    wishes = planner.Wishes(scope, wanted, engine, remote, counting, ask)
-    with Releases(context, options.download_options()) as releases:
+    with planning.planner_of(context, start.project) as planner:
+        can_ask = menus.is_possible() and not as_json
+        ask = partial(lock_targets.ask_for_engines, planner.notes) if can_ask else None
+        chosen = LockOptions(wanted, engine, remote, counting, ask)
         try:
-            outcome = planner.plan(start, releases, wishes)
+            outcome = LockRoots(planner, start, chosen).plan()
         except UndecidedRootsError as error:
             raise TenvError(error.problem, lock_targets.settling_commands()) from None
     if not dry_run:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 import click
@@ -13,9 +14,10 @@ from tenv.cli import options, reports
 from tenv.cli.commands import setup
 from tenv.cli.ui import output
 from tenv.errors import TenvError
-from tenv.resolve import engine as engines
-from tenv.resolve import inference, versions
+from tenv.resolve import declarations
 from tenv.resolve.context import Context
+from tenv.resolve.root import Root
+from tenv.resolve.tables import engines, versions
 from tenv.tools import ENGINES, Tool, find_engine
 from tenv.version import Constraint, nearest
 
@@ -60,7 +62,7 @@ def select(
     from tenv.project import editing
 
     directory = context.world.working_directory()
-    choice = versions.choose(context, tool, directory, request)
+    choice = versions.choose(Root(context, directory), tool, request)
     demand = choice.demand
     needs_list = not demand.needed and (force_remote or not choice.binary)
     if (needs_list or (install and not choice.binary)) and not demand.request.is_system:
@@ -73,8 +75,9 @@ def select(
     )
     os.makedirs(os.path.dirname(path), exist_ok=True)
     before = _declared_engines(context, directory)
-    editing.write_pin(tool, path, text)
-    messages.info(f"wrote {text} to {path}")
+    with _warning_of_turned_roots(context, directory) if pin_here else nullcontext():
+        editing.write_pin(tool, path, text)
+        messages.info(f"wrote {text} to {path}")
     after = _declared_engines(context.fresh(), directory)
     if before and before != after == [tool]:
         messages.warn(f"this changes the directory's engine to {tool}; back up state first")
@@ -92,14 +95,41 @@ def select(
 
 def _declared_engines(context: Context, directory: str) -> list[Tool]:
     with suppress(TenvError):
-        return [each.engine for each in engines.nearest_declarations(context.world, directory)]
+        return [each.engine for each in declarations.nearest(Root(context, directory))]
     return []
+
+
+@contextmanager
+def _warning_of_turned_roots(context: Context, directory: str) -> Iterator[None]:
+    """A pin or an `engine` key beats the lock, also in the roots below its directory."""
+    before = _engines_of_locked_roots(context, directory)
+    yield
+    after = _engines_of_locked_roots(context, directory)
+    for tool in ENGINES:
+        names = [name for name, old in before.items() if old is not after.get(name, old) is tool]
+        if names:
+            messages.warn(
+                f"this turns {messages.listed(names)} from {before[names[0]]}, which tenv.lock "
+                f"has there, to {tool}; undo it, or use `tenv migrate` if you mean to change engine"
+            )
+
+
+def _engines_of_locked_roots(context: Context, directory: str) -> dict[str, Tool]:
+    from tenv.resolve.advice import locked_below
+
+    here, found = Root(context.project_only(), directory), {}
+    with suppress(TenvError):
+        for root in (here, *locked_below(here)):
+            with suppress(TenvError):
+                if declarations.locked(root) and (choice := engines.declared(root)):
+                    found[root.name_in_lock] = choice.engine
+    return found
 
 
 def _say_what_still_wins(context: Context, tool: Tool, directory: str, written: str) -> None:
     with suppress(TenvError):
-        now = versions.demand_of(context, tool, directory)
-        if now.origin and now.origin.name != written:
+        now = versions.demand_of(Root(context, directory), tool)
+        if now.reason.origin and now.reason.origin.name != written:
             messages.info(f"in this directory {tool} {now.wanted} still runs ({now.reason})")
 
 
@@ -138,9 +168,14 @@ def _remove(path: str, what: str) -> None:
     messages.info(f"removed your {what}" if files.remove(path) else f"there is no {what}")
 
 
-def engine_fields(choice: engines.EngineChoice) -> dict[str, object]:
-    fields = {"engine": choice.engine.name, "declared": choice.is_declared, "reason": choice.reason}
-    return fields | reports.origin_fields(choice.origin)
+def engine_fields(choice: declarations.EngineChoice) -> dict[str, object]:
+    return {
+        "engine": choice.engine.name,
+        "declared": choice.is_declared,
+        "basis": choice.basis,
+        "reason": str(choice.reason),
+        **reports.origin_fields(choice.reason.origin),
+    }
 
 
 @click.command()
@@ -164,7 +199,7 @@ def engine(name: str | None, working_dir: bool, as_json: bool) -> None:
     if chosen is None and working_dir:
         raise click.UsageError("-w needs an engine: tofu or terraform.")
     if chosen is None:
-        choice = inference.decide(context, reports.here(context))
+        choice = engines.decide(reports.here(context))
         if as_json:
             output.json(engine_fields(choice))
         else:
@@ -177,9 +212,10 @@ def engine(name: str | None, working_dir: bool, as_json: bool) -> None:
 
         if not tree.project_directories(context.world, directory):
             raise TenvError(f"{directory} is not a project", "leave out -w to set your default")
-        messages.info(f"declared {chosen} in {editing.write_engine(directory, chosen)}")
+        with _warning_of_turned_roots(context, directory):
+            messages.info(f"declared {chosen} in {editing.write_engine(directory, chosen)}")
     else:
         _save(context.store.engine_file, chosen.name)
     with suppress(TenvError):
-        if (choice := inference.decide(context.fresh(), directory)).engine is not chosen:
+        if (choice := engines.decide(Root(context.fresh(), directory))).engine is not chosen:
             messages.info(f"in this directory {choice.engine} still runs ({choice.reason})")

@@ -12,6 +12,7 @@ from tenv.cli.commands import repository
 from tenv.cli.ui import output
 from tenv.project import tree
 from tenv.project.state import writers
+from tenv.resolve.inputs import configured
 
 if TYPE_CHECKING:
     from tenv.fleet.states import RootState
@@ -38,11 +39,10 @@ def state(path: str, remote: bool, as_json: bool) -> None:
     from tenv.cli.ui import progress
     from tenv.fleet import states
     from tenv.fleet.roots.finding import Tree
-    from tenv.resolve import usage
 
     context = options.context()
     scanned = Tree(context.world, context.world.real_path(path))
-    roots = [root for root in scanned.roots() if usage.has_configuration(context.world, root)]
+    roots = [root for root in scanned.roots() if configured.has_configuration(context.world, root)]
     with progress.counting("reading remote state") as report:
         found = states.compare(context, roots, remote=remote, progress=report)
     conditions = [each.reading.condition for each in found]

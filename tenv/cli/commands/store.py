@@ -11,9 +11,10 @@ from tenv.cli import options
 from tenv.cli.commands import repository
 from tenv.cli.ui import output
 from tenv.errors import TenvError
-from tenv.resolve import versions
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Demand
+from tenv.resolve.root import Root
+from tenv.resolve.tables import versions
 
 
 @click.command()
@@ -79,11 +80,9 @@ def mirror(directory: Path, targets: tuple[str, ...], platforms: tuple[str, ...]
 
 
 def _named(context: Context, targets: tuple[str, ...]) -> list[Demand]:
-    from tenv.fleet.goals import parse_target
-
-    here = context.world.working_directory()
-    pairs = map(parse_target, targets)
-    return [versions.typed_demand(context, tool, here, request.text) for tool, request in pairs]
+    here = Root(context, context.world.working_directory())
+    pairs = map(options.tool_and_request, targets)
+    return [versions.demand_of(here, tool, request.text) for tool, request in pairs]
 
 
 def _needed(context: Context) -> list[Demand]:

@@ -5,31 +5,32 @@ from __future__ import annotations
 from collections import defaultdict
 
 from tenv import messages
-from tenv.cli.commands import lock_report
+from tenv.cli.commands import lock_report, planning
 from tenv.cli.ui import output
-from tenv.fleet.clues import Clues
+from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.edits.transaction import Edit
-from tenv.fleet.survey import Project
-from tenv.fleet.upgrading import proof
-from tenv.fleet.upgrading.change import Change
-from tenv.fleet.upgrading.step import Step
-from tenv.fleet.upgrading.upgrade import some_of
+from tenv.fleet.planning.planner import Planner
+from tenv.fleet.planning.rewriting.change import Change
+from tenv.fleet.planning.step import Step
+from tenv.fleet.project import Project
+from tenv.fleet.proof import plans
 from tenv.install.installer import Installer
-from tenv.install.releases import Releases
 
-_OUTCOMES = {proof.EMPTY: "held back", proof.CHANGES: "has changes", proof.FAILED: "failed"}
+_OUTCOMES = {plans.EMPTY: "held back", plans.CHANGES: "has changes", plans.FAILED: "failed"}
 
 
 def carry_out(
-    change: Change, releases: Releases, *, plan: bool, dry_run: bool, as_json: bool
+    change: Change, planner: Planner, *, plan: bool, dry_run: bool, as_json: bool
 ) -> list[Step]:
     """Returns the steps that were made, or would be."""
     project, wanted = change.inventory.project, change.steps
-    results = proof.run_plans(change, Installer(releases)) if plan else {}
-    if failing := {root for root, result in results.items() if result.verdict != proof.EMPTY}:
+    planning.show(planner.notes)
+    results = plans.run_plans(change, Installer(planner.releases)) if plan else {}
+    if failing := {root for root, result in results.items() if result.verdict != plans.EMPTY}:
         change = change.limited_to({step.start.root for step in wanted} - failing)
     edits = change.edits()
     pending = edits.pending
+    planning.show(planner.notes)
     if not dry_run:
         edits.apply()
 
@@ -41,14 +42,15 @@ def carry_out(
     else:
         lock_report.show_moves([step.move for step in change.steps])
     _report_files(project, pending, dry_run)
-    _report_ci_files(project, change.steps)
+    _report_ci_files(planner, change.steps)
+    planning.show(planner.notes)
     if results and not as_json:
         _show_results(results, moved, "would move" if dry_run else "moved")
     return change.steps
 
 
 def _planned_fields(
-    step: Step, results: dict[str, proof.Result], moved: set[str]
+    step: Step, results: dict[str, plans.Result], moved: set[str]
 ) -> dict[str, object]:
     result = results.get(step.start.root)
     return step.move.fields() | {
@@ -71,25 +73,25 @@ def _report_files(project: Project, edits: list[Edit], dry_run: bool) -> None:
         messages.info(f"{verb} {', '.join(paths)}")
 
 
-def _report_ci_files(project: Project, steps: list[Step]) -> None:
+def _report_ci_files(planner: Planner, steps: list[Step]) -> None:
     leaving = defaultdict(list)
     for step in steps:
         if step.start.current:
             leaving[step.start.tool, step.start.current].append(step.start.directory)
-    clues = Clues(project.context, project.tree, project.roots)
+    evidence = Evidence(planner.project, planner.notes)
     for (tool, version), directories in leaving.items():
-        for origin in clues.places(tool, version, directories):
-            place = f"{project.name_of(origin.name)}:{origin.line}"
-            messages.warn(f"{place} still names {tool} {version}; change it by hand")
+        for origin in evidence.places(tool, version, directories):
+            place = evidence.place(origin)
+            planner.notes.warn(f"{place} still names {tool} {version}; change it by hand")
 
 
-def _show_results(results: dict[str, proof.Result], moved: set[str], success: str) -> None:
+def _show_results(results: dict[str, plans.Result], moved: set[str], success: str) -> None:
     rows = [
         (root, success if root in moved else _OUTCOMES[result.verdict], result.log)
         for root, result in results.items()
     ]
-    held = [root for root, outcome, _ in rows if outcome == _OUTCOMES[proof.EMPTY]]
+    held = [root for root, outcome, _ in rows if outcome == _OUTCOMES[plans.EMPTY]]
     if held:
-        messages.info(f"{some_of(held)}: a constraint is shared with a root that stays")
+        messages.info(f"{messages.listed(held)}: a constraint is shared with a root that stays")
     styles = ["" if root in moved else "red" for root in results]
     output.table(rows, header=("ROOT", "RESULT", "PLAN OUTPUT"), styles=styles)

@@ -8,19 +8,22 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands import repository
+from tenv.cli.commands import planning, repository
 from tenv.cli.ui import output
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.request import Request
 from tenv.resolve.context import Context
-from tenv.tools import OPENTOFU, TERRAFORM, Tool, find_engine, find_tool
+from tenv.resolve.inputs import configured
+from tenv.resolve.reasons import Borrowed
+from tenv.resolve.root import Root
+from tenv.tools import OPENTOFU, TERRAFORM, Tool, find_engine
 
 if TYPE_CHECKING:
-    from tenv.fleet.survey import Project
-    from tenv.fleet.upgrading.inventory import Inventory
-    from tenv.fleet.upgrading.outdated import Row
-    from tenv.fleet.upgrading.step import Step
+    from tenv.fleet.planning.goals.outdated import Row
+    from tenv.fleet.planning.inventory import Inventory
+    from tenv.fleet.planning.step import Step
+    from tenv.fleet.project import Project
     from tenv.resolve.demand import Choice
 
 _DIRECTORY = click.Path(exists=True, file_okay=False)
@@ -38,16 +41,14 @@ _plan = click.option(
 @options.as_json
 def outdated(path: str, as_json: bool) -> None:
     """Show the roots for which there is a newer version."""
-    from tenv.fleet.upgrading.inventory import Inventory
-    from tenv.fleet.upgrading.outdated import rows
-    from tenv.install.releases import Releases
+    from tenv.fleet.planning.goals.outdated import Outdated
 
     context = options.context()
     output.fold_messages()
     project = repository.project_at(context.project_only(), path)
     running = _running_below(context, project, project.known_as(repository.typed_directory(path)))
-    with Releases(context, options.download_options()) as releases:
-        found = rows(Inventory(project), releases, running)
+    with planning.planner_of(context, project) as planner:
+        found = Outdated(planner, running).plan()
     if as_json:
         output.json([row.fields() for row in found])
     elif behind := [row for row in found if row.is_outdated]:
@@ -57,19 +58,19 @@ def outdated(path: str, as_json: bool) -> None:
 
 
 def _running_below(context: Context, project: Project, start: str) -> list[Choice]:
-    from tenv.fleet.survey import companion_uses, survey
+    from tenv.fleet.survey import companion_uses, roots_at, survey
 
     context = context.fresh()  # so that what it remembers of a fleet's files is freed
-    roots = [root for root in project.roots if tree.is_within(root, start)]
-    uses = survey(context, roots) + companion_uses(context, project.top, roots)
+    roots = roots_at(context, (root for root in project.roots if tree.is_within(root, start)))
+    uses = survey(roots) + companion_uses(Root(context, project.top), roots)
     for error in dict.fromkeys(str(use.error) for use in uses if use.error):
         messages.warn(error)
     running = []
     for choice in (use.choice for use in uses if use.choice and not use.runs_system):
-        if choice.demand.borrowed_as:
+        if is_borrowed := isinstance(choice.demand.reason, Borrowed):
             root, tool = project.name_of(choice.demand.directory), choice.demand.tool
             messages.warn(f"{root} has no entry for {tool} in tenv.lock; run `tenv lock`")
-        running.append(choice.replace(version=None) if choice.demand.borrowed_as else choice)
+        running.append(choice.replace(version=None) if is_borrowed else choice)
     return running
 
 
@@ -125,18 +126,17 @@ def upgrade(
     their pins, tenv.lock and atlantis.yaml. If one file cannot be written, none is changed.
     """
     from tenv.cli.commands.upgrade_report import carry_out
-    from tenv.fleet.upgrading.upgrade import Upgrade
-    from tenv.fleet.upgrading.upgrade_goals import Options
-    from tenv.install.releases import Releases
+    from tenv.fleet.planning.goals.upgrade import Upgrade
+    from tenv.fleet.planning.reach import Options
 
     context = options.context()
     output.fold_messages()
     tool, request = _upgrade_target(target)
-    inventory, directories = _inventory_of(context, paths or (".",))
-    with Releases(context, options.download_options()) as releases:
-        work = Upgrade(inventory, releases, Options(request, patch, fix, constraints))
-        change = work.change(directories, tool)
-        done = carry_out(change, releases, plan=plan, dry_run=dry_run, as_json=as_json)
+    project, directories = _project_of(context, paths or (".",))
+    with planning.planner_of(context, project) as planner:
+        wanted = Options(request, patch, fix, constraints)
+        change = Upgrade(planner, directories, tool, wanted).plan()
+        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
     if not change.steps:
         messages.info("no root breaks [allow]" if fix else "there is nothing to upgrade")
     elif done and not dry_run:
@@ -173,70 +173,57 @@ def migrate(
     OpenTofu's migration guide names, or else the newest allowed.
     """
     from tenv.cli.commands.upgrade_report import carry_out
-    from tenv.fleet.upgrading.migration import Migration
-    from tenv.fleet.upgrading.upgrade_goals import Options
-    from tenv.install.releases import Releases
+    from tenv.fleet.planning.goals.migrate import Migrate
+    from tenv.fleet.planning.reach import Options
 
     context = options.context()
     output.fold_messages()
-    name, at, text = target.partition("@")
+    name, at, _ = target.partition("@")
     engine = find_engine(name)
     if engine is None:
         raise TenvError(f"--to: '{name}' is no engine", "write tofu or terraform, as in tofu@1.9.1")
-    wanted = Options(_request(text) if at else None, constraints=constraints)
-    inventory, directories = _inventory_of(context, paths)
-    with Releases(context, options.download_options()) as releases:
-        change = Migration(inventory, releases, engine, wanted).change(directories)
-        done = carry_out(change, releases, plan=plan, dry_run=dry_run, as_json=as_json)
+    wanted = Options(_upgrade_target(target)[1] if at else None, constraints=constraints)
+    project, directories = _project_of(context, paths)
+    with planning.planner_of(context, project) as planner:
+        change = Migrate(planner, directories, engine, wanted).plan()
+        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
     if not change.steps:
         messages.info(f"those roots use {engine} already")
     elif done:
-        _warn_of_readers(context, inventory, done)
+        _warn_of_readers(context, planner.inventory, done)
         if not dry_run:
             _say_what_is_left(context, engine, done)
     click.get_current_context().exit(int(done != change.steps))
 
 
-def _inventory_of(context: Context, paths: tuple[str, ...]) -> tuple[Inventory, list[str]]:
-    from tenv.fleet.upgrading.inventory import Inventory
-
+def _project_of(context: Context, paths: tuple[str, ...]) -> tuple[Project, list[str]]:
     project = repository.project_at(context.project_only(), paths[0])
     directories = [project.known_as(repository.typed_directory(path)) for path in paths]
-    return Inventory(project), directories
+    return project, directories
 
 
 def _upgrade_target(text: str | None) -> tuple[Tool | None, Request | None]:
     if text is None:
         return None, None
-    name, at, request = text.partition("@")
-    if not at:
-        return None, _request(text)
-    tool = find_tool(name)
-    if tool is None:
-        raise TenvError(f"--to: '{text}' is not TOOL@REQUEST", "write it as in tofu@1.9.1")
-    return tool, _request(request)
-
-
-def _request(text: str) -> Request:
     try:
-        request = Request(text)
+        tool, request = options.tool_and_request(text) if "@" in text else (None, Request(text))
     except TenvError as error:
         raise TenvError(f"--to: {error.problem}", error.next_step) from None
     if request.is_system:
         raise TenvError("--to cannot be `system`", "write it in the pin instead")
-    return request
+    return tool, request
 
 
 def _warn_of_readers(context: Context, inventory: Inventory, steps: list[Step]) -> None:
     """OpenTofu reads Terraform's state, but the reverse is not promised."""
-    from tenv.fleet.upgrading import state_readers
+    from tenv.fleet import state_readers
 
     engines = {each: each.tool for each in inventory.everyone if each.is_root}
     engines |= {step.start: step.tool for step in steps}
     moved = {step.start for step in steps}
     readers = [each for each, tool in engines.items() if tool is TERRAFORM]
     owners = [each for each, tool in engines.items() if tool is OPENTOFU]
-    for reader, owner, origin in state_readers.among(context.world, readers, owners):
+    for reader, owner, origin in state_readers.among(context, readers, owners):
         if reader in moved or owner in moved:
             messages.warn(
                 f"{reader.root} is on Terraform and reads the state of {owner.root} ({origin}); "
@@ -245,8 +232,6 @@ def _warn_of_readers(context: Context, inventory: Inventory, steps: list[Step]) 
 
 
 def _say_what_is_left(context: Context, engine: Tool, steps: list[Step]) -> None:
-    from tenv.resolve import usage
-
     name = engine.name
     for line in (
         "no state was touched; run `tenv sync`, and then in each root that moved:",
@@ -256,5 +241,5 @@ def _say_what_is_left(context: Context, engine: Tool, steps: list[Step]) -> None
         f"  4. {name} apply, after which the state is {engine}'s",
     ):
         messages.info(line)
-    if any(usage.runs_terragrunt(context.world, step.start.directory) for step in steps):
+    if any(configured.runs_terragrunt(context.world, step.start.directory) for step in steps):
         messages.info(f"in a Terragrunt unit, write `terragrunt` for `{name}`")

@@ -13,14 +13,16 @@ from tenv.cli import handover, options, reports
 from tenv.cli.commands import selecting
 from tenv.cli.ui import output
 from tenv.errors import TenvError
-from tenv.resolve import engine, inference, usage
+from tenv.resolve import declarations, usage
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
-from tenv.resolve.engine import EngineChoice, UndecidedEngineError
+from tenv.resolve.declarations import EngineChoice, UndecidedEngineError
 from tenv.resolve.explanation import Explanation
+from tenv.resolve.guards.wrong_engine import WrongEngineError
 from tenv.resolve.inputs import system, units
 from tenv.resolve.question import Answer, Question
-from tenv.resolve.wrong_engine import WrongEngineError
+from tenv.resolve.root import Root
+from tenv.resolve.tables import engines
 from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool, find_tool
 
 _Row = tuple[str, str, str]  # a label, its text and a style
@@ -42,10 +44,7 @@ class _Report:
 
     @property
     def is_refused(self) -> bool:
-        """By a guard, and not for want of a version."""
-        answer = self.answer
-        is_guard = answer.choice and answer.refusal and not answer.is_only_missing
-        return bool(is_guard) or isinstance(answer.refusal, WrongEngineError)
+        return self.answer.is_refused_by_guard or isinstance(self.answer.refusal, WrongEngineError)
 
     @property
     def errors(self) -> list[str]:
@@ -90,28 +89,30 @@ def why(name: str | None, arguments: tuple[str, ...], as_json: bool) -> None:
     run. With -v, also list each file and variable that was looked at.
     """
     context = options.context(arguments)
-    directory = reports.here(context)
+    root = reports.here(context)
     named = find_tool(name or "")
     found = []
     if named:
         # With a command line, `tf` is the shim of that name, which runs either engine.
         found.append(_report(context, named, as_tf=name == "tf" and bool(arguments)))
-        directory = found[0].answer.directory or directory
+        root = found[0].answer.root or root
         if named is TERRAGRUNT and not found[0].answer.refusal:
-            found += _passed_on(context, found[0].answer)
-    choice = _engine_of(context, directory, named)
+            found += _passed_on(root, found[0].answer)
+    choice = _engine_of(root, named)
     if not named:
-        tools = usage.orchestrators_of(context, directory)
+        tools = usage.orchestrators_of(root)
         with suppress(TenvError):  # a faulty tenv.toml shows under the other tools
-            tools += usage.companions_of(context.world, directory)
-        if choice:
-            tools[:0] = ENGINES if isinstance(choice, TenvError) else [choice.engine]
-        found = [_report(context, tool) for tool in tools]
+            tools += usage.companions_of(root)
+        if isinstance(choice, EngineChoice):
+            found.append(_report(context, choice.engine, as_tf=True))
+        elif choice:
+            tools[:0] = ENGINES
+        found += [_report(context, tool) for tool in tools]
 
     if as_json:
-        output.json(_as_json(context, directory, choice, found))
+        output.json(_as_json(root, choice, found))
     else:
-        _show(context, directory, choice, found)
+        _show(root, choice, found)
     is_fault = isinstance(choice, TenvError) and not isinstance(choice, UndecidedEngineError)
     would_fail = any(each.errors or (arguments and each.answer.refusal) for each in found)
     click.get_current_context().exit(int(is_fault or would_fail))
@@ -135,13 +136,13 @@ def _question(context: Context, tool: Tool | None) -> Question:
     )
 
 
-def _passed_on(context: Context, of_terragrunt: Answer) -> list[_Report]:
+def _passed_on(unit: Root, of_terragrunt: Answer) -> list[_Report]:
     """The engine's call that a command for one unit leads to."""
     from tenv.resolve.terragrunt import own_call
     from tenv.shim.terragrunt import variables
 
-    world, unit = context.world, of_terragrunt.directory
-    start = own_call.engine_command_at(world, unit)
+    context, world = unit.context, unit.world
+    start = own_call.engine_command_at(world, unit.directory)
     if start is None or own_call.tf_path_flag(world) or units.own_tf_path(world):
         return []
     if not world.is_file(context.shims.dispatcher):
@@ -149,7 +150,7 @@ def _passed_on(context: Context, of_terragrunt: Answer) -> list[_Report]:
     version = of_terragrunt.choice.version if of_terragrunt.choice else None
     below = seen.World({**world.environ, **variables(context, version)}, world.arguments[start:])
     question = _question(Context(below, context.store.root, context.shims), None)
-    answer = ask(question.replace(directory=unit, is_dispatched=True))
+    answer = ask(question.replace(directory=unit.directory, is_dispatched=True))
     return [_Report(answer.tool, answer, None, "")] if answer.tool else []
 
 
@@ -165,47 +166,46 @@ def _shadow(context: Context, tool: Tool) -> str:
     )
 
 
-def _engine_of(context: Context, directory: str, named: Tool | None) -> _Engine:
+def _engine_of(root: Root, named: Tool | None) -> _Engine:
     try:
-        is_relevant = named in (None, TERRAGRUNT) and usage.needs_engine(context, directory)
+        is_relevant = named in (None, TERRAGRUNT) and usage.needs_engine(root)
         if is_relevant or (named and named.is_engine):
-            return inference.decide(context, directory)
+            return engines.decide(root)
     except TenvError as error:
         return error
     return None
 
 
-def _show(context: Context, directory: str, choice: _Engine, found: list[_Report]) -> None:
+def _show(root: Root, choice: _Engine, found: list[_Report]) -> None:
     sections = [_section(each) for each in found]
     if choice:
-        sections.insert(0, _engine_section(context, directory, choice))
+        sections.insert(0, _engine_section(root, choice))
     if not sections:
         output.line("Nothing in this directory uses a tool. Ask about one, as in `tenv why tofu`.")
     if messages.shows(messages.DEBUG):
-        looks = [(each["result"], each["name"], "dim") for each in _looked_at(context)]
+        looks = [(each["result"], each["name"], "dim") for each in _looked_at(root.context)]
         sections.append(("Looked at", looks))
     for index, (title, rows) in enumerate(sections):
         if index:
             output.line()
         output.line(title, "bold")
         for label, text, style in rows:
-            short = text if label == "binary" else output.shortened(text, directory)
+            short = text if label == "binary" else output.shortened(text, root.directory)
             output.line(f"  {label:<11} {short}", style)
 
 
-def _engine_section(
-    context: Context, directory: str, choice: EngineChoice | TenvError
-) -> tuple[str, list[_Row]]:
+def _engine_section(root: Root, choice: EngineChoice | TenvError) -> tuple[str, list[_Row]]:
     if isinstance(choice, TenvError):
         title = "Engine: undecided"
         rows = [("because", choice.problem, "yellow"), ("next", choice.next_step, "")]
     else:
-        title, rows = f"Engine: {choice.engine}", [("because", f"it is {choice.reason}", "")]
+        title = f"Engine: {choice.engine}"
+        rows = [("because", f"it is {choice.reason}", ""), ("basis", choice.basis, "")]
     with suppress(TenvError):
-        binary = engine.unit_binary(context.world, directory, strict=False)
-        program, source = units.own_tf_path(context.world) or binary or ("", "")
+        binary = declarations.unit_binary(root, strict=False)
+        program, source = units.own_tf_path(root.world) or binary or ("", "")
         if program and not (isinstance(choice, EngineChoice) and program == choice.engine.name):
-            program = units.shown(context.world, directory, program)
+            program = root.shown(program)
             rows.append(("but", f"Terragrunt runs {program} instead, as {source} says", "yellow"))
     return title, rows
 
@@ -219,23 +219,23 @@ def _section(report: _Report) -> tuple[str, list[_Row]]:
         demand = choice.demand
         title = f"{tool} {choice.version or ('system' if choice.binary else demand.wanted)}"
         chosen = f"{title} ({demand.reason})"
-        because = demand.reason
-        if choice.version and not demand.needed and demand.origin:
+        because = str(demand.reason)
+        if choice.version and not demand.needed and demand.reason.origin:
             best = "lowest" if demand.request.wants_lowest else "highest"
             best = "nearest" if demand.near else best
             because = f"the {best} installed match for '{demand.wanted}' ({because})"
-        rows.append(("because", because, ""))
+        rows += [("because", because, ""), ("basis", demand.basis, "")]
         if choice.binary:
             rows.append(("binary", choice.binary, ""))
         else:
-            next_step = demand.not_installed(answer.directory).next_step
+            next_step = demand.not_installed(demand.directory).next_step
             rows.append(("missing", f"not installed; {next_step}", "yellow"))
     if isinstance(answer.refusal, WrongEngineError) and report.on_apply:
         rows.append(("refused", f"`{tool.name}` may only show its version or format here", "red"))
     elif report.is_refused:
         rows.append(("refused", str(answer.refusal), "red"))
     for requirement in explanation.requirements:
-        if str(requirement) in map(str, explanation.conflicts):
+        if requirement in explanation.conflicts:
             rows.append(("conflict", f"{chosen} conflicts with {requirement}", "red"))
         else:
             rows.append(("constraint", str(requirement), ""))
@@ -245,8 +245,8 @@ def _section(report: _Report) -> tuple[str, list[_Row]]:
     rows += [("note", notice, "yellow") for notice in report.notices]
     rows += [("warning", warning, "yellow") for warning in report.warnings]
     rows += [("on apply", text, "yellow") for text in report.before_writing]
-    shown = [text for _, text, _ in rows]
-    rows += [("error", error, "red") for error in report.errors if error not in shown]
+    refused = str(answer.refusal) if report.is_refused else None
+    rows += [("error", error, "red") for error in report.errors if error != refused]
     return title, rows
 
 
@@ -266,15 +266,13 @@ def _looked_at(context: Context) -> list[dict[str, str]]:
     return found
 
 
-def _as_json(
-    context: Context, directory: str, choice: _Engine, found: list[_Report]
-) -> dict[str, object]:
+def _as_json(root: Root, choice: _Engine, found: list[_Report]) -> dict[str, object]:
     return {
-        "directory": directory,
+        "directory": root.directory,
         "engine": selecting.engine_fields(choice) if isinstance(choice, EngineChoice) else None,
         "engine_error": str(choice) if isinstance(choice, TenvError) else None,
         "tools": [_tool_fields(each) for each in found],
-        "looked_at": _looked_at(context),
+        "looked_at": _looked_at(root.context),
     }
 
 
@@ -283,7 +281,7 @@ def _tool_fields(report: _Report) -> dict[str, object]:
     return reports.choice_fields(report.tool, answer.choice) | {
         "constraints": [
             {"name": each.name, "constraint": str(each.constraint)}
-            | {"conflict": str(each) in map(str, explanation.conflicts)}
+            | {"conflict": each in explanation.conflicts}
             | reports.origin_fields(each.origin)
             for each in explanation.requirements
         ],

@@ -9,19 +9,19 @@ from dataclasses import dataclass
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet import locking, staleness
+from tenv.fleet import staleness
 from tenv.fleet.checks import atlantis, tenv_toml
-from tenv.fleet.survey import Project, Use, warn_of_unread, with_advice_on_renames
-from tenv.formats.text import Origin
+from tenv.fleet.project import Project
+from tenv.fleet.survey import Use, unread_warnings, with_advice_on_renames
+from tenv.formats.text import FileError, Origin
 from tenv.project import config, lockfile, modules, tree
 from tenv.project.lockfile import Lock
 from tenv.project.pins import pin_files
 from tenv.project.pins.pin_files import Pin
-from tenv.resolve import demand as sources
+from tenv.resolve.declarations import UndecidedEngineError
 from tenv.resolve.demand import Demand
-from tenv.resolve.engine import UndecidedEngineError
 from tenv.resolve.inputs import units
-from tenv.resolve.versions import ConflictError, conflicts
+from tenv.resolve.limiting import ConflictError, conflicts
 from tenv.tools import ENGINES, TOOLS
 from tenv.world import World
 
@@ -35,7 +35,7 @@ class Finding:
 
 
 def _finding(kind: str, origin: Origin, message: str) -> Finding:
-    return Finding(kind, origin.name, origin.line or 1, message.removeprefix(f"{origin}: "))
+    return Finding(kind, origin.name, origin.line or 1, message)
 
 
 def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
@@ -43,14 +43,15 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     world = project.context.world
     start_of_lock = Origin(os.path.join(project.top, lockfile.FILE_NAME))
     try:
-        lock = world.once(lockfile.lock_in, project.top)
+        lock = project.lock
     except TenvError as error:
         return [_of_error(error, start_of_lock)]
-    uses = [with_advice_on_renames(world, use) for use in locking.lockable(project)]
-    warn_of_unread(uses)
-    found = [finding for use in uses for finding in _of_use(project, use)]
+    uses = [with_advice_on_renames(use) for use in project.lockable()]
+    for warning in unread_warnings(uses):
+        messages.warn(warning)
+    found = [finding for use in uses for finding in _of_use(use)]
     for use in uses:
-        if use.demand and use.demand.policy:
+        if use.demand and use.demand.limits.policy:
             found += _of_policy(project, lock, use.demand)
     for directory in project.pin_directories():
         found += _of_pins(world, directory)
@@ -71,18 +72,22 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
 def _of_error(error: TenvError, fallback: Origin) -> Finding:
     kinds = {UndecidedEngineError: "undecided-engine", ConflictError: "conflict"}
     kind = next((name for each, name in kinds.items() if isinstance(error, each)), "invalid")
-    return _finding(kind, getattr(error, "origin", fallback), str(error))
+    if isinstance(error, FileError):
+        return _finding(kind, error.origin, str(error.fault))
+    return _finding(
+        kind, error.origin if isinstance(error, ConflictError) else fallback, str(error)
+    )
 
 
-def _of_use(project: Project, use: Use) -> Iterator[Finding]:
-    world, demand = project.context.world, use.demand
+def _of_use(use: Use) -> Iterator[Finding]:
+    world, demand = use.root.world, use.demand
     try:
         if use.error:
             raise use.error
-        if demand and demand.origin and (version := demand.request.exact):
-            pinned = f"{demand.tool} {version}, pinned by {demand.origin},"
-            for each in conflicts(project.context, demand, version):
-                yield _finding("conflict", demand.origin, f"{pinned} conflicts with {each}")
+        if demand and demand.reason.origin and (version := demand.request.exact):
+            pinned = f"{demand.tool} {version}, pinned by {demand.reason.origin},"
+            for each in conflicts(use.root, demand.tool, version):
+                yield _finding("conflict", demand.reason.origin, f"{pinned} conflicts with {each}")
     except TenvError as error:
         names = [*world.once(modules.file_names, use.directory), tree.STACK_FILE]
         first = units.unit_file(world, use.directory) or os.path.join(use.directory, names[0])
@@ -93,15 +98,15 @@ def _of_policy(project: Project, lock: Lock | None, demand: Demand) -> Iterator[
     root, tool = project.name_of(demand.directory), demand.tool
     locked = lock.version_of(root, tool) if lock else None
     fix = "tenv upgrade --fix"
-    if demand.needed and demand.origin:
-        version, origin, said = demand.needed, demand.origin, "this asks for"
-        if demand.source == sources.CONSTRAINTS:
+    if demand.needed and demand.reason.origin:
+        version, origin, said = demand.needed, demand.reason.origin, "this asks for"
+        if demand.reason.is_open:
             fix += " --constraints"
     elif lock and locked:
         version, origin, said = locked, lock.origin(root), f"{root} is locked to"
     else:
         return
-    for rule in demand.policy:
+    for rule in demand.limits.policy:
         if not rule.allows(version):
             problem = f"{said} {tool} {version}, which is ruled out by {rule}"
             yield _finding("not-allowed", origin, f"{problem}; run `{fix}`")

@@ -9,21 +9,22 @@ from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files, Value, value_of
 from tenv.formats import yaml_nodes as yaml
-from tenv.project import atlantis, globs, tree
+from tenv.project import atlantis
 from tenv.project.atlantis import AtlantisProject
 from tenv.project.state import writers
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool, find_engine
 
 
 def read(files: Files, roots: list[str]) -> list[Clue]:
-    projects: list[AtlantisProject] = []
+    projects: list[tuple[AtlantisProject, frozenset[str]]] = []
     for directory in dict.fromkeys((files.top, files.repository)):
         with files.skipping(os.path.join(directory, atlantis.FILE_NAMES[0])):
-            projects += files.world.once(atlantis.projects_in, directory)
+            listed = files.world.once(atlantis.projects_in, directory)
+            projects += [(each, frozenset(each.roots_among(roots))) for each in listed]
     # Where some projects ask for OpenTofu, the server's default must be the other.
-    default = TERRAFORM if OPENTOFU in map(_distribution_of, projects) else None
+    default = TERRAFORM if OPENTOFU in (_distribution_of(each) for each, _ in projects) else None
     found = []
-    for project in projects:
+    for project, places in projects:
         settings, stated = project.settings, _engine_of(project)
         node = settings.get("terraform_version") or settings.get("terraform_distribution")
         written = value_of(node) if node else Value("", project.origin)
@@ -32,7 +33,6 @@ def read(files: Files, roots: list[str]) -> list[Clue]:
         # The server may define the workflow, and then only its name hints at what it runs.
         hints_at_opentofu = "tofu" in yaml.text_of(settings.get("workflow"))
         shown = stated or by_number or (None if hints_at_opentofu else default)
-        places = _roots_of(files, project, roots)
         for engine in [stated] if stated else ENGINES:
             if engine is shown or (request and not by_number):
                 found.append(Clue(engine, request, written.origin, places, True, engine is shown))
@@ -47,10 +47,3 @@ def _engine_of(project: AtlantisProject) -> Tool | None:
 
 def _distribution_of(project: AtlantisProject) -> Tool | None:
     return find_engine(yaml.text_of(project.settings.get("terraform_distribution")))
-
-
-def _roots_of(files: Files, project: AtlantisProject, roots: list[str]) -> frozenset[str]:
-    pattern = tree.relative(project.directory, files.top)
-    if not re.search(r"[*?\[]", pattern):
-        return frozenset([project.directory])
-    return frozenset(r for r in roots if globs.matches(pattern, tree.relative(r, files.top)))

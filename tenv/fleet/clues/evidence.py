@@ -3,72 +3,53 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
-from tenv import messages
 from tenv.errors import TenvError
 from tenv.fleet.clues import aqua, atlantis, atmos, dockerfiles, github, gitlab
-from tenv.fleet.clues.clue import Clue
+from tenv.fleet.clues.clue import Clue, Ranking
 from tenv.fleet.clues.files import Files
-from tenv.fleet.roots.finding import Tree
+from tenv.fleet.notes import Notes
+from tenv.fleet.project import Project
 from tenv.formats.text import Origin
-from tenv.project import tree
 from tenv.project.state.writers import Reading
-from tenv.resolve.context import Context
-from tenv.tools import Tool
+from tenv.resolve.reasons import Inferred
+from tenv.tools import OPENTOFU, Tool
 from tenv.version import Version
 
-# What a choice came from. These words appear in JSON output.
-STATE = "state"
-ATLANTIS = "atlantis"
-CI = "ci"
-NEIGHBOURS = "neighbours"
-CONSTRAINT = "constraint"
-PIN = "pin"
-ARGUMENT = "argument"
-
-_WITHOUT_A_FILE = {STATE: "its state", NEIGHBOURS: "its neighbours", ARGUMENT: "--to"}
-
-Published = Callable[[Tool], Collection[Version]]
-
-
-@dataclass(frozen=True)
-class Found:
-    """A root's engine, or its version of a tool, and what showed it."""
-
-    tool: Tool
-    version: Version | None
-    source: str
-    origin: Origin | None
-    where: str  # the same for all the roots that one line of a table can stand for
-    names_root: bool = False  # for a CI job: whether it is this very root's
+_READERS_OF_CI = (github, gitlab, dockerfiles, aqua, atmos)
 
 
 @dataclass
 class Evidence:
-    context: Context
-    scanned: Tree
-    roots: list[str]
-    published: Published
-    states: Mapping[str, Reading]
+    project: Project
+    notes: Notes
+    published: Callable[[Tool], Collection[Version]] = lambda _: ()
+    states: Mapping[str, Reading] = field(default_factory=dict)  # by directory
 
     def __post_init__(self) -> None:
         self._releases: dict[Tool, Collection[Version]] = {}
-        self._warned: set[str] = set()
 
     @cached_property
     def files(self) -> Files:
-        return Files(self.context.world, self.scanned, self.roots)
+        project = self.project
+        return Files(project.context.world, project.tree, project.roots, self.notes)
 
     @cached_property
     def of_atlantis(self) -> list[Clue]:
-        return atlantis.read(self.files, self.roots)
+        return atlantis.read(self.files, self.project.roots)
 
     @cached_property
     def of_ci(self) -> list[Clue]:
-        readers = (github, gitlab, dockerfiles, aqua, atmos)
-        return [clue for reader in readers for clue in reader.read(self.files)]
+        return [clue for reader in _READERS_OF_CI for clue in reader.read(self.files)]
+
+    def state_of(self, directory: str) -> Reading | None:
+        """With its writer weighed against the releases of OpenTofu that there are now."""
+        reading = self.states.get(directory)
+        if reading and reading.writer and reading.writer.is_by_number:
+            return reading.replace(writer=reading.writer.knowing(self.releases(OPENTOFU)))
+        return reading
 
     def releases(self, tool: Tool) -> Collection[Version]:
         """Empty where they cannot be listed: a team's mirror may hold only its own engine."""
@@ -76,23 +57,22 @@ class Evidence:
             try:
                 self._releases[tool] = set(self.published(tool))
             except TenvError as error:
-                messages.debug(f"the releases of {tool} are unknown: {error.problem}")
+                self.notes.debug(f"the releases of {tool} are unknown: {error.problem}")
                 self._releases[tool] = ()
         return self._releases[tool]
 
-    def found(
-        self, tool: Tool, version: Version | None, source: str, origin: Origin | None = None
-    ) -> Found:
-        where = _WITHOUT_A_FILE.get(source) or (self.place(origin) if origin else "")
-        return Found(tool, version, source, origin, where)
-
-    def name(self, path: str) -> str:
-        return tree.relative(path, self.scanned.top)
+    def places(self, tool: Tool, version: Version, roots: Collection[str]) -> list[Origin]:
+        """Where CI's files name that very version, in jobs that serve one of the roots."""
+        naming = (
+            c for c in self.of_ci if c.tool is tool and c.request and c.request.exact == version
+        )
+        ranking = Ranking(naming, self.project.top)
+        tiers = {tier for root in roots for tier in ranking.over(root)}
+        origins = {clue.origin for tier in tiers for clue in tier.clues}
+        return sorted(origins, key=lambda origin: (origin.name, origin.line))
 
     def place(self, origin: Origin) -> str:
-        return str(Origin(self.name(origin.name), origin.line))
+        return str(Origin(self.project.name_of(origin.name), origin.line))
 
-    def warn_once(self, text: str) -> None:
-        if text not in self._warned:
-            self._warned.add(text)
-            messages.warn(text)
+    def reason_at(self, origin: Origin) -> Inferred:
+        return Inferred(origin, self.place(origin))

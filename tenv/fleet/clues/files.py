@@ -8,10 +8,11 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from tenv import limits, messages
+from tenv import limits
 from tenv.errors import TenvError
 from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Layout
+from tenv.fleet.notes import Notes
 from tenv.fleet.roots.finding import Tree
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin, decode
@@ -77,12 +78,13 @@ def with_variables(value: Value, variables: Mapping[str, Value]) -> Value:
 class Files:
     """The repository as the readers see it."""
 
-    def __init__(self, world: World, scanned: Tree, roots: list[str]) -> None:
+    def __init__(self, world: World, scanned: Tree, roots: list[str], notes: Notes) -> None:
         self.world = world
         self.top = scanned.top
         self.repository = tree.repository_root(world, self.top) or self.top
         self.layout = Layout(scanned, self.repository, roots)
         self._scanned = scanned
+        self._notes = notes
         self._documents: dict[str, yaml.Node | None] = {}
         self._counted, self._steps = "", 0
 
@@ -117,7 +119,7 @@ class Files:
             yield
         except TenvError as error:
             problem = error.problem.replace(path, tree.relative(path, self.top))
-            messages.info(f"{problem}, so it gives no clue to versions")
+            self._notes.info(f"{problem}, so it gives no clue to versions")
 
     @contextmanager
     def counting_steps(self, path: str) -> Iterator[None]:

@@ -11,19 +11,28 @@ from tenv.tools import Tool
 from tenv.version import Version
 
 
-def warnings(evidence: Evidence, tool: Tool, locked: Mapping[str, Version]) -> Iterator[str]:
+def warn(evidence: Evidence, locked: Mapping[str, Mapping[Tool, Version]]) -> None:
+    """`locked` is by directory."""
+    for tool in dict.fromkeys(tool for tools in locked.values() for tool in tools):
+        versions = {root: tools[tool] for root, tools in locked.items() if tool in tools}
+        for warning in _warnings(evidence, tool, versions):
+            evidence.notes.warn(warning)
+
+
+def _warnings(evidence: Evidence, tool: Tool, locked: Mapping[str, Version]) -> Iterator[str]:
     for clues, next_step in (
         (evidence.of_atlantis, "change one of them, or `tenv check` will fail"),
         (evidence.of_ci, "have CI run `tenv sync --locked`"),
     ):
         # A linter that takes the newest touches no state.
         asking = [c for c in clues if c.tool is tool and c.request and (c.applies or not c.floats)]
-        for clue, roots in _differing(Ranking(asking, evidence.scanned.top), locked):
+        for clue, roots in _differing(Ranking(asking, evidence.project.top), locked):
             installed = f"the newest {tool}" if clue.floats else f"{tool} {clue.request}"
             more = f" ({len(roots)} roots differ)" if len(roots) > 1 else ""
+            name = evidence.project.name_of(roots[0])
             yield (
                 f"{evidence.place(clue.origin)} goes on installing {installed}, but "
-                f"{evidence.name(roots[0])} is locked to {locked[roots[0]]}{more}; {next_step}"
+                f"{name} is locked to {locked[roots[0]]}{more}; {next_step}"
             )
 
 

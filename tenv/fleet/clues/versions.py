@@ -1,90 +1,93 @@
-"""The version that a root runs today, from the first clue that fits."""
+"""The version that a root runs today, as far as each kind of clue shows one that fits."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from functools import cache
 
-from tenv.fleet.clues import evidence as sources
 from tenv.fleet.clues.clue import Clue, Ranking, Tier
-from tenv.fleet.clues.evidence import Evidence, Found
+from tenv.fleet.clues.evidence import Evidence
 from tenv.project import tree
+from tenv.resolve.reasons import Reason, WroteState
 from tenv.tools import Tool
 from tenv.version import Version
 
 Fits = Callable[[Version], bool]
+Warn = Callable[[str], None]
 
 
-class VersionFinder:
+@dataclass(frozen=True)
+class Found:
+    version: Version
+    reason: Reason
+    is_disputed: bool = False  # a clue of the same weight names another version
+
+
+class VersionClues:
+    """For one tool."""
+
     def __init__(self, evidence: Evidence, tool: Tool) -> None:
         self._evidence = evidence
         self._tool = tool
         self._offers_of = cache(self._offers)
-        self._rankings = {
-            source: Ranking(
-                (clue for clue in clues if clue.tool is tool and clue.request), evidence.scanned.top
-            )
-            for source, clues in (
-                (sources.ATLANTIS, evidence.of_atlantis),
-                (sources.CI, evidence.of_ci),
-            )
-        }
+        self._atlantis = self._ranking(evidence.of_atlantis)
+        self._ci = self._ranking(evidence.of_ci)
 
-    def choose(self, wanted: Mapping[str, Fits], known: Mapping[str, Version]) -> dict[str, Found]:
-        found = {}
-        for root, fits in wanted.items():
-            if each := self._by_state(root, fits) or self._by_files(root, fits):
-                found[root] = each
-        settled = {root: each.version for root, each in found.items() if each.version}
-        neighbours = _Neighbours({**known, **settled})
-        for root, fits in wanted.items():
-            if root not in found and (version := neighbours.nearest(root, fits)):
-                found[root] = self._evidence.found(self._tool, version, sources.NEIGHBOURS)
-        return found
-
-    def _by_state(self, root: str, fits: Fits) -> Found | None:
+    def state(self, root: str, fits: Fits) -> Found | None:
         evidence, tool = self._evidence, self._tool
-        reading = evidence.states.get(root)
+        reading = evidence.state_of(root) if tool.is_engine else None
         writer = reading.writer if reading else None
-        if writer is None or not tool.is_engine:
+        if writer is None:
             return None
         if writer.engine in (tool, None) and fits(writer.version) and self._exists(writer.version):
-            return evidence.found(tool, writer.version, sources.STATE, writer.origin)
-        evidence.warn_once(
-            f"the state of {evidence.name(root)} was written by {writer}, which cannot be locked "
-            "there, so back it up before the next apply"
+            return Found(writer.version, WroteState(writer.origin, writer))
+        evidence.notes.warn(
+            f"the state of {evidence.project.name_of(root)} was written by {writer}, which cannot "
+            "be locked there, so back it up before the next apply"
         )
         return None
 
-    def _by_files(self, root: str, fits: Fits) -> Found | None:
-        for source, ranking in self._rankings.items():
-            for tier in ranking.over(root):
-                if offer := self._highest(tier, fits):
-                    return self._evidence.found(self._tool, offer[0], source, offer[1].origin)
-                if tier.applies and any(clue.floats for clue in tier.clues):
-                    return None  # the newest is what runs, whatever a linter uses
+    def runner(self, root: str, fits: Fits, warn: Warn) -> Found | None:
+        applying = (tier for tier in self._ci.over(root) if tier.applies)
+        return self._first([*self._atlantis.over(root), *applying], fits, warn)
+
+    def other_job(self, root: str, fits: Fits, warn: Warn) -> Found | None:
+        tiers = [*self._atlantis.over(root), *self._ci.over(root)]
+        return self._first((t for t in tiers if _floats(t) or not t.applies), fits, warn)
+
+    def _ranking(self, clues: list[Clue]) -> Ranking:
+        naming = (clue for clue in clues if clue.tool is self._tool and clue.request)
+        return Ranking(naming, self._evidence.project.top)
+
+    def _first(self, tiers: Iterable[Tier], fits: Fits, warn: Warn) -> Found | None:
+        for tier in tiers:
+            if found := self._highest(tier, fits, warn):
+                return found
+            if _floats(tier):
+                return None  # the newest is what runs, whatever a linter uses
         return None
 
-    def _highest(self, tier: Tier, fits: Fits) -> tuple[Version, Clue] | None:
+    def _highest(self, tier: Tier, fits: Fits, warn: Warn) -> Found | None:
         evidence, tool = self._evidence, self._tool
         best = None
         for version, clue in self._offers_of(tier):
             assert clue.request
             if (best and clue.request.filter([best[0]])) or not fits(version):
                 continue
+            place = evidence.place(clue.origin)
             if not self._exists(version):
-                place = evidence.place(clue.origin)
-                evidence.warn_once(f"{place} names {tool} {version}, but there is no such release")
+                warn(f"{place} names {tool} {version}, but there is no such release")
             elif best is None:
-                best = (version, clue)
+                best = (version, clue.origin)
             else:
-                evidence.warn_once(
-                    f"{evidence.place(best[1].origin)} names {tool} {best[0]}, but "
-                    f"{evidence.place(clue.origin)} names {clue.request}; the higher is locked"
+                warn(
+                    f"{evidence.place(best[1])} names {tool} {best[0]}, but "
+                    f"{place} names {clue.request}; the higher is locked"
                 )
-                break
-        return best
+                return Found(best[0], evidence.reason_at(best[1]), is_disputed=True)
+        return Found(best[0], evidence.reason_at(best[1])) if best else None
 
     def _offers(self, tier: Tier) -> list[tuple[Version, Clue]]:
         """Highest first. A range offers each release in it."""
@@ -103,7 +106,11 @@ class VersionFinder:
         return not releases or version in releases
 
 
-class _Neighbours:
+def _floats(tier: Tier) -> bool:
+    return tier.applies and any(clue.floats for clue in tier.clues)
+
+
+class Neighbours:
     def __init__(self, versions: Mapping[str, Version]) -> None:
         # How many roots have each version, by a directory above them and how far above it is.
         counts: dict[str, Counter[tuple[int, Version]]] = defaultdict(Counter)

@@ -192,6 +192,7 @@ def _in_atlantis(world: World, top: str) -> set[str]:
     from tenv.project import atlantis
 
     try:
-        return {project.directory for project in world.once(atlantis.projects_in, top)}
+        projects = world.once(atlantis.projects_in, top)
     except TenvError:
         return set()
+    return {directory for project in projects for directory in project.roots_among([])}

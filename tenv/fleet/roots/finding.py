@@ -17,8 +17,8 @@ from tenv.fleet.roots.references import References
 from tenv.formats.text import Origin
 from tenv.project import config, globs, lockfile, modules, terramate, tree
 from tenv.project.pins import atmos, pin_files
-from tenv.resolve import usage
 from tenv.resolve.inputs import system, units
+from tenv.resolve.inputs.configured import runs_terragrunt
 from tenv.tools import TOOLS
 from tenv.world import World
 
@@ -190,7 +190,7 @@ class Tree:
             for root in (roots if links else ())
             for target in tree.upwards(root)
             for link in links.get(target, ())
-            if usage.runs_terragrunt(world, root) or world.once(_has_own_say, link, target)
+            if runs_terragrunt(world, root) or world.once(_has_own_say, link, target)
         ]
 
     def _links_by_target(self) -> dict[str, list[str]]:

@@ -8,6 +8,10 @@ from tenv.frozen import Frozen
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 # What became of an attempt to read a state. These words appear in JSON output.
 FOUND = "found"
 NONE = "none"
@@ -25,13 +29,20 @@ _LAST_OF_OPENTOFU = {(1, 6): 3, (1, 7): 10, (1, 8): 11, (1, 9): 4}
 _LAST_OF_TERRAFORM = {
     (1, 6): 6, (1, 7): 5, (1, 8): 5, (1, 9): 8, (1, 10): 5, (1, 11): 4, (1, 12): 2, (1, 13): 5,
 }  # fmt: skip
-_BEYOND_OPENTOFU = (1, 14)  # for now, so any other evidence outweighs this
+_BEYOND_OPENTOFU = (1, 14)  # when this was written, so any other evidence outweighs it
 
 
 class Writer(Frozen):
     version: Version
     engine: Tool | None  # None where there is no evidence
     origin: Origin  # the file, or the place in a backend
+    is_by_number: bool = False  # taken for Terraform only since no OpenTofu had its minor
+
+    def knowing(self, of_opentofu: Iterable[Version]) -> Writer:
+        """Given releases of OpenTofu that are known to exist."""
+        if self.is_by_number and any(each.minor == self.version.minor for each in of_opentofu):
+            return Writer(self.version, None, self.origin)
+        return self
 
     def __str__(self) -> str:
         return f"{self.engine or 'version'} {self.version}"
@@ -45,6 +56,13 @@ class Reading(Frozen):
     error: TenvError | None = None
     backend: str = ""
     workspace: str = ""
+
+    @property
+    def engine(self) -> Tool | None:
+        """Only OpenTofu encrypts."""
+        if self.condition == ENCRYPTED:
+            return OPENTOFU
+        return self.writer.engine if self.writer else None
 
 
 def only_engine(version: Version) -> Tool | None:
@@ -60,6 +78,6 @@ def only_engine(version: Version) -> Tool | None:
 def identify(version: Version, sign: Tool | None, origin: Origin) -> Writer:
     """`sign` is the engine that the content points to."""
     engine = only_engine(version) or sign
-    if engine is None and version.numbers[:2] >= _BEYOND_OPENTOFU:
-        engine = TERRAFORM
+    if engine is None and version.minor >= _BEYOND_OPENTOFU:
+        return Writer(version, TERRAFORM, origin, is_by_number=True)
     return Writer(version, engine, origin)

@@ -5,24 +5,22 @@ from __future__ import annotations
 import os
 
 from tenv.project.requirements import Requirements
-from tenv.resolve.context import Context
 from tenv.resolve.inputs import arguments, units
 from tenv.tools import ATMOS, OPENTOFU, TERRAFORM, TERRAGRUNT, TERRAMATE, TFLINT, Tool
 from tenv.world import World
 
 
-def project_requirements(context: Context, tool: Tool, directory: str) -> Requirements:
+def stated(world: World, tool: Tool, directory: str) -> Requirements:
     reader = _READERS.get(tool)
-    return reader(context.world, tool, directory) if reader else Requirements()
+    return reader(world, tool, directory) if reader else Requirements()
 
 
-def of_fetched_modules(context: Context, tool: Tool, directory: str) -> Requirements:
+def of_fetched_modules(world: World, tool: Tool, directory: str) -> Requirements:
     """These are this machine's, so they only narrow a range.
 
     A unit has none: its engine starts before its cache is filled, and must stay one version.
     """
-    world = context.world
-    if not (tool.is_engine and context.personal):
+    if not (tool.is_engine and world.personal):
         return Requirements()
     data = world.variable("TF_DATA_DIR") or ".terraform"
     manifest = os.path.join(directory, data, "modules", "modules.json")

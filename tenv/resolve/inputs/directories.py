@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from tenv.project import lockfile, tree
+from tenv.project import tree
 from tenv.resolve.inputs import arguments, units
 from tenv.tools import OPENTOFU, Tool
 from tenv.world import World
@@ -46,21 +46,3 @@ def owner_of(world: World, directory: str) -> str:
     from tenv.resolve.inputs.unit_search import find_by_digest
 
     return find_by_digest(world, digest, directory)
-
-
-def of_project(world: World, directory: str) -> list[str]:
-    """Those whose pins are the project's word, nearest first."""
-    outside = outside_the_lock(world, directory)
-    return [each for each in tree.project_directories(world, directory) if each not in outside]
-
-
-def outside_the_lock(world: World, directory: str) -> list[str]:
-    """Those above a locked working tree. Not everyone has them, so their pins are only defaults."""
-    lock = world.once(lockfile.lock_for, directory)
-    return world.once(_above_working_tree, lock.directory) if lock else []
-
-
-def _above_working_tree(world: World, directory: str) -> list[str]:
-    above = tree.project_directories(world, directory)
-    top = tree.repository_root(world, directory)
-    return above[above.index(top) + 1 :] if top and top in above else above[1:]

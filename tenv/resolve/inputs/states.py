@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tenv.caching import lazy, remembered
 from tenv.errors import TenvError
 from tenv.frozen import Frozen
 from tenv.hcl.scanner import UnknownValueError
@@ -19,9 +20,11 @@ from tenv.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Hashable
+    from typing import Any
 
     from tenv.project.terragrunt.unit import Unit
+    from tenv.resolve.context import Context
 
     RemoteReader = Callable[[World, "Location"], Reading]
 
@@ -36,172 +39,188 @@ class Location(Frozen):
     unit: Unit | None = None  # where Terragrunt has yet to start the engine
 
 
-def locate(world: World, root: str, engine: Tool) -> Location:
-    """`root` is the directory that is decided for: under Terragrunt, the unit."""
-    command = world.once(engine_command)
-    directory, unit = world.once(_working_directory, root)
-    backend = backends.recorded(world, directory)
-    if backend is None and _migrates(world, root, engine):  # from the file to the new backend
-        backend = backends.default(directory)
-    backend = backend or _configured(world, engine, directory, unit)
-    backend = backend or backends.default(directory)
-    location = Location(backend, directory, backends.workspace(world, directory), unit=unit)
-    named = command.flag("state")
-    if named and (backend.kind == LOCAL or command.name in _EDIT_ANY_FILE):
-        return location.replace(path=os.path.join(directory, named))
-    if backend.kind == LOCAL:
-        return location.replace(path=backends.local_path(backend, directory, location.workspace))
-    return location
+class States:
+    """Those of one root: under Terragrunt, of the unit. OpenTofu sees all of a module's files.
 
+    What this machine holds plays no part in a context that sees only the project.
+    """
 
-def moves_to_first_backend(world: World, root: str, engine: Tool) -> bool:
-    """Whether a plain `init` will offer to move local state into a backend that was just added."""
-    return world.once(_moves_to_first_backend, root, engine)
+    def __init__(self, context: Context, directory: str) -> None:
+        self._context = context
+        self._world = context.world
+        self._directory = directory
+        self._command = context.world.once(engine_command)
+        self.memo: dict[Hashable, Any] = {}
 
+    def locate(self, engine: Tool) -> Location:
+        world, command = self._world, self._command
+        directory, unit = self._working_place
+        backend = backends.recorded(world, directory)
+        if backend is None and self._migrates(engine):  # from the file to the new backend
+            backend = backends.default(directory)
+        backend = backend or _configured(world, engine, directory, unit)
+        backend = backend or backends.default(directory)
+        workspace = backends.workspace(world, directory)
+        location = Location(backend, directory, workspace, unit=unit)
+        named = command.flag("state")
+        if named and (backend.kind == LOCAL or command.name in _EDIT_ANY_FILE):
+            return location.replace(path=os.path.join(directory, named))
+        if backend.kind == LOCAL:
+            return location.replace(path=backends.local_path(backend, directory, workspace))
+        return location
 
-def _moves_to_first_backend(world: World, root: str, engine: Tool) -> bool:
-    command = world.once(engine_command)
-    if command.name != "init" or command.is_harmless:
-        return False
-    if not command.has_switch("backend", default=True):
-        return False
-    try:
-        directory, unit = world.once(_working_directory, root)
-        local = backends.default(directory)
-        if backends.recorded(world, directory) or not _in_workspaces(world, local, directory):
-            return False
-        return _configured(world, engine, directory, unit) is not None
-    except TenvError:
-        return False
+    def read(self, read_remote: RemoteReader | None = None, engine: Tool = OPENTOFU) -> Reading:
+        """It never raises. Without `read_remote`, no socket is opened."""
+        world = self._world
+        try:
+            location = self.locate(engine)
+            kind = location.backend.kind
+            if location.path:
+                reading = world.once(state_file.read, location.path)
+            elif kind not in backends.REMOTE_KINDS:
+                unsupported = TenvError(f"the {kind} backend is unsupported")
+                reading = Reading(writers.UNSUPPORTED, error=unsupported)
+            elif read_remote is None:
+                reading = Reading(writers.NOT_READ)
+            else:
+                world.repeatable = False
+                reading = read_remote(world, location)
+            writer = reading.writer and self._weighed(
+                _despite_sources(world, location, reading.writer)
+            )
+            return reading.replace(writer=writer, backend=kind, workspace=location.workspace)
+        except TenvError as error:
+            return Reading(writers.ERROR, error=error)
 
+    @remembered
+    def local(self, engine: Tool) -> Reading | None:
+        """None where the state is sure to be remote or missing."""
+        try:
+            may_be_local = self._world.personal and self._may_be_local(engine)
+        except (TenvError, UnknownValueError):
+            return None
+        return self.read(None, engine) if may_be_local else None
 
-def _migrates(world: World, root: str, engine: Tool) -> bool:
-    return world.once(engine_command).migrates_state or moves_to_first_backend(world, root, engine)
+    def local_writer(self, engine: Tool) -> Writer | None:
+        reading = self.local(engine)
+        return reading.writer if reading else None
 
+    def leading_writer(self, engine: Tool) -> Writer | None:
+        """The one whose version keeps running. A migration may have only other workspaces."""
+        found = self.local_writer(engine)
+        if found is None and self._command.name == "init":
+            return max(self.other_writers(engine), key=lambda writer: writer.version, default=None)
+        return found
 
-def _in_workspaces(world: World, backend: Backend, directory: str) -> list[Writer]:
-    """The writers of all the states of a local backend."""
-    folder = os.path.dirname(os.path.dirname(backends.local_path(backend, directory, "any")))
-    names = [backends.DEFAULT_WORKSPACE, *world.names(folder)]
-    return _writers_of(world, [backends.local_path(backend, directory, name) for name in names])
-
-
-def _writers_of(world: World, paths: list[str]) -> list[Writer]:
-    readings = (world.once(state_file.read, os.path.normpath(path)) for path in paths)
-    return [reading.writer for reading in readings if reading.writer]
-
-
-def other_writers(world: World, root: str, engine: Tool) -> list[Writer]:
-    """Of the further local states that the command writes: `-state-out`, or all workspaces."""
-    command = world.once(engine_command)
-    try:
-        directory, _ = world.once(_working_directory, root)
-        if named := command.flag("state-out"):
-            return _writers_of(world, [os.path.join(directory, named)])
-        if not _migrates(world, root, engine):
+    def other_writers(self, engine: Tool) -> list[Writer]:
+        """Of the further local states that the command writes: `-state-out`, or all workspaces."""
+        try:
+            directory, _ = self._working_place
+            if named := self._command.flag("state-out"):
+                return self._writers_of([os.path.join(directory, named)])
+            if not self._migrates(engine):
+                return []
+            location = self.locate(engine)
+            found = self._in_workspaces(location.backend) if location.path else []
+        except TenvError:
             return []
-        location = locate(world, root, engine)
-        found = _in_workspaces(world, location.backend, directory) if location.path else []
-    except TenvError:
-        return []
-    own = os.path.normpath(location.path)
-    return [writer for writer in found if writer.origin.name != own]
+        own = os.path.normpath(location.path)
+        return [writer for writer in found if writer.origin.name != own]
+
+    @lazy
+    def plan_maker(self) -> Writer | None:
+        """Of the plan that the command applies or shows, if any."""
+        command = self._command
+        if command.name not in ("apply", "show") or command.is_harmless:
+            return None
+        name = command.flag("plan") or command.operand()
+        if not name:
+            return None
+        from tenv.project.state import plans
+
+        maker = plans.maker_of(self._world, os.path.join(self._working_place[0], name))
+        return maker and self._weighed(maker)
+
+    @remembered
+    def moves_to_first_backend(self, engine: Tool) -> bool:
+        """Whether a plain `init` will offer to move local state into a backend just added."""
+        world, command = self._world, self._command
+        if command.name != "init" or command.is_harmless:
+            return False
+        if not command.has_switch("backend", default=True):
+            return False
+        try:
+            directory, unit = self._working_place
+            if backends.recorded(world, directory):
+                return False
+            has_state = bool(self._in_workspaces(backends.default(directory)))
+            return has_state and _configured(world, engine, directory, unit) is not None
+        except TenvError:
+            return False
+
+    def _migrates(self, engine: Tool) -> bool:
+        return self._command.migrates_state or self.moves_to_first_backend(engine)
+
+    def _in_workspaces(self, backend: Backend) -> list[Writer]:
+        """The writers of all the states of a local backend."""
+        directory, _ = self._working_place
+        folder = os.path.dirname(os.path.dirname(backends.local_path(backend, directory, "any")))
+        names = [backends.DEFAULT_WORKSPACE, *self._world.names(folder)]
+        return self._writers_of([backends.local_path(backend, directory, name) for name in names])
+
+    def _writers_of(self, paths: list[str]) -> list[Writer]:
+        readings = (self._world.once(state_file.read, os.path.normpath(path)) for path in paths)
+        return [self._weighed(reading.writer) for reading in readings if reading.writer]
+
+    def _may_be_local(self, engine: Tool) -> bool:
+        """Most roots have no local state, and are spared a second scan of their files."""
+        world = self._world
+        directory, unit = self._working_place
+        if self._command.flag("state"):
+            return True
+        if record := backends.record(world, directory):
+            return b'"local"' in record or b'"type"' not in record
+        workspace = backends.workspace(world, directory)
+        if world.is_file(backends.local_path(backends.default(directory), directory, workspace)):
+            return True
+        if unit and (unit.remote_state() or unit.generated_files()):
+            return True
+        module, overlay = _places(directory, unit)
+        real = world.real_path(module)
+        return world.once(modules.Module, engine, real, overlay).has_local_backend
+
+    def _weighed(self, writer: Writer) -> Writer:
+        if not writer.is_by_number:
+            return writer
+        from tenv.resolve.inputs.known_releases import known_releases
+
+        return writer.knowing(known_releases(self._context, OPENTOFU, self._directory))
+
+    @lazy
+    def _working_place(self) -> tuple[str, Unit | None]:
+        """Where the engine runs. With the unit, unless Terragrunt has prepared that place."""
+        world, root = self._world, self._directory
+        if self._command.word:
+            here = directories.work_directory(world, OPENTOFU)
+            if units.cache_digest(here) and directories.owner_of(world, here) == root:
+                return here, None
+        unit = units.unit_in(world, root)
+        if unit is None:
+            return root, None
+        from tenv.resolve.inputs import unit_cache
+
+        return unit_cache.working_directory(world, unit), unit
 
 
-def read(
-    world: World, root: str, read_remote: RemoteReader | None = None, engine: Tool = OPENTOFU
-) -> Reading:
-    """It never raises. OpenTofu is the engine that sees all of a module's files."""
-    try:
-        location = locate(world, root, engine)
-        kind = location.backend.kind
-        if location.path:
-            reading = world.once(state_file.read, location.path)
-        elif kind not in backends.REMOTE_KINDS:
-            unsupported = TenvError(f"the {kind} backend is unsupported")
-            reading = Reading(writers.UNSUPPORTED, error=unsupported)
-        elif read_remote is None:
-            reading = Reading(writers.NOT_READ)
-        else:
-            world.repeatable = False
-            reading = read_remote(world, location)
-        reading = _weighed(world, location, reading)
-        return reading.replace(backend=kind, workspace=location.workspace)
-    except TenvError as error:
-        return Reading(writers.ERROR, error=error)
-
-
-def local_writer(world: World, root: str, engine: Tool = OPENTOFU) -> Writer | None:
-    """None too where the state is remote, or where it cannot be found or read."""
-    return world.once(_local_writer, root, engine)
-
-
-def _local_writer(world: World, root: str, engine: Tool) -> Writer | None:
-    try:
-        may_be_local = _may_be_local(world, root, engine)
-    except (TenvError, UnknownValueError):
-        return None
-    return read(world, root, None, engine).writer if may_be_local else None
-
-
-def _may_be_local(world: World, root: str, engine: Tool) -> bool:
-    """Most roots have no local state, and are spared a second scan of their files."""
-    directory, unit = world.once(_working_directory, root)
-    if world.once(engine_command).flag("state"):
-        return True
-    if record := backends.record(world, directory):
-        return b'"local"' in record or b'"type"' not in record
-    workspace = backends.workspace(world, directory)
-    if world.is_file(backends.local_path(backends.default(directory), directory, workspace)):
-        return True
-    if unit and (unit.remote_state() or unit.generated_files()):
-        return True
-    module, overlay = _places(directory, unit)
-    return world.once(modules.Module, engine, world.real_path(module), overlay).has_local_backend
-
-
-def _weighed(world: World, location: Location, reading: Reading) -> Reading:
+def _despite_sources(world: World, location: Location, writer: Writer) -> Writer:
     """OpenTofu too records Terraform's registry, for a provider whose source spells it out."""
-    writer = reading.writer
-    if writer is None or writer.engine is not TERRAFORM or writers.only_engine(writer.version):
-        return reading
+    if writer.engine is not TERRAFORM or writers.only_engine(writer.version):
+        return writer
     places = _places(location.directory, location.unit)
     files = modules.files_with(world, OPENTOFU, places, {}, (b'"registry.terraform.io/',))
     if any(not modules.is_override(name) for name, _ in files):  # those are listed regardless
-        return reading.replace(writer=writers.identify(writer.version, None, writer.origin))
-    return reading
-
-
-def plan_maker(world: World, root: str) -> Writer | None:
-    """Of the plan that the command applies or shows, if any."""
-    return world.once(_plan_maker, root)
-
-
-def _plan_maker(world: World, root: str) -> Writer | None:
-    command = world.once(engine_command)
-    if command.name not in ("apply", "show") or command.is_harmless:
-        return None
-    name = command.flag("plan") or command.operand()
-    if not name:
-        return None
-    from tenv.project.state import plans
-
-    directory, _ = world.once(_working_directory, root)
-    return plans.maker_of(world, os.path.join(directory, name))
-
-
-def _working_directory(world: World, root: str) -> tuple[str, Unit | None]:
-    """Where the engine runs. With the unit, unless Terragrunt has prepared that place already."""
-    if world.once(engine_command).word:
-        here = directories.work_directory(world, OPENTOFU)
-        if units.cache_digest(here) and directories.owner_of(world, here) == root:
-            return here, None
-    unit = units.unit_in(world, root)
-    if unit is None:
-        return root, None
-    from tenv.resolve.inputs import unit_cache
-
-    return unit_cache.working_directory(world, unit), unit
+        return writers.identify(writer.version, None, writer.origin)
+    return writer
 
 
 def _places(directory: str, unit: Unit | None) -> tuple[str, str]:

@@ -99,7 +99,7 @@ def constraints_below(world: World, top: str) -> Requirements:
     """What the units of a run ask of Terragrunt. Where they disagree, it may run only some."""
     from tenv.project.requirements import Requirements
     from tenv.request import Request
-    from tenv.resolve.demand import can_hold
+    from tenv.resolve.ranges import can_hold
 
     world.repeatable = False
     stated = Requirements()
@@ -110,7 +110,7 @@ def constraints_below(world: World, top: str) -> Requirements:
             stated.unknown.append(error.problem)
     found = Requirements()
     found.unknown = list(dict.fromkeys(stated.unknown))
-    for each in {str(each): each for each in stated.known}.values():
+    for each in dict.fromkeys(stated.known):
         if not can_hold(Request("latest"), [*found.known, each]):
             found.unknown.append(f"no Terragrunt fits all the units here: one has {each}")
             found.known = []

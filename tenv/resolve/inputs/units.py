@@ -13,9 +13,7 @@ from tenv.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from tenv.project.pins.pin import Pin
     from tenv.project.terragrunt.unit import Unit
-    from tenv.tools import Tool
 
 ROOT_FILE = "root.hcl"
 AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
@@ -108,14 +106,6 @@ def _reads_autoinclude(world: World, directory: str) -> bool:
     return not any(each.written > 1 and each.core < AUTOINCLUDE_RELEASE for each in versions)
 
 
-def generated_pins(
-    world: World, tool: Tool, directory: str, problems: list[str] | None = None
-) -> list[Pin]:
-    """An engine's pins that Terragrunt writes where it runs, over any file of the unit's."""
-    unit = unit_in(world, directory) if tool.is_engine else None
-    return unit.generated_pins(tool, problems) if unit else []
-
-
 def is_dispatcher(path: str) -> bool:
     parent, name = os.path.split(path)
     return name in ("tf", "tf.exe") and os.path.basename(parent) == "libexec"
@@ -148,9 +138,3 @@ def cache_digest(directory: str) -> str | None:
         if _looks_like_digest(names[index]) and _looks_like_digest(names[index - 1]):
             return names[index - 1]
     return None
-
-
-def shown(world: World, directory: str, value: str) -> str:
-    """A value of the unit's for a message, unless that may hold a secret."""
-    unit = unit_in(world, directory)
-    return unit.shown(value) if unit else value

@@ -7,12 +7,15 @@ import os
 from tenv import settings
 from tenv.errors import TenvError
 from tenv.project import tree
-from tenv.resolve import engine, guards
+from tenv.resolve import declarations
 from tenv.resolve.context import Context
+from tenv.resolve.guards.every_call import check_ci_only
 from tenv.resolve.inputs import arguments, directories, units
 from tenv.resolve.judge import judge
 from tenv.resolve.question import Answer, Question
-from tenv.world import PROGRAM, World
+from tenv.resolve.root import Root
+from tenv.tools import ENGINES
+from tenv.world import PROGRAM
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,7 +31,7 @@ def answer(question: Question, directory: str) -> Answer:
     if not question.is_dispatched and not units.own_tf_path(world):
         # Terragrunt itself calls the dispatcher, so this is its probe, a hook or a wrapper.
         is_probe = arguments.is_version_query(world) and not world.is_set("_TENV_DEPTH")
-        found = judge(question, owner)
+        found = judge(question, Root(question.context, owner))
         return found.replace(may_install=False) if is_probe else found
 
     is_unit = bool(units.cache_digest(directory) or units.unit_file(world, owner))
@@ -70,32 +73,33 @@ def is_one_engine(context: Context, launch: str) -> bool:
     return True
 
 
-def _for_unit(question: Question, unit: str) -> Answer:
-    world = question.context.world
+def _for_unit(question: Question, directory: str) -> Answer:
+    unit = Root(question.context, directory)
     try:
-        wrapper = _wrapper(world, unit) if question.is_dispatched else None
+        wrapper = _wrapper(unit) if question.is_dispatched else None
         if wrapper is None:
             return judge(question, unit)
-        guards.check_ci_only(world, unit, arguments.Command(world))
+        check_ci_only(unit, arguments.Command(unit.world))
     except TenvError as refusal:
         return Answer(question.tool, unit, refusal=refusal)
-    return Answer(directory=unit, program=wrapper)
+    return Answer(root=unit, program=wrapper)
 
 
-def _wrapper(world: World, unit: str) -> str | None:
+def _wrapper(unit: Root) -> str | None:
     """The program that `terraform_binary` names, unless that is simply an engine."""
-    program, origin = engine.unit_binary(world, unit, strict=True) or ("tf", None)
-    if program in ("tofu", "terraform", "tf"):
+    program, origin = declarations.unit_binary(unit, strict=True) or ("tf", None)
+    if program == "tf" or program in (engine.name for engine in ENGINES):
         return None
     from tenv.resolve.inputs.system import all_on_path
 
+    world = unit.world
     if os.path.dirname(program):
-        found = [os.path.normpath(os.path.join(unit, program))]
+        found = [os.path.normpath(os.path.join(unit.directory, program))]
     else:
         found = all_on_path(world, program.removesuffix(".exe"))
     if not found or world.kind(found[0]) != PROGRAM:
         raise TenvError(
-            f"terraform_binary at {origin} names '{units.shown(world, unit, program)}',"
+            f"terraform_binary at {origin} names '{unit.shown(program)}',"
             " which is not a program here",
             "correct it, or name the engine with TENV_ENGINE",
         )

@@ -7,24 +7,28 @@ import os
 from tenv.errors import NotInstalledError, TenvError
 from tenv.formats.text import Origin
 from tenv.messages import shell_word
-from tenv.project import lockfile, tree
-from tenv.resolve import engine, guards, versions
-from tenv.resolve.context import Context
+from tenv.project import tree
+from tenv.resolve import declarations, requests
+from tenv.resolve.guards.every_call import check_ci_only
 from tenv.resolve.inputs import arguments, directories, units
 from tenv.resolve.judge import judge
 from tenv.resolve.question import Answer, Question
-from tenv.tools import ENGINE_COMMANDS, ENGINES, TERRAGRUNT
+from tenv.resolve.root import Root
+from tenv.resolve.tables import engines
+from tenv.tools import ENGINE_COMMANDS, ENGINES, TERRAGRUNT, engine_of_program
 from tenv.world import World
 
 
 def answer(question: Question, directory: str) -> Answer:
     context = question.context
-    found = judge(question, directories.owner_of(context.world, directory))
+    owner = Root(context, directories.owner_of(context.world, directory))
+    root = owner if owner.directory == directory else Root(context, directory)
+    found = judge(question, owner)
     try:
         if named := config_file(context.world):
-            _refuse_two_answers(context, directory, named)
+            _refuse_two_answers(root, named)
         else:
-            _refuse_early(context, directory)
+            _refuse_early(root)
     except TenvError as refusal:
         return found.replace(refusal=refusal, may_install=False)
     if found.choice and found.is_only_missing and units.runs_many_units(context.world):
@@ -36,9 +40,9 @@ def _with_its_range(found: Answer) -> TenvError | None:
     """A bare `install` above the units would not know their constraints."""
     assert found.choice and found.refusal
     demand = found.choice.demand
-    if not demand.requirements or demand.needed:
+    if not demand.limits.constraints or demand.needed:
         return found.refusal
-    terms = [str(each.constraint) for each in demand.requirements]
+    terms = [str(each.constraint) for each in demand.limits.constraints]
     if demand.request.prefix:
         terms.append(f"~> {demand.request.text}.0")
     elif demand.request.constraint:
@@ -47,22 +51,21 @@ def _with_its_range(found: Answer) -> TenvError | None:
     return NotInstalledError(found.refusal.problem, f"run `{command}`")
 
 
-def own_program(world: World, directory: str) -> tuple[str, Origin] | None:
+def own_program(root: Root) -> tuple[str, Origin] | None:
     """A `terraform_binary` that is the path of an engine, so that no version of ours runs there.
 
     Any other program may be a wrapper that calls a shim. The path is fit for a message.
     """
-    binary = engine.unit_binary(world, directory, strict=False)
+    binary = declarations.unit_binary(root, strict=False)
     if not (binary and os.path.dirname(binary[0])):
         return None
     from tenv.resolve.inputs.system import is_shim
 
     program, origin = binary
     unversioned = program.removesuffix(".exe").rstrip("0123456789.").removesuffix("v").rstrip("-_")
-    if engine.engine_of_program(unversioned) and not is_shim(
-        world, os.path.join(directory, program)
-    ):
-        return units.shown(world, directory, program), origin
+    path = os.path.join(root.directory, program)
+    if engine_of_program(unversioned) and not is_shim(root.world, path):
+        return root.shown(program), origin
     return None
 
 
@@ -86,21 +89,21 @@ def config_file(world: World) -> str:
     return tree.current(world, beside if is_beside else name)
 
 
-def _refuse_two_answers(context: Context, directory: str, config_file: str) -> None:
+def _refuse_two_answers(root: Root, config_file: str) -> None:
     """With --config elsewhere, either directory could be the one whose pins are meant."""
-    world, other = context.world, os.path.dirname(config_file)
+    other = Root(root.context, os.path.dirname(config_file))
 
-    def asked(place: str) -> list[object]:
-        pins = [next(versions.requests(context, tool, place), None) for tool in ENGINES]
-        locked = [list(lockfile.entries_for(world, tool, place)) for tool in ENGINES]
-        declared = [each.engine for each in engine.nearest_declarations(world, place)]
-        return [[pin and pin[1].text for pin in pins], locked, declared]
+    def asked(place: Root) -> list[object]:
+        pins = [next(requests.written(place, tool), None) for tool in ENGINES]
+        locked = [list(place.entries(tool)) for tool in ENGINES]
+        declared = [each.engine for each in declarations.nearest(place)]
+        return [[pin and pin.text for pin in pins], locked, declared]
 
-    if other != directory and asked(other) != asked(directory):
+    if other.directory != root.directory and asked(other) != asked(root):
         raise TenvError(
-            f"{other}, which holds the --config file, asks for another engine or version than "
-            f"the working directory {directory}",
-            f"pass --working-dir {shell_word(other)}",
+            f"{other.directory}, which holds the --config file, asks for another engine or version "
+            f"than the working directory {root.directory}",
+            f"pass --working-dir {shell_word(other.directory)}",
         )
 
 
@@ -116,14 +119,14 @@ def engine_command_at(world: World, directory: str) -> int | None:
     return None if units.runs_many_units(world) else start
 
 
-def _refuse_early(context: Context, directory: str) -> None:
+def _refuse_early(root: Root) -> None:
     """Where one unit is run, say plainly what the dispatcher would say through Terragrunt."""
-    world = context.world
-    start = engine_command_at(world, directory)
+    world = root.world
+    start = engine_command_at(world, root.directory)
     if start is None:
         return
     command = arguments.Command(world, start)
-    guards.check_ci_only(world, directory, command)
+    check_ci_only(root, command)
     if (
         tf_path_flag(world)
         or units.own_tf_path(world)
@@ -131,7 +134,5 @@ def _refuse_early(context: Context, directory: str) -> None:
         or command.word == "graph"
     ):
         return
-    if not engine.unit_binary(world, directory, strict=True):
-        from tenv.resolve.inference import decide
-
-        decide(context, directory)
+    if not declarations.unit_binary(root, strict=True):
+        engines.decide(root)

@@ -1,0 +1,134 @@
+"""What `lock` adds to the engine's table: its rows, and the walk over many roots."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tenv.fleet.clues.clue import Tier
+from tenv.fleet.clues.engines import EngineClues
+from tenv.fleet.clues.evidence import Evidence
+from tenv.fleet.planning.locking.baseline import Baseline
+from tenv.fleet.survey import Use
+from tenv.project.state.writers import Reading
+from tenv.resolve import declarations
+from tenv.resolve.declarations import EngineChoice, NoEvidenceError
+from tenv.resolve.reasons import GUESSED, Inferred
+from tenv.resolve.root import Root
+from tenv.resolve.tables import engines
+from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool
+
+Ask = Callable[[list[str]], dict[str, Tool]]  # from the roots' names to their engines
+
+
+def is_open(use: Use) -> bool:
+    """Whether nothing declares its engine, so that what only `lock` sees can have a say."""
+    return use.is_undecided or bool(use.engine and not use.engine.is_declared)
+
+
+def is_guessed(use: Use) -> bool:
+    """Whether only its provider lock gives its engine."""
+    return bool(use.engine and use.engine.basis == GUESSED)
+
+
+def settle(
+    start: Baseline, evidence: Evidence, uses: list[Use], wanted: list[Use], named: Tool | None
+) -> dict[str, EngineChoice]:
+    """By directory, for those of the `wanted` that can be settled. `named` is from `--to`."""
+    rows = _Rows(start, evidence, uses, named)
+    cases = [
+        engines.Case(
+            use.root,
+            rows,
+            is_in_doubt=use.is_undecided and not isinstance(use.error, NoEvidenceError),
+        )
+        for use in wanted
+    ]
+    settled: dict[str, EngineChoice] = {}
+    for answered in engines.TABLE.answers(cases):
+        found = {case.root.directory: choice for case, choice in answered.items()}
+        rows.files.learn({directory: choice.engine for directory, choice in found.items()})
+        settled |= found
+    return settled
+
+
+class _Rows:
+    def __init__(
+        self, start: Baseline, evidence: Evidence, uses: list[Use], named: Tool | None
+    ) -> None:
+        self._start = start
+        self._evidence = evidence
+        self._named = named
+        known = {use.directory: use.tool for use in uses if use.tool and use.tool.is_engine}
+        known |= {use.directory: OPENTOFU for use in uses if use.tool is OPENTOFU}
+        self._has_terraform = TERRAFORM in known.values()
+        self._undecided = {use.directory: use for use in uses if use.is_undecided}
+        guessed = [use.root for use in uses if is_guessed(use)]
+        self.files = EngineClues(evidence, known, guessed)
+        self.pin_of_incomplete_unit = self.files.pin_of_incomplete_unit
+        self.atlantis = self.files.atlantis
+
+    def state(self, root: Root) -> Reading | None:
+        return self._evidence.state_of(root.directory)
+
+    def old_entries(self, root: Root) -> EngineChoice | None:
+        entries = [self._start.lock.roots[old] for old in self._old_names(root)]
+        had = [engine for engine in ENGINES if any(engine.name in each for each in entries)]
+        return EngineChoice(had[0], Inferred(None, "its old entry")) if len(had) == 1 else None
+
+    def applying_job(self, root: Root) -> EngineChoice | None:
+        job = self.files.job(root)
+        return self._unless_contradicted(root, job) if job and job.applies else None
+
+    def named_with_only(self, root: Root) -> EngineChoice | None:
+        if not (self._named and self._start.scope.directories):
+            return None
+        other = self.other_job(root) or self.constraint(root)
+        return None if other and other.engine is not self._named else self.named(root)
+
+    def other_job(self, root: Root) -> EngineChoice | None:
+        job = self.files.job(root)
+        return self._unless_contradicted(root, job) if job and not job.applies else None
+
+    def constraint(self, root: Root) -> EngineChoice | None:
+        """A job that was contradicted leaves the question open."""
+        return None if self.files.job(root) else self.files.constraint(root)
+
+    def named(self, root: Root) -> EngineChoice | None:
+        return EngineChoice(self._named, Inferred(None, "--to")) if self._named else None
+
+    def other_roots(self, root: Root) -> EngineChoice | None:
+        if self._old_names(root) or self.files.job(root):
+            return None
+        neighbours, locked = self.files.neighbours(), self._only_locked_engine(root)
+        if locked is None:
+            return neighbours
+        if self._contradicts_lock(root, neighbours.engine if neighbours else locked):
+            return None
+        return EngineChoice(locked, Inferred(None, "the rest of the lock"))
+
+    def _unless_contradicted(self, root: Root, job: Tier) -> EngineChoice | None:
+        """A job that does not name the root may not be its job."""
+        clue = job.clues[0]
+        is_general = job.place != root.directory
+        if is_general and (self._old_names(root) or self._contradicts_lock(root, clue.tool)):
+            return None
+        return EngineChoice(clue.tool, self._evidence.reason_at(clue.origin))
+
+    def _contradicts_lock(self, root: Root, engine: Tool) -> bool:
+        locked = self._only_locked_engine(root)
+        is_half_migrated = locked is OPENTOFU and self._has_terraform
+        return locked is not None and (is_half_migrated or engine is not locked)
+
+    def _only_locked_engine(self, root: Root) -> Tool | None:
+        """The shim has been running it here, for want of anything else."""
+        use = self._undecided.get(root.directory)
+        if self._named or not (use and isinstance(use.error, NoEvidenceError)):
+            return None
+        choice = declarations.only_locked_engine(root)
+        return choice.engine if choice else None
+
+    def _old_names(self, root: Root) -> list[str]:
+        """For a root whose own files say nothing."""
+        if root.directory not in self._undecided:
+            return []
+        return self._start.maybe_renamed.get(self._start.project.name_of(root.directory), [])

@@ -1,0 +1,1 @@
+"""From steps to edits, with a module for each kind of file."""

@@ -1,0 +1,242 @@
+"""The guards of a command that writes state. Each compares what runs with what ran before."""
+
+from __future__ import annotations
+
+import os
+
+from tenv import settings
+from tenv.errors import TenvError
+from tenv.messages import shell_word
+from tenv.project.state import writers
+from tenv.project.state.writers import Writer
+from tenv.resolve import declarations, reasons
+from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.inputs import units
+from tenv.resolve.question import Backup, Call
+from tenv.resolve.tables import engines
+from tenv.tools import OPENTOFU, Tool
+from tenv.version import Version
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from tenv.resolve.guards.every_call import Warnings
+
+_WAY_PAST = "TENV_IGNORE_STATE_GUARD"
+
+
+def plan_maker(call: Call, choice: Choice) -> None:
+    """The engines compare only the number, so one would apply the other's plan."""
+    maker = call.root.states.plan_maker
+    if maker is None or _is_same(maker, choice):
+        return
+    with_maker = _run_with(call, maker, f"apply {shell_word(maker.origin.name)}")
+    raise TenvError(
+        f"`apply` is refused, since {maker} made the plan {maker.origin}, "
+        f"but {_running(choice)} would run",
+        f"make the plan again, or {with_maker}",
+    )
+
+
+def unasked_engine(call: Call, choice: Choice) -> None:
+    """Local state goes to the other engine only where somebody chose that engine."""
+    writer, tool = _local_writer(call), call.tool
+    if not (writer and writer.engine) or writer.engine is tool:
+        return
+    asking = _behind_any_plan(choice.demand)
+    if not ((asking.reason.names_engine and _asks_for(asking, choice)) or _is_chosen_engine(call)):
+        raise TenvError(
+            f"{_refused(call)}, since {writer} wrote {writer.origin}, and nothing asks for {tool}",
+            f"{_run_instead(call, writer.engine)}, "
+            f"or if you mean to change engine, {_pin(call, tool, choice.version)}",
+        )
+
+
+def unasked_minor(call: Call, choice: Choice) -> None:
+    """A plan may not take local state to another minor than its writer or a default would."""
+    writer, tool, asking = _local_writer(call), call.tool, _behind_any_plan(choice.demand)
+    if writer is None or writer.engine not in (None, tool) or _is_same_minor(writer, choice):
+        return
+    if not (asking.reason.is_open or _asks_for(asking, choice)):
+        raise TenvError(
+            f"{_refused(call)}, since {writer} wrote {writer.origin}, "
+            f"and nothing asks for {tool} {choice.version}, which made the plan",
+            f"run `tenv {tool.command} install {writer.version}` and make the plan again, "
+            f"or {_pin(call, tool, choice.version)}",
+        )
+
+
+def borrowed_change(call: Call, choice: Choice) -> None:
+    """The lock's version was chosen for other roots, and not for this state."""
+    writer = _local_writer(call)
+    if writer is None or not isinstance(choice.demand.reason, reasons.Borrowed):
+        return
+    if writer.engine not in (None, call.tool) or not _is_same_minor(writer, choice):
+        raise TenvError(
+            f"{_refused(call)}, since {writer} wrote {writer.origin}, "
+            f"and {_running(choice)} would run",
+            "run `tenv lock` to lock the writer for this directory, or pin a version in it",
+        )
+
+
+def state_guard(call: Call, choice: Choice) -> list[str]:
+    root = call.root
+    is_on, origin = root.settings.state_guard or (False, None)
+    if not is_on or settings.switch(root.world, _WAY_PAST):
+        return []
+    refused = f"{_refused(call)} by state_guard at {origin}"
+    way_past = f"set {_WAY_PAST}=true"
+    reading = root.states.read(call.read_remote, call.tool)
+    if reading.condition == writers.ERROR and (error := reading.error):
+        raise TenvError(f"{refused}: {error.problem}", f"{error.next_step}, or {way_past}")
+    others = root.states.other_writers(call.tool)
+    for writer in filter(None, [reading.writer, *others]):
+        if objection := _objection(call, choice, writer):
+            problem, next_step = objection
+            raise TenvError(
+                f"{refused}: {writer} wrote {writer.origin}, and {_running(choice)} {problem}",
+                f"{next_step}, or {way_past} to go on regardless",
+            )
+    notice = {
+        writers.UNSUPPORTED: f"does not check this state, since {reading.error}",
+        writers.NOT_READ: f"will first read the state from the {reading.backend} backend",
+        writers.ENCRYPTED: "does not check this state, since it is encrypted",
+        writers.DAMAGED: "does not check this state, since it names no version",
+    }.get(reading.condition)
+    return [f"state_guard {notice}"] if notice else []
+
+
+def announcement(call: Call, choice: Choice) -> list[str]:
+    return [
+        f"{writer} wrote {writer.origin}, and {_running(choice)} will now write it; "
+        f"the old state is kept as {os.path.basename(_backup(writer).copy)}"
+        for writer in _overwritten(call, choice)
+    ]
+
+
+def backups(call: Call, choice: Choice) -> tuple[Backup, ...]:
+    return tuple(map(_backup, _overwritten(call, choice)))
+
+
+def _overwritten(call: Call, choice: Choice) -> list[Writer]:
+    """The writers of the local states that another binary is about to write."""
+    found = [_local_writer(call), *call.root.states.other_writers(call.tool)]
+    changed = [writer for writer in found if writer and not _is_same(writer, choice)]
+    if changed:
+        call.root.world.repeatable = False  # the native launcher makes no copy
+    return changed
+
+
+def _backup(writer: Writer) -> Backup:
+    state = writer.origin.name
+    first = copy = f"{state}.{writer.version}.backup"
+    number = 1
+    while os.path.lexists(copy) and not _is_copy_of(copy, state):
+        number += 1
+        copy = f"{first}.{number}"
+    return Backup(state, copy)
+
+
+def _is_copy_of(copy: str, state: str) -> bool:
+    """Of the state as it is now: a copy is given its state's time."""
+    first, second = os.lstat(copy), os.stat(state)
+    return (first.st_size, first.st_mtime_ns) == (second.st_size, second.st_mtime_ns)
+
+
+def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | None:
+    """What state_guard has against the choice, and the next step."""
+    tool, version = writer.engine or call.tool, choice.version
+    if tool is not call.tool and tool is OPENTOFU:
+        problem = "would take it back"
+    elif version is None:
+        problem = "has a version that tenv does not know"
+    elif tool is call.tool and version < writer.version:
+        problem = "is older"
+    elif (tool is call.tool and _is_same_minor(writer, choice)) or _is_pinned_exactly(call, choice):
+        return None
+    else:
+        return "is a change that no exact pin or lock entry chose", _pin(call, call.tool, version)
+    return problem, f"bring this branch up to date, or {_run_with(call, writer, 'ARGS')}"
+
+
+def _is_pinned_exactly(call: Call, choice: Choice) -> bool:
+    """A variable or `exec` that repeats the project's own word counts."""
+    if choice.version in call.root.entries(call.tool):
+        return True
+    pin = next((pin for pin in call.root.pins(call.tool) if not pin.is_malformed), None)
+    return bool(pin and pin.request().exact == choice.version)
+
+
+def _behind_any_plan(demand: Demand) -> Demand:
+    """What would be asked for if no saved plan were given."""
+    is_plan = isinstance(demand.reason, reasons.MadePlan)
+    return demand.otherwise if is_plan and demand.otherwise else demand
+
+
+def _asks_for(demand: Demand, choice: Choice) -> bool:
+    return demand is choice.demand or bool(choice.version and demand.admits(choice.version))
+
+
+def _local_writer(call: Call) -> Writer | None:
+    return call.root.states.local_writer(call.tool)
+
+
+def _is_chosen_engine(call: Call) -> bool:
+    default = declarations.default_engine(call.root.context)
+    return bool((default and default.engine is call.tool) or engines.declared(call.root))
+
+
+def _is_same(writer: Writer, choice: Choice) -> bool:
+    """As far as can be told: the system's binary has no version that tenv knows."""
+    is_system = choice.demand.request.is_system
+    return writer.engine in (None, choice.demand.tool) and (
+        is_system or choice.version == writer.version
+    )
+
+
+def _is_same_minor(writer: Writer, choice: Choice) -> bool:
+    return bool(choice.version and choice.version.minor == writer.version.minor)
+
+
+def _refused(call: Call) -> str:
+    return f"`{call.command and call.command.name}` is refused"
+
+
+def _run_instead(call: Call, other: Tool) -> str:
+    if units.is_under_terragrunt(call.root.world):
+        return f"set TENV_ENGINE={other.name}"
+    return f"run `{other.name}` instead"
+
+
+def _running(choice: Choice) -> str:
+    demand = choice.demand
+    return f"{demand.tool} {choice.version or demand.wanted} ({demand.reason})"
+
+
+def _run_with(call: Call, writer: Writer, arguments: str) -> str:
+    from tenv.resolve import advice
+
+    tool = writer.engine or call.tool
+    if units.is_under_terragrunt(call.root.world):
+        return _pin(call, tool, writer.version)
+    prefix = "" if tool is call.tool else f"TENV_ENGINE={tool.name} "
+    command = f"{prefix}tenv {tool.command} exec {writer.version} -- {arguments}"
+    return f"run `{advice.cd(call.root)}{command}`"
+
+
+def _pin(call: Call, tool: Tool, version: Version | None) -> str:
+    from tenv.resolve import advice
+
+    return f"pin {tool} {version} with {advice.pinning(call.root, tool, version)}"
+
+
+# They come after the guards of every call, so the binary is installed.
+OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
+    plan_maker,
+    state_guard,
+    unasked_engine,
+    unasked_minor,
+    borrowed_change,
+    announcement,
+)
