@@ -15,7 +15,7 @@ from tenv.errors import TenvError
 from tenv.formats.text import Origin
 from tenv.project.state import backend, state_format, writers
 from tenv.project.state.writers import Reading
-from tenv.remote import http, proxies, urls
+from tenv.remote import http, urls
 
 
 def read(settings: Settings) -> Reading:
@@ -38,20 +38,26 @@ def read(settings: Settings) -> Reading:
         settings.text("client_certificate_pem", "TF_HTTP_CLIENT_CERTIFICATE_PEM"),
         settings.secret("client_private_key_pem", "TF_HTTP_CLIENT_PRIVATE_KEY_PEM"),
     )
-    pool = session.once(_client, proxies.proxy_for(address), *tls)
-    with web.opened(pool, "GET", address, headers=headers, auth=login) as response:
-        if response.status_code == 404:
-            return Reading(writers.NONE)
+    if login := login or urls.user_and_password(address):
+        headers = {
+            name: value for name, value in headers.items() if name.lower() != "authorization"
+        }
+        headers["Authorization"] = http.basic(login)
+    client = session.once(_client, *tls)
+
+    def read_state(response: httpx.Response) -> Reading:
         if "html" in response.headers.get("content-type", "") and response.history:
             problem = f"{urls.shown(address)} leads to a web page, probably a login page"
             raise TenvError(problem, "check the backend's address and your credentials")
-        chunks = web.chunks(session, response, state_format.CHUNK, limits.REMOTE_STATE_BYTES)
+        chunks = web.chunks(client, response, state_format.CHUNK, limits.REMOTE_STATE_BYTES)
         return state_format.read(chunks, Origin(urls.shown(address)))
+
+    return web.read(client, "GET", address, headers, read_state) or Reading(writers.NONE)
 
 
 def _client(
-    session: Session, proxy: str, trusts_any: bool, authority: str, certificate: str, key: str
-) -> httpx.Client:
+    session: Session, trusts_any: bool, authority: str, certificate: str, key: str
+) -> http.Client:
     if trusts_any:
         trust = httpx.create_ssl_context(verify=False)
     elif authority:
@@ -64,4 +70,4 @@ def _client(
             with open(path, "w") as stream:
                 stream.write(f"{certificate}\n{key}\n")
             trust.load_cert_chain(path, password="")
-    return web.client(session, proxy, trust)
+    return web.client(session, trust)

@@ -71,7 +71,7 @@ class Checksums:
 
         url = source.url(version, self.name)
         self.place = urls.shown(url)
-        reply = source.client.get(url)
+        reply = source.fetcher.get(url)
         self.data, self.modified = reply.data, reply.modified
         try:
             self.hashes = parse(self.data)

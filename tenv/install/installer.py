@@ -225,7 +225,7 @@ def download_first(
         try:
             url = source.url(version, asset.name)
             report = partial(progress, asset.name) if progress else None
-            return asset, url, source.client.download(url, path, report)
+            return asset, url, source.fetcher.download(url, path, report)
         except RemoteError as error:
             if not error.may_be_absent:
                 raise

@@ -60,7 +60,7 @@ def _cache_name(fingerprint: str) -> str:
 def named_key(source: Source, name: str) -> Key:
     url = urls.checked(name, "the key's location", may_be_path=True)
     if "://" in name:
-        return Key(source.client.get(url).data, urls.shown(url), None)
+        return Key(source.fetcher.get(url).data, urls.shown(url), None)
     try:
         return Key(Path(name).expanduser().read_bytes(), name, None)
     except OSError as error:
@@ -82,7 +82,7 @@ def candidates(store: Store, source: Source, version: Version, name: str) -> Ite
     problems = []
     for url in _urls(source, version):
         try:
-            key = Key(source.client.get(url).data, urls.shown(url), fingerprint)
+            key = Key(source.fetcher.get(url).data, urls.shown(url), fingerprint)
         except RemoteError as error:
             problems.append(error.problem)
         else:

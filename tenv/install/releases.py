@@ -55,7 +55,7 @@ class Releases:
 
     def __exit__(self, *_: object) -> None:
         for source in self._sources.values():
-            source.client.close()
+            source.fetcher.close()
 
     def platform(self) -> Platform:
         world = self.context.world
@@ -99,7 +99,7 @@ class Releases:
         source = self.source(tool)
         with suppress(NotFoundError):
             url = source.url(version, assets.checksums_name(tool, version))
-            return source.client.get(url).modified
+            return source.fetcher.get(url).modified
         return None
 
     def say_if_weakened(self, tool: Tool, version: Version) -> None:

@@ -1,13 +1,12 @@
 """Which login, if any, goes with a request. Each is bound to one scheme, host and port."""
 
-import base64
 import netrc
 import os
 from collections.abc import Mapping
 from functools import cached_property
 
 from tenv import messages
-from tenv.remote import urls
+from tenv.remote import http, urls
 from tenv.remote.config import GITHUB_API, Remote
 
 
@@ -29,9 +28,7 @@ class Credentials:
         login = (
             urls.user_and_password(url) or self._logins.get(origin) or self._netrc.get(origin[1])
         )
-        if login is None:
-            return None
-        return "Basic " + base64.b64encode(os.fsencode(":".join(login))).decode()
+        return http.basic(login) if login else None
 
     @cached_property
     def _netrc(self) -> dict[str, tuple[str, str]]:

@@ -12,17 +12,17 @@ from tenv.errors import TenvError
 from tenv.remote import formats, urls
 from tenv.remote.config import GITHUB, GITHUB_API
 from tenv.remote.errors import RemoteError
-from tenv.remote.http import Client, Reply
+from tenv.remote.fetching import Fetcher, Reply
 
 
 class GitHub:
     def __init__(
-        self, client: Client, environ: Mapping[str, str], releases: str, token: str
+        self, fetcher: Fetcher, environ: Mapping[str, str], releases: str, token: str
     ) -> None:
         """`releases` is the URL of a repository's releases in the API."""
         self.releases = releases
         self._root = releases.partition("/repos/")[0]
-        self._client = client
+        self._fetcher = fetcher
         self._environ = environ
         self._given_token = token
 
@@ -36,11 +36,11 @@ class GitHub:
         if origin != urls.origin(self.releases) or origin == urls.origin(GITHUB_API):
             return origin == urls.origin(self.releases)
         is_private = scheme == "https" or host in ("localhost", "127.0.0.1", "::1")
-        return is_private and not self._client.has_login(url)
+        return is_private and not self._fetcher.has_login(url)
 
     def get(self, url: str, etag: str = "") -> Reply:
         token = self._token if self._takes_token(url) else ""
-        return self._client.get(url, limits.LIST_BYTES, etag=etag, token=token)
+        return self._fetcher.get(url, limits.LIST_BYTES, etag=etag, token=token)
 
     def pages(self, url: str, etag: str = "") -> Iterator[Reply]:
         following = f"{url}{'&' if '?' in url else '?'}per_page=100"
@@ -88,10 +88,12 @@ class GitHub:
         try:
             installation = self._environ.get("TENV_GITHUB_APP_INSTALLATION_ID")
             if not installation:
-                listed = formats.objects(formats.load_json(self._client.get(url, token=proof).data))
+                listed = formats.objects(
+                    formats.load_json(self._fetcher.get(url, token=proof).data)
+                )
                 installation = str(formats.member(next(iter(listed), None), "id"))
             url = f"{url}/{installation}/access_tokens"
-            reply = self._client.get(url, token=proof, method="POST")
+            reply = self._fetcher.get(url, token=proof, method="POST")
             return str(formats.member(formats.load_json(reply.data), "token"))
         except ValueError:
             raise TenvError(

@@ -106,8 +106,8 @@ class _Ways:
     ) -> _Copy | None:
         if if_missing and not isinstance(errors[-1], NotFoundError):
             return None
-        client = self._source.client
-        reply = client.get(url, limits.LIST_BYTES, etag=self._etag(url), is_page=is_page)
+        fetcher = self._source.fetcher
+        reply = fetcher.get(url, limits.LIST_BYTES, etag=self._etag(url), is_page=is_page)
         if reply.status == 304:
             return self._old
         return _Copy(_nonempty(url, _read(url, reader, reply.data)), urls.shown(url), reply.etag)
@@ -138,7 +138,7 @@ class _Ways:
 
     def _all_tags(self) -> Listing:
         url = self._source.github.refs_url(self._source.tool.repository)
-        data = self._source.client.get(url, limits.LIST_BYTES).data
+        data = self._source.fetcher.get(url, limits.LIST_BYTES).data
         return _nonempty(url, _read(url, formats.git_refs, data))
 
     def _tags(self, errors: list[RemoteError]) -> _Copy | None:

@@ -12,8 +12,8 @@ from tenv.remote import assets, formats, urls
 from tenv.remote.config import Options, Remote
 from tenv.remote.credentials import Credentials
 from tenv.remote.errors import NotFoundError, RemoteError
+from tenv.remote.fetching import Fetcher
 from tenv.remote.github import GitHub
-from tenv.remote.http import Client
 from tenv.tools import HASHICORP_LAYOUT
 from tenv.version import Version
 from tenv.world import World
@@ -23,7 +23,7 @@ class Source:
     def __init__(self, world: World, remote: Remote, options: Options) -> None:
         self.tool = remote.tool
         self.remote = remote
-        self.client = Client(world, Credentials(world.environ, remote))
+        self.fetcher = Fetcher(world, Credentials(world.environ, remote))
         self._has_index = self.tool.layout == HASHICORP_LAYOUT
         self._world = world
         self._options = options
@@ -37,7 +37,7 @@ class Source:
         releases = api or remote.url or remote.vendor_api
         if releases.endswith("/api/v3"):
             releases += f"/repos/{self.tool.repository}/releases"
-        return GitHub(self.client, self._world.environ, releases, self._options.github_token)
+        return GitHub(self.fetcher, self._world.environ, releases, self._options.github_token)
 
     def url(self, version: Version, name: str) -> str:
         remote = self.remote
@@ -53,7 +53,7 @@ class Source:
 
     def fetch(self, version: Version, name: str) -> bytes:
         """A small file of a release."""
-        return self.client.get(self.url(version, name)).data
+        return self.fetcher.get(self.url(version, name)).data
 
     def _direct(self, version: Version, name: str) -> str:
         return urls.below(self.remote.site, f"{assets.release_path(self.tool, version)}/{name}")
@@ -89,7 +89,7 @@ class Source:
         try:
             if not self._has_index:
                 return self.github.assets(assets.tag(self.tool, version))
-            index = formats.load_json(self.client.get(url, limits.LIST_BYTES).data)
+            index = formats.load_json(self.fetcher.get(url, limits.LIST_BYTES).data)
             builds = formats.objects(formats.member(index, "builds"))
         except ValueError as error:
             problem = f"could not read the release {version} at {urls.shown(url)} ({error})"
