@@ -3,4 +3,4 @@
 The public Python API is `tenv.api`. Every shim imports this file, so it stays empty.
 """
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
