@@ -235,6 +235,14 @@ def test_an_entry_whose_pin_the_first_release_overlooked_holds_until_it_is_locke
     assert '# a\n"a"' in team.read("tenv.lock")
 
 
+def test_moving_another_root_keeps_an_engine_whose_pin_the_first_release_overlooked(team):
+    first_layout = re.sub(r"(?m)^# [abc]\n", "", team.read("tenv.lock"))
+    team.write({"tenv.lock": first_layout, "a/.config/mise.toml": '[tools]\nopentofu = "1.9.1"'})
+    move(team, "b", "1.6.6")
+    team.put("terraform", "1.5.7")
+    assert team.run("tf", cwd="a").ok().out == "Terraform v1.5.7\n"
+
+
 def test_a_file_that_git_ignores_does_not_hide_a_rename(team):
     move(team, "b", "1.6.6")
     team.write({".gitignore": "*.tfvars", "b/secret.tfvars": 'password = "x"'})

@@ -95,6 +95,13 @@ def locked(root: Root) -> list[EngineChoice]:
     return [EngineChoice(engine, Declared(entry)) for engine, entry in entries]
 
 
+def turning_the_entry(root: Root) -> EngineChoice | None:
+    """The nearest key or pin, where it names another engine than the root's entry has."""
+    pinned = only(nearest(root))
+    entry = only(locked(root)) if pinned else None
+    return pinned if pinned and entry and not pinned.agrees_with(entry) else None
+
+
 def only_locked_engine(root: Root) -> EngineChoice | None:
     """The engine of all the roots in the directory's lock, if they have but one."""
     return only(root.world.once(_engines_in, root.lock)) if root.lock else None

@@ -118,15 +118,11 @@ def _terraform_binary(case: Case) -> EngineChoice | None:
 
 def _entry_from_0_1(case: Case) -> EngineChoice | None:
     root = case.root
-    if not (case.with_lock and root.context.personal and root.lock):
+    if not (case.with_lock and root.context.personal and declarations.turning_the_entry(root)):
         return None
-    pinned, entry = only(declarations.nearest(root)), only(declarations.locked(root))
-    if pinned and entry and pinned.engine is not entry.engine:
-        from tenv.resolve.tables.locks_from_0_1 import file_was_overlooked
+    from tenv.resolve.tables import locks_from_0_1
 
-        origin = pinned.reason.origin
-        return entry if origin and file_was_overlooked(root, origin) else None
-    return None
+    return _entry(case) if locks_from_0_1.overlooked_engine(root) else None
 
 
 def _key_or_pin(case: Case) -> EngineChoice | None:

@@ -15,7 +15,7 @@ from tenv.project import config
 from tenv.project.lockfile import Lock
 from tenv.project.pins import pin_files
 from tenv.project.pins.pin import Pin
-from tenv.resolve import requests
+from tenv.resolve import declarations, requests
 from tenv.resolve.context import Context
 from tenv.resolve.reasons import Pinned
 from tenv.resolve.root import Root
@@ -49,6 +49,17 @@ def overlooked_pin(root: Root, tool: Tool, locked: Version) -> str:
     )
 
 
+def overlooked_engine(root: Root) -> bool:
+    """Whether the root's entry has another engine than its pin only since 0.1 wrote the lock."""
+    pinned = declarations.turning_the_entry(root)
+    origin = pinned.reason.origin if pinned else None
+    if not (origin and root.lock and _is_one(root.lock)):
+        return False
+    folder, name = os.path.split(origin.name)
+    was_read = name in _FILES_THAT_IT_READ and pin_files.directory_of(origin.name) in (folder, None)
+    return not (was_read or _is_local(origin))
+
+
 def must_keep_layout(old: Lock, new: Lock) -> bool:
     """Whether an entry that stays holds only while the layout shows that 0.1 wrote it."""
     if not _is_one(old):
@@ -59,15 +70,11 @@ def must_keep_layout(old: Lock, new: Lock) -> bool:
         for tool in filter(None, map(find_tool, tools)):
             with suppress(TenvError):
                 version = tools[tool.name]
+                if tool.is_engine and old.version_of(name, tool) and overlooked_engine(root):
+                    return True
                 if old.version_of(name, tool) == version and overlooked_pin(root, tool, version):
                     return True
     return False
-
-
-def file_was_overlooked(root: Root, origin: Origin) -> bool:
-    folder, name = os.path.split(origin.name)
-    was_read = name in _FILES_THAT_IT_READ and pin_files.directory_of(origin.name) in (folder, None)
-    return not (was_read or _is_local(origin)) and bool(root.lock and _is_one(root.lock))
 
 
 def _is_one(lock: Lock) -> bool:
