@@ -9,20 +9,20 @@ class Notes:
     """Each is kept once, in the order in which they came up."""
 
     def __init__(self) -> None:
-        self._levels: dict[str, int] = {}
+        self._notes: dict[tuple[int, str], None] = {}
         self._taken = 0
 
     def debug(self, text: str) -> None:
-        self._levels.setdefault(text, DEBUG)
+        self._notes.setdefault((DEBUG, text))
 
     def info(self, text: str) -> None:
-        self._levels.setdefault(text, INFO)
+        self._notes.setdefault((INFO, text))
 
     def warn(self, text: str) -> None:
-        self._levels.setdefault(text, WARN)
+        self._notes.setdefault((WARN, text))
 
     def take(self) -> list[tuple[int, str]]:
         """The new ones, each with its level."""
-        new = [(level, text) for text, level in self._levels.items()][self._taken :]
+        new = list(self._notes)[self._taken :]
         self._taken += len(new)
         return new

@@ -90,6 +90,13 @@ def test_lock_moves_an_entry_that_no_longer_fits_by_the_smallest_step(box):
     assert not planning.lock(box)[0].is_changed
 
 
+def test_lock_warns_of_a_runner_that_one_root_needs_and_another_does_not(box):
+    box.write({"a/terraform.tfstate": state("1.5.7", "terraform")})
+    box.write(TERRAFORM | job("terraform", "1.7.7", "apply"))
+    warning = ".github/workflows/ci.yml:1 names Terraform 1.7.7, but there is no such release"
+    assert warning in planning.lock(box)[1]
+
+
 def test_lock_notes_the_roots_that_cannot_take_its_target(box):
     box.write(TERRAFORM | {"b/.terraform-version": "1.5.7"})
     outcome, [note] = planning.lock(box, to="terraform@1.9")
