@@ -83,6 +83,16 @@ def test_each_finding_has_a_file_and_a_line(locked, files, kind, line):
 
 
 @posix_only
+def test_the_advice_on_a_banned_pin_works_where_a_constraint_holds_it_too(locked):
+    locked.write({"pinned/main.tf": requires("~> 1.5.0")})
+    locked.write({"pinned/tenv.toml": '[allow]\nterraform = ">= 1.6"'})
+    said = locked.tenv("check").out
+    assert said.endswith("; run `tenv upgrade --fix --constraints`\n")
+    locked.tenv("upgrade", "--fix", "--constraints").ok()
+    locked.tenv("check").ok()
+
+
+@posix_only
 def test_annotations_and_a_hostile_name_stays_text(box):
     box.write({"::add-mask::a,b%\n::stop-commands::x/.terraform-version": "?"})
     lines = box.tenv("check", env={"GITHUB_ACTIONS": "true"}).out.splitlines()

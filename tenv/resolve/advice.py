@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from itertools import islice
 
 from tenv.errors import TenvError
 from tenv.messages import listed, shell_word
 from tenv.project import modules, tree
+from tenv.request import Request
 from tenv.resolve.inputs import configured, unit_search, units
+from tenv.resolve.ranges import can_hold
 from tenv.resolve.root import Root
 from tenv.tools import OPENTOFU, Tool
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
+
+    from tenv.resolve.demand import Demand
 
 _MOST_DIRECTORIES = 2000  # a home directory can hold millions
 
@@ -33,6 +38,14 @@ def pinning(root: Root, tool: Tool, version: object) -> str:
     command = f"`{cd(root)}tenv {tool.command} use -w {version}`"
     below = {tree.relative(each.directory, root.directory) for each in roots_below(root)}
     return f"{command}, once {listed(below)} below it has its own pin" if below else command
+
+
+def fix_flags(root: Root, demand: Demand) -> str:
+    """For `tenv upgrade`, to take the root off a version that `[allow]` rules out."""
+    rules = list(demand.limits.policy)
+    with suppress(TenvError):  # `upgrade` will say what cannot be read
+        rules += root.constraints(demand.tool).known
+    return "--fix" if can_hold(Request("latest"), rules) else "--fix --constraints"
 
 
 def locked_below(root: Root) -> list[Root]:

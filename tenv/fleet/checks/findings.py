@@ -17,11 +17,13 @@ from tenv.formats.text import FileError, Origin
 from tenv.project import config, lockfile, modules, tree
 from tenv.project.lockfile import Lock
 from tenv.project.pins import pin_files
-from tenv.project.pins.pin_files import Pin
+from tenv.project.pins.pin import Pin
+from tenv.resolve import advice
 from tenv.resolve.declarations import UndecidedEngineError
 from tenv.resolve.demand import Demand
 from tenv.resolve.inputs import units
 from tenv.resolve.limiting import ConflictError, conflicts
+from tenv.resolve.root import Root
 from tenv.tools import ENGINES, TOOLS
 from tenv.world import World
 
@@ -52,7 +54,7 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     found = [finding for use in uses for finding in _of_use(use)]
     for use in uses:
         if use.demand and use.demand.limits.policy:
-            found += _of_policy(project, lock, use.demand)
+            found += _of_policy(project, lock, use.root, use.demand)
     for directory in project.pin_directories():
         found += _of_pins(world, directory)
         found += _of_settings(world, directory)
@@ -94,21 +96,21 @@ def _of_use(use: Use) -> Iterator[Finding]:
         yield _of_error(error, Origin(first))
 
 
-def _of_policy(project: Project, lock: Lock | None, demand: Demand) -> Iterator[Finding]:
-    root, tool = project.name_of(demand.directory), demand.tool
-    locked = lock.version_of(root, tool) if lock else None
-    fix = "tenv upgrade --fix"
+def _of_policy(
+    project: Project, lock: Lock | None, root: Root, demand: Demand
+) -> Iterator[Finding]:
+    name, tool = project.name_of(root.directory), demand.tool
+    locked = lock.version_of(name, tool) if lock else None
     if demand.needed and demand.reason.origin:
         version, origin, said = demand.needed, demand.reason.origin, "this asks for"
-        if demand.reason.is_open:
-            fix += " --constraints"
     elif lock and locked:
-        version, origin, said = locked, lock.origin(root), f"{root} is locked to"
+        version, origin, said = locked, lock.origin(name), f"{name} is locked to"
     else:
         return
     for rule in demand.limits.policy:
         if not rule.allows(version):
             problem = f"{said} {tool} {version}, which is ruled out by {rule}"
+            fix = f"tenv upgrade {advice.fix_flags(root, demand)}"
             yield _finding("not-allowed", origin, f"{problem}; run `{fix}`")
 
 
@@ -138,8 +140,8 @@ def _of_settings(world: World, directory: str) -> Iterator[Finding]:
         return
     for origin, problem in tenv_toml.misspelled_keys(settings):
         yield _finding("misspelled-key", origin, problem)
-    if advice := tenv_toml.advice(settings, in_force):
-        messages.info(advice)
+    if hint := tenv_toml.advice(settings, in_force):
+        messages.info(hint)
     if settings.engine and not world.once(pin_files.pins_in, settings.engine[0], directory):
         declared, origin = settings.engine
         other = next(engine for engine in ENGINES if engine is not declared)

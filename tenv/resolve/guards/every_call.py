@@ -6,9 +6,7 @@ from tenv import settings
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.project import lockfile
-from tenv.request import Request
 from tenv.resolve import declarations
-from tenv.resolve.ranges import can_hold
 from tenv.resolve.reasons import Variable
 from tenv.resolve.tables import engines
 
@@ -85,12 +83,12 @@ def allowed_version(call: Call, choice: Choice) -> None:
     rule = demand.limits.ban_of(version) if version else None
     if rule is None:
         return
+    from tenv.resolve import advice
+
     # The root to move may be another directory: one that lends its entry, or one below this.
     origin = demand.reason.origin
     place = origin.directory if isinstance(origin, lockfile.Entry) else call.root.directory
-    rules = [*call.root.constraints(tool).known, *demand.limits.policy]
-    flags = "--fix" if can_hold(Request("latest"), rules) else "--fix --constraints"
-    next_step = f"run `tenv upgrade {shell_word(place)} {flags}`"
+    next_step = f"run `tenv upgrade {shell_word(place)} {advice.fix_flags(call.root, demand)}`"
     if isinstance(demand.reason, Variable):
         next_step = f"unset {origin}"
     raise TenvError(
