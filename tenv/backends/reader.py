@@ -59,14 +59,16 @@ def _reader_for(_: Session, kind: str) -> Callable[[Settings], Reading]:
             from tenv.backends import gcs
 
             return gcs.read
-        from tenv.backends import azurerm
+        if kind == "azurerm":
+            from tenv.backends import azurerm
 
-        return azurerm.read
+            return azurerm.read
     except ImportError:
         raise TenvError(
             f"the {kind} backend needs libraries that this tenv was installed without",
             "install it again with `./install.sh --with state`",
         ) from None
+    raise NotImplementedError(kind)
 
 
 def _ignore_netrc() -> None:
