@@ -32,7 +32,7 @@ class RootState:
         writer, choice = self.reading.writer, self.on_apply.choice
         if writer is None or choice is None:
             return None
-        if writer.engine not in (None, choice.demand.tool):
+        if not writer.may_be(choice.demand.tool):
             return OTHER_ENGINE
         if choice.version is None:
             return None

@@ -11,6 +11,7 @@ from tenv.errors import TenvError
 from tenv.formats.text import FileError, Origin, decode, encoding_of
 from tenv.project import config
 from tenv.project.pins import mise, pin_files
+from tenv.project.pins.pin import Pin
 from tenv.tools import Tool
 from tenv.world import World
 
@@ -45,7 +46,7 @@ class Saved:
         return self.encoded(self.text[: match.start()] + text + self.text[match.end() :])
 
 
-def with_version(tool: Tool, pin: pin_files.Pin, version: str, data: bytes | None = None) -> bytes:
+def with_version(tool: Tool, pin: Pin, version: str, data: bytes | None = None) -> bytes:
     """The pin's file, or else `data`, with another version in the pin's place."""
     path = pin.origin.name
     if path.endswith(".lock"):  # it also holds mise's own URLs and hashes for the version
@@ -65,7 +66,7 @@ def with_version(tool: Tool, pin: pin_files.Pin, version: str, data: bytes | Non
     raise FileError(pin.origin, "tenv cannot rewrite this pin safely", f"set it to {version}")
 
 
-def with_pin_renamed(old: Tool, new: Tool, pin: pin_files.Pin, data: bytes) -> bytes | None:
+def with_pin_renamed(old: Tool, new: Tool, pin: Pin, data: bytes) -> bytes | None:
     """A file of several tools, in which the pin is for another tool. None where it cannot be."""
     saved, version = Saved(pin.origin.name, data), _reads_as(old, pin, data)
     for edited in _renamings(saved, old, new):
@@ -83,7 +84,7 @@ def _renamings(saved: Saved, old: Tool, new: Tool) -> Iterator[bytes]:
     yield saved.encoded(f'product = "{new.title.lower()}"{saved.line_end}{saved.text}')
 
 
-def _reads_as(tool: Tool, pin: pin_files.Pin, data: bytes) -> object:
+def _reads_as(tool: Tool, pin: Pin, data: bytes) -> object:
     """What stands in the pin's place in another text of its file."""
     text = decode(data)
     try:

@@ -90,7 +90,8 @@ def _show_results(results: dict[str, plans.Result], moved: set[str], success: st
         (root, success if root in moved else _OUTCOMES[result.verdict], result.log)
         for root, result in results.items()
     ]
-    held = [root for root, outcome, _ in rows if outcome == _OUTCOMES[plans.EMPTY]]
+    empty = (root for root, result in results.items() if result.verdict == plans.EMPTY)
+    held = [root for root in empty if root not in moved]
     if held:
         messages.info(f"{messages.listed(held)}: a constraint is shared with a root that stays")
     styles = ["" if root in moved else "red" for root in results]

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from tenv.fleet.roots.finding import Tree
 from tenv.formats.text import Origin
 from tenv.project import modules, tree
-from tenv.project.pins import atmos
 from tenv.request import Request
-from tenv.tools import Tool
+from tenv.tools import ATMOS, Tool
 from tenv.version import Version
 
 # Where the fixed start of a path ends: at a variable, or at a wildcard.
@@ -49,7 +48,7 @@ class Layout:
         self.everywhere = below(self.top)
         # Atmos's configuration often lies apart from the roots that it serves.
         self._roots = {
-            r for r in roots if scanned.files.get(r, set()).isdisjoint(atmos.CONFIG_FILES)
+            r for r in roots if scanned.files.get(r, set()).isdisjoint(ATMOS.config_files)
         }
         # A job that serves only an excluded root, or one with another lock, is no general job.
         for directory, names in scanned.files.items():

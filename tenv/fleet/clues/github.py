@@ -22,6 +22,7 @@ from tenv.fleet.clues.files import (
 from tenv.fleet.clues.jobs import Job, clues_of
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin
+from tenv.tools import ENGINES
 
 _EXPRESSION = re.compile(r"\$\{\{([^{}]*)\}\}")
 _COMPARISON = re.compile(r"(?:\$\{\{)?\s*([\w.-]+)\s*([=!])=\s*'([^']*)'\s*(?:\}\})?")
@@ -64,7 +65,7 @@ class _Scope:
         if comparison is None or known is None or UNKNOWN in known.text:
             return False
         # Whoever starts a run chooses its inputs, so `action == 'apply'` may hold.
-        names_an_engine = comparison[3] in ("terraform", "tofu", "opentofu")
+        names_an_engine = any(comparison[3] in (each.name, each.title.lower()) for each in ENGINES)
         if not (names_an_engine or comparison[1].startswith("matrix.")):
             return False
         return (known.text == comparison[3]) != (comparison[2] == "=")

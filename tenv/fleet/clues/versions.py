@@ -41,7 +41,7 @@ class VersionClues:
         writer = reading.writer if reading else None
         if writer is None:
             return None
-        if writer.engine in (tool, None) and fits(writer.version) and self._exists(writer.version):
+        if writer.may_be(tool) and fits(writer.version) and self._exists(writer.version):
             return Found(writer.version, WroteState(writer.origin, writer))
         evidence.notes.warn(
             f"the state of {evidence.project.name_of(root)} was written by {writer}, which cannot "

@@ -20,6 +20,8 @@ from tenv.version import Version
 
 Group = tuple[RootVersion, ...]  # roots that move together, since they share a pin that must change
 
+_PATCH = Origin("--patch")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -135,7 +137,7 @@ class Reach:
         return bool(ranked(wanted, self._planner.releases.listing(wanted.tool)))
 
     def _blocked(self, problem: str, each: RootVersion, bound: Requirement) -> TenvError:
-        if each.current and not bound.origin.is_file:
+        if each.current and bound.origin == _PATCH:
             major, minor = each.current.minor
             problem += f": {each.root} is on {major}.{minor}, and --patch keeps it there"
             return TenvError(problem, "leave out --patch")
@@ -157,7 +159,7 @@ class Reach:
                 found.append(bound)
         if self._options.patch and each.current:
             major, minor = each.current.minor
-            found.append(Requirement("the minor", f"~> {major}.{minor}.0", Origin("--patch")))
+            found.append(Requirement("the minor", f"~> {major}.{minor}.0", _PATCH))
         return found
 
     def _constraints(self, demand: Demand) -> list[Requirement]:

@@ -19,7 +19,7 @@ from tenv.project import config, globs, lockfile, modules, terramate, tree
 from tenv.project.pins import atmos, pin_files
 from tenv.resolve.inputs import system, units
 from tenv.resolve.inputs.configured import runs_terragrunt
-from tenv.tools import TOOLS
+from tenv.tools import ATMOS, TOOLS
 from tenv.world import World
 
 DECLARING_FILES = frozenset(
@@ -167,7 +167,7 @@ class Tree:
             has_terramate = any(name.endswith(terramate.SUFFIXES) for name in names)
             if has_terramate and terramate.is_stack(world, directory):
                 yield directory
-            if not names.isdisjoint(atmos.CONFIG_FILES) and atmos.config_file(world, directory):
+            if not names.isdisjoint(ATMOS.config_files) and atmos.config_file(world, directory):
                 yield directory
 
     @cached_property

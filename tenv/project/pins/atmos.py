@@ -8,6 +8,7 @@ from tenv.errors import TenvError, require_libraries
 from tenv.formats.text import FileError, Origin, decode
 from tenv.project import tree
 from tenv.project.pins.pin import Pin
+from tenv.tools import ATMOS
 from tenv.version import Version
 from tenv.world import World
 
@@ -15,14 +16,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenv.project.requirements import Requirements
 
-CONFIG_FILES = ("atmos.yaml", ".atmos.yaml")
-
 _FRAGMENT_DIRECTORIES = ("atmos.d", ".atmos.d")
 _SYSTEM_DIRECTORY = "/usr/local/etc/atmos"
 
 
 def config_file(world: World, directory: str) -> str | None:
-    paths = (os.path.join(directory, name) for name in CONFIG_FILES)
+    paths = (os.path.join(directory, name) for name in ATMOS.config_files)
     return next((path for path in paths if world.is_file(path)), None)
 
 
@@ -31,7 +30,7 @@ def directory_of(path: str) -> str | None:
     folder, name = os.path.split(path)
     if os.path.basename(folder) in _FRAGMENT_DIRECTORIES:
         return os.path.dirname(folder)
-    return folder if name in CONFIG_FILES else None
+    return folder if name in ATMOS.config_files else None
 
 
 def named_places(world: World, directory: str, named: list[str]) -> list[str]:

@@ -12,16 +12,6 @@ from tenv.project.pins.pin import Pin, parse_plain, toml_string
 from tenv.tools import ATMOS, TERRAFORM, TOOLS, Tool, find_engine
 from tenv.world import MISSING, World
 
-__all__ = [
-    "PIN_FILES_OF_ALL_TOOLS",
-    "Pin",
-    "directory_of",
-    "parse_pin",
-    "pins_in",
-    "pins_seen_from",
-    "read_plain_pin",
-]
-
 _TOOL_VERSIONS = ".tool-versions"
 
 # Where there is none of these, and no environment, nothing of mise's need be imported.

@@ -38,6 +38,9 @@ class Writer(Frozen):
     origin: Origin  # the file, or the place in a backend
     is_by_number: bool = False  # taken for Terraform only since no OpenTofu had its minor
 
+    def may_be(self, engine: Tool) -> bool:
+        return self.engine in (None, engine)
+
     def knowing(self, of_opentofu: Iterable[Version]) -> Writer:
         """Given releases of OpenTofu that are known to exist."""
         if self.is_by_number and any(each.minor == self.version.minor for each in of_opentofu):

@@ -56,7 +56,7 @@ def unasked_engine(call: Call, choice: Choice) -> None:
 def unasked_minor(call: Call, choice: Choice) -> None:
     """A plan may not take local state to another minor than its writer or a default would."""
     writer, tool, asking = _local_writer(call), call.tool, _behind_any_plan(choice.demand)
-    if writer is None or writer.engine not in (None, tool) or _is_same_minor(writer, choice):
+    if writer is None or not writer.may_be(tool) or _is_same_minor(writer, choice):
         return
     if not (asking.reason.is_open or _asks_for(asking, choice)):
         raise TenvError(
@@ -72,7 +72,7 @@ def borrowed_change(call: Call, choice: Choice) -> None:
     writer = _local_writer(call)
     if writer is None or not isinstance(choice.demand.reason, reasons.Borrowed):
         return
-    if writer.engine not in (None, call.tool) or not _is_same_minor(writer, choice):
+    if not writer.may_be(call.tool) or not _is_same_minor(writer, choice):
         raise TenvError(
             f"{_refused(call)}, since {writer} wrote {writer.origin}, "
             f"and {_running(choice)} would run",
@@ -190,9 +190,7 @@ def _is_chosen_engine(call: Call) -> bool:
 def _is_same(writer: Writer, choice: Choice) -> bool:
     """As far as can be told: the system's binary has no version that tenv knows."""
     is_system = choice.demand.request.is_system
-    return writer.engine in (None, choice.demand.tool) and (
-        is_system or choice.version == writer.version
-    )
+    return writer.may_be(choice.demand.tool) and (is_system or choice.version == writer.version)
 
 
 def _is_same_minor(writer: Writer, choice: Choice) -> bool:

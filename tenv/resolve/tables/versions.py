@@ -216,7 +216,7 @@ def _borrowed(case: Case) -> Demand | None:
 
 def _plan(case: Case) -> Demand | None:
     maker = case.root.states.plan_maker if case.tool.is_engine else None
-    if maker is None or maker.engine not in (None, case.tool):
+    if maker is None or not maker.may_be(case.tool):
         return None
     otherwise = TABLE.below(_plan).answer(case)
     assert otherwise
@@ -244,7 +244,7 @@ def _state(case: Case) -> Demand | None:
         return case.clues.state(case.stated)
     demand = case.open
     writer = case.root.states.leading_writer(case.tool) if case.tool.is_engine else None
-    if writer and writer.engine in (None, case.tool) and demand.limits.allows(writer.version):
+    if writer and writer.may_be(case.tool) and demand.limits.allows(writer.version):
         reason = reasons.WroteState(writer.origin, writer)
         return demand.exactly(writer.version, reason, demand.replace(basis=GUESSED))
     return None

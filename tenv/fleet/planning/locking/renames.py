@@ -129,7 +129,7 @@ def _fitting_state(root: Root, gone: _Entries, olds: list[str]) -> list[str]:
     writer = root.states.read().writer if olds else None
     if writer is None:
         return olds
-    names = [engine.name for engine in ENGINES if writer.engine in (engine, None)]
+    names = [engine.name for engine in ENGINES if writer.may_be(engine)]
     locked = [(old, gone[old][name]) for old in olds for name in names if name in gone[old]]
     same = [old for old, version in locked if version == writer.version]
     return same or [old for old, version in locked if writer.version < version]

@@ -189,7 +189,7 @@ class Picker:
         evidence, tool = self._evidence, self._tool
         reading = evidence.state_of(directory) if tool.is_engine else None
         writer = reading.writer if reading else None
-        if writer and (writer.version != version or writer.engine not in (tool, None)):
+        if writer and (writer.version != version or not writer.may_be(tool)):
             evidence.notes.warn(
                 f"--to gives {evidence.project.name_of(directory)} {tool} {version}, but its state "
                 f"was written by {writer}; back the state up before the next apply"
