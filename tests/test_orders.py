@@ -35,6 +35,16 @@ def test_the_state_beats_a_provider_lock_that_a_stray_init_rewrote(team):
     assert locked(team) == {"app": "terraform 1.5.7 observed"}
 
 
+def test_it_does_so_for_check_and_migrate_too(team):
+    team.write({"app/terraform.tfstate": state("1.5.7", "terraform")})
+    team.write({"app/.terraform.lock.hcl": provider_lock("tofu")})
+    team.write({"atlantis.yaml": "projects: [{dir: app, terraform_distribution: terraform}]"})
+    team.tenv("check").ok()
+    assert team.tenv("migrate", "app", "--to", "terraform", "--json").ok().json() == []
+    [move] = team.tenv("migrate", "app", "--to", "tofu", "--json").ok().json()
+    assert (move["from_tool"], move["tool"]) == ("terraform", "tofu")
+
+
 @pytest.mark.parametrize("runner", [{"atlantis.yaml": ATLANTIS}, job("tofu", "1.9.1", "apply")])
 def test_the_runner_beats_a_provider_lock(team, runner):
     team.write(runner | {"app/.terraform.lock.hcl": provider_lock("terraform")})

@@ -42,7 +42,7 @@ class Location(Frozen):
 class States:
     """Those of one root: under Terragrunt, of the unit. OpenTofu sees all of a module's files.
 
-    What this machine holds plays no part in a context that sees only the project.
+    A context that sees only the project has no local state.
     """
 
     def __init__(self, context: Context, directory: str) -> None:
@@ -92,11 +92,14 @@ class States:
         except TenvError as error:
             return Reading(writers.ERROR, error=error)
 
-    @remembered
     def local(self, engine: Tool) -> Reading | None:
-        """None where the state is sure to be remote or missing."""
+        return self.on_this_machine(engine) if self._world.personal else None
+
+    @remembered
+    def on_this_machine(self, engine: Tool) -> Reading | None:
+        """In any context. None where the state is sure to be remote or missing."""
         try:
-            may_be_local = self._world.personal and self._may_be_local(engine)
+            may_be_local = self._may_be_local(engine)
         except (TenvError, UnknownValueError):
             return None
         return self.read(None, engine) if may_be_local else None

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
+
 from tenv.caching import remembered
 from tenv.formats.text import Origin
+from tenv.project import tree
 from tenv.resolve import declarations
 from tenv.resolve.declarations import EngineChoice, NoEvidenceError, UndecidedEngineError, only
 from tenv.resolve.reasons import CHOSEN, GUESSED, OBSERVED, Declared, Inferred
@@ -185,12 +188,22 @@ def _unanimous(root: Root, signs: list[tuple[Tool, Origin, str]]) -> EngineChoic
 
 def _state(case: Case) -> EngineChoice | None:
     root = case.root
-    reading = case.clues.state(root) if case.clues else root.states.local(OPENTOFU)
+    reading = case.clues.state(root) if case.clues else _local_state(root)
     if reading and reading.engine:
         origin = reading.writer.origin if reading.writer else None
         evidence = f"the state {origin}" if origin else "its encrypted state"
         return EngineChoice(reading.engine, Inferred(origin, evidence, "its state"))
     return None
+
+
+def _local_state(root: Root) -> Reading | None:
+    """What sees only the project passes over state, but must not follow a stray `init` for that."""
+    if root.context.personal:
+        return root.states.local(OPENTOFU)
+    if not root.world.is_file(os.path.join(root.directory, tree.PROVIDER_LOCK)):
+        return None
+    reading = root.states.on_this_machine(OPENTOFU)
+    return None if reading and reading.writer and reading.writer.is_by_number else reading
 
 
 def _version_variable(case: Case) -> EngineChoice | None:
