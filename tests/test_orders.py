@@ -70,6 +70,15 @@ def test_to_beats_a_provider_lock_only_with_only(team):
     assert list(entries(team)["app"]) == ["tofu"]
 
 
+def test_only_does_not_name_the_roots_below_its_path(team):
+    team.write({"main.tf": "", "app/.terraform.lock.hcl": provider_lock("terraform")})
+    team.write({"new/main.tf": "", "new/.opentofu-version": "1.9.1"})
+    team.tenv("lock").fails("whether the top directory uses", "add `--only PATH`")
+    said = team.tenv("lock", "--only", ".", "--to", "tofu").ok().err
+    assert "--to leaves app with Terraform" in said
+    assert [list(entries(team)[root]) for root in (".", "app")] == [["tofu"], ["terraform"]]
+
+
 def test_a_default_chooses_a_version_and_not_an_engine(team):
     team.write({"app/terraform.tfstate": state("1.5.7", "terraform")})
     team.tenv("tofu", "use", "1.9.1").ok()

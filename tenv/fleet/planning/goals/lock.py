@@ -24,7 +24,7 @@ from tenv.project.state import writers
 from tenv.project.state.writers import Reading
 from tenv.request import Request
 from tenv.resolve.declarations import EngineChoice
-from tenv.resolve.reasons import CHOSEN, GUESSED, Inferred
+from tenv.resolve.reasons import CHOSEN, Inferred
 from tenv.tools import Tool, find_tool
 from tenv.version import Version
 
@@ -139,10 +139,10 @@ class LockRoots(Goal[Outcome]):
                 settled[start.lock.directory_of(root)] = answer
         before = {use.directory: use.tool for use in wanted}
         self._engines = {name_of(d): c for d, c in settled.items() if c.engine is not before[d]}
-        if named and not start.scope.directories:
+        if named:
             others = (u for u in wanted if engines.is_guessed(u) and u.tool is not named)
             found = {name_of(use.directory): settled[use.directory] for use in others}
-            left_alone = {name: each for name, each in found.items() if each.basis == GUESSED}
+            left_alone = {name: each for name, each in found.items() if each.engine is not named}
             notices.of_engines_left(self._notes, left_alone, named)
         for index, use in enumerate(self._uses):
             if choice := settled.get(use.directory) if engines.is_open(use) else None:

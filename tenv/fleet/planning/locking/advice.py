@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from tenv.fleet.planning.locking import engines
 from tenv.fleet.project import Project
 from tenv.fleet.roots.finding import project_top
 from tenv.fleet.survey import Use
@@ -40,9 +39,6 @@ def lock_command(
         words.append(_path(project.top, here))
     if project.top in places:
         places.clear()
-    turnable = (use for use in uses if engines.is_guessed(use) and use.tool is not tool)
-    if tool.is_engine and any(places.intersection(tree.upwards(u.directory)) for u in turnable):
-        return None
     for place in sorted(places):
         words += ["--only", _path(place, here)]
     return " ".join([*words, "--to", f"{tool.name}@{version}"])

@@ -80,7 +80,7 @@ class _Rows:
         return self._unless_contradicted(root, job) if job and job.applies else None
 
     def named_with_only(self, root: Root) -> EngineChoice | None:
-        if not (self._named and self._start.scope.directories):
+        if not (self._named and root.directory in self._start.scope.directories):
             return None
         other = self.other_job(root) or self.constraint(root)
         return None if other and other.engine is not self._named else self.named(root)

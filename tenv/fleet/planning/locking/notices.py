@@ -43,13 +43,12 @@ def of_excluded(notes: Notes, project: Project, moves: list[Move]) -> None:
 
 
 def of_engines_left(notes: Notes, left: dict[str, EngineChoice], named: Tool) -> None:
-    """For the roots, by name, that `--to` would have turned if `--only` had named them."""
+    """For the roots, by name, whose provider lock names another engine than `--to` does."""
     if left:
         first = left[min(left)]
         notes.info(
-            f"--to leaves {listed(left)} with {first.engine}, {first.reason.brief}; to name a "
-            f"root's engine, add --only PATH, or once it is locked, run "
-            f"`tenv migrate PATH --to {named.name}`"
+            f"--to leaves {listed(left)} with {first.engine}, {first.reason.brief}; "
+            f"to change that, run `tenv migrate PATH --to {named.name}`"
         )
 
 
