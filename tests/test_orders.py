@@ -124,7 +124,14 @@ def test_the_advice_there_turns_no_root(mixed):
 
 @pytest.mark.parametrize("command", ["engine tofu -w", "tofu use -w 1.9.1"])
 def test_a_declaration_names_the_locked_roots_that_it_turns(mixed, command):
-    assert "this turns app from Terraform" in mixed.tenv(*command.split()).ok().err
+    mixed.commit()
+    said = mixed.tenv(*command.split()).ok().err
+    assert "this turns app from Terraform" in said
+    assert "revert this edit, and then run `tenv migrate PATH --to tofu`" in said
+    mixed.git("clean", "-fq")
+    assert mixed.version_of("tf", cwd="app") == "Terraform v1.5.7"
+    mixed.tenv("migrate", "app", "--to", "tofu@1.9.1").ok()
+    assert mixed.version_of("tf", cwd="app") == "OpenTofu v1.9.1"
 
 
 def test_one_that_turns_none_has_no_warning(mixed):

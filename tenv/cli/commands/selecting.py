@@ -110,7 +110,8 @@ def _warning_of_turned_roots(context: Context, directory: str) -> Iterator[None]
         if names:
             messages.warn(
                 f"this turns {messages.listed(names)} from {before[names[0]]}, which tenv.lock "
-                f"has there, to {tool}; undo it, or use `tenv migrate` if you mean to change engine"
+                f"has there, to {tool}; revert this edit, and then run "
+                f"`tenv migrate PATH --to {tool.name}` for each root that should change engine"
             )
 
 
