@@ -29,13 +29,18 @@ BUNDLE = f"{PACKAGE}__pycache__{os.sep}shim.{sys.implementation.cache_tag}.bundl
 _READ_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _LARGEST = 32 * 1024  # a larger one is cut short, and so left to Python
 
+statuses: "dict[str, os.stat_result]" = {}  # of the sources, as they were when they were loaded
+
 
 def enable() -> None:
     sys.meta_path.insert(0, _Finder())
     for name, path, _stamp, code in current_bundle():  # each comes after all that it imports
+        if name in sys.modules:
+            continue
         module = sys.modules[name] = type(sys)(name)
         module.__file__ = PACKAGE + path
         module.__spec__ = ModuleSpec(name, None, origin=module.__file__)
+        module.__spec__._initializing = False  # type: ignore[attr-defined]  # each import asks
         if path.endswith("__init__.py"):
             module.__path__ = [os.path.dirname(module.__file__)]
         parent, _, stem = name.rpartition(".")
@@ -57,7 +62,8 @@ def current_bundle() -> "list[Bundled]":
 
 
 def stamp_of(path: str) -> tuple[int, int]:
-    status = os.stat(PACKAGE + path)
+    source = PACKAGE + path
+    status = statuses[source] = os.stat(source)
     return status.st_mtime_ns, status.st_size
 
 
@@ -81,7 +87,7 @@ class _Finder:
         source = f"{directory}{os.sep}{stem}.py"
         cached = f"{directory}{os.sep}__pycache__{os.sep}{stem}{_SUFFIX}"
         try:
-            status = os.stat(source)
+            status = statuses[source] = os.stat(source)
             descriptor = os.open(cached, _READ_FLAGS)
             try:
                 data = os.read(descriptor, _LARGEST)

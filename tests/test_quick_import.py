@@ -84,6 +84,11 @@ print(tenv.limits.SHIM_DEPTH, "bundled" if tenv.shim.main.__doc__ is None else "
         (package / "limits.py").write_text((package / "limits.py").read_text() + "SHIM_DEPTH = 7")
         assert self.loaded(bare) == "7 imported\n"
 
+    def test_a_module_that_is_loaded_already_stays(self, bare, package):
+        early = "import tenv.limits; tenv.limits.SHIM_DEPTH = 3; import tenv.quick_import\n"
+        program = self.PROGRAM.replace("import tenv.quick_import\n", early)
+        assert bare.run(sys.executable, "-I", "-S", "-c", program).ok().out == "3 bundled\n"
+
     @pytest.mark.parametrize("kept", [0, 2, 4, 5000])
     def test_a_damaged_one_is_ignored(self, bare, package, kept):
         [bundle] = package.glob("__pycache__/*.bundle")

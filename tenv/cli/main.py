@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
-from tenv import messages
-from tenv.cli import quick
-from tenv.errors import TenvError, explained
-from tenv.shim import process
+from tenv import quick_import
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # nearly all that a command makes lives until it ends
+    quick_import.enable()
+    from tenv import messages
+    from tenv.cli import quick
+    from tenv.errors import TenvError, explained
+    from tenv.shim import process
+
     # Nothing needs tidying for safety, and an exception could wait behind a blocked read.
     process.die_on_interrupt()
     messages.use_utf8()

@@ -10,7 +10,7 @@ import os
 import sys
 import time
 
-from tenv import files, settings
+from tenv import files, quick_import, settings
 from tenv.shim.process import PROTOCOL, Start
 from tenv.store import last_use
 from tenv.world import ABSENT, CONTENT, World, checksum
@@ -55,7 +55,7 @@ def save(start: Start, launch: Launch, use: Entry | None, now: float) -> None:
         # Our own code is among what the decision rests on.
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] == "tenv" and module.__file__:
-                world.stamp(module.__file__)
+                world.stamp(module.__file__, quick_import.statuses.get(module.__file__))
         world.stamp(launch.context.shims.manifest)
         world.variable("TZ")
         if not world.repeatable:
