@@ -27,7 +27,9 @@ class Frozen:
         raise AttributeError(f"a {type(self).__name__} cannot be changed")
 
     def replace(self, **changes: object) -> Self:
-        return type(self)(**vars(self) | changes)
+        changed = object.__new__(type(self))
+        vars(changed).update(vars(self), **changes)
+        return changed
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({vars(self)})"

@@ -171,7 +171,8 @@ class World:
         try:
             mode = os.stat(path).st_mode
         except (OSError, ValueError):
-            return self._note(KIND, path, MISSING)
+            # Most of a fleet's record would be these, and only a user's call is ever repeated.
+            return self._note(KIND, path, MISSING) if self.personal else MISSING
         if stat.S_ISREG(mode):
             runs = mode & 0o111 or os.name == "nt"
             return self._note(KIND, path, PROGRAM if runs else PLAIN_FILE)

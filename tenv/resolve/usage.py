@@ -31,7 +31,7 @@ def orchestrators_configured_in(root: Root) -> list[Tool]:
     return [
         tool
         for tool in ORCHESTRATORS
-        if is_configured(world, tool, directory) or world.once(pins_in, tool, directory)
+        if world.once(is_configured, tool, directory) or world.once(pins_in, tool, directory)
     ]
 
 

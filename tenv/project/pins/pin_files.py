@@ -95,8 +95,9 @@ def _read(world: World, path: str) -> str | None:
 
 
 def _gather(world: World, tool: Tool, directory: str, start: str) -> list[Pin]:
-    own = [pin for name in tool.pin_files for pin in _in_file(world, tool, directory, name)]
-    of_asdf = _in_file(world, tool, directory, _TOOL_VERSIONS)
+    prefix = os.path.join(directory, "")
+    own = [pin for name in tool.pin_files for pin in _in_file(world, tool, prefix + name)]
+    of_asdf = _in_file(world, tool, prefix + _TOOL_VERSIONS)
     of_mise = []
     environments = world.once(_environments, start)
     ranges = [pin for pin in of_asdf if pin.is_range]
@@ -126,8 +127,7 @@ def _exact_first(found: list[Pin], of_mise: list[Pin]) -> list[Pin]:
     return found[:at] + exact + [pin for pin in found[at:] if pin not in exact]
 
 
-def _in_file(world: World, tool: Tool, directory: str, name: str) -> list[Pin]:
-    path = os.path.join(directory, name)
+def _in_file(world: World, tool: Tool, path: str) -> list[Pin]:
     try:
         text = world.once(_read, path)
         pin = None if text is None else parse_pin(tool, path, text)

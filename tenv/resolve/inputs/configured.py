@@ -22,7 +22,7 @@ def is_configured(world: World, tool: Tool, directory: str) -> bool:
 
 
 def runs_terragrunt(world: World, directory: str) -> bool:
-    return is_configured(world, TERRAGRUNT, directory)
+    return world.once(is_configured, TERRAGRUNT, directory)
 
 
 def has_configuration(world: World, directory: str) -> bool:

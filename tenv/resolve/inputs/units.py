@@ -69,6 +69,10 @@ def named_config(world: World) -> str:
 
 
 def unit_file(world: World, directory: str) -> str | None:
+    return world.once(_unit_file, directory)
+
+
+def _unit_file(world: World, directory: str) -> str | None:
     names: tuple[str, ...] = tree.UNIT_FILES
     if config := world.once(named_config):
         is_launch = directory == (launch_directory(world) or tree.current(world))
