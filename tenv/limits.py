@@ -12,6 +12,7 @@ RELEASES_TRIED = 25
 REDIRECTS = 10
 RETRY_WAIT_SECONDS = 60
 LOCK_WAIT_SECONDS = 1800
+GLANCE_SECONDS = 8  # for the state under a guess, so that the shim takes under ten in all
 
 PROJECT_FILE_BYTES = 64 * MIB
 PIN_FILE_BYTES = 1 * MIB

@@ -52,9 +52,9 @@ def shell_word(text: str) -> str:
     return "'" + text.replace("'", "'\\''") + "'"
 
 
-def listed(names: "Collection[str]") -> str:
+def listed(names: "Collection[str]", most: int = MOST_LISTED) -> str:
     """A few roots, and how many more there are."""
-    shown = ["the top directory" if name == "." else name for name in sorted(names)[:MOST_LISTED]]
+    shown = ["the top directory" if name == "." else name for name in sorted(names)[:most]]
     more = len(names) - len(shown)
     return ", ".join(shown) + (f" and {more} more" if more else "")
 

@@ -36,6 +36,7 @@ def test_a_sound_repository_passes_offline(locked, site):
         }
     )
     locked.write({"pinned/.tool-versions": "terraform 1.5"})
+    locked.tenv("lock", "--confirm").ok()
     assert locked.tenv("check", env={"TENV_ENGINE": "tofu"}) == (
         0,
         "",

@@ -46,6 +46,12 @@ format = 1
 # b c
 "b c" = {{ tofu = "1.9.1" }}
 
+# What `tenv lock` could only guess. The comments help git to merge.
+[unconfirmed]
+# a
+
+# b c
+
 # The hashes of the downloads. The numbered lines help git to merge them.
 [sha256.tofu."1.9.1"]
 "tofu_1.9.1_darwin_arm64.zip" = "{darwin}"
@@ -59,7 +65,7 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     result = repository.tenv("lock").ok()
     assert "1.5.7    live/a, plain  from its neighbours\n" in result.out
     assert "1.9.1    tofu           the newest release that is allowed\n" in result.out
-    assert "back up state first" in result.err
+    assert "3 entries are guesses, and may not change a state: live/a, plain, tofu" in result.err
     assert "back up state" in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
     assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out

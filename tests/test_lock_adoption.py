@@ -1,5 +1,7 @@
 """The first lock of a root: clues, questions, faults, and the tools beside the engine."""
 
+import re
+
 import pytest
 from support import backends, teams
 from support.binaries import posix_only, real
@@ -47,7 +49,7 @@ def test_each_root_gets_what_it_runs_today(team):
     assert "apply.yml:6 goes on installing Terraform 1.6.2, but c is locked to 1.5.7" in result.err
     team.tenv("check").ok()
     said = team.tenv("lock", "--to", "terraform@1.6.6").ok().err
-    assert "gives c Terraform 1.6.6, but its state was written by Terraform 1.5.7" in said
+    assert "1.5.7 wrote the state of c, but the lock has Terraform 1.6.6 (asked for with" in said
 
 
 def test_remote_state_is_read_only_when_asked_and_a_failure_is_never_the_newest(team):
@@ -63,12 +65,16 @@ def test_remote_state_is_read_only_when_asked_and_a_failure_is_never_the_newest(
 
 def test_the_printed_commands_settle_the_engine_and_move_only_the_named_roots(team):
     team.write({"a/.opentofu-version": "1.9.1"})
-    said = team.tenv("lock").fails("nothing says whether b, c use OpenTofu or Terraform").err
-    assert not (team.project / "tenv.lock").exists()
+    for _ in range(2):  # the locked root's engine is no answer for the others
+        status, _, said = team.tenv("lock")
+        assert status == 1 and "nothing says whether b, c use OpenTofu or Terraform" in said
+        assert entries(team) == {"a": {"tofu": "1.9.1"}}
+    team.put("terraform", "1.5.7")
+    assert team.version_of("terraform", "plan", cwd="b") == "Terraform v1.5.7"
     team.tenv(*commands_in(said)[1], "--only", "b").ok()
     team.write({"c/main.tf": root("c", "< 1.10")})
-    said = team.tenv("lock").ok().err
-    [command] = commands_in(said.replace("VERSION", "1.5.7"))
+    said = team.tenv("lock", "--to", "terraform").ok().err
+    command = commands_in(said.replace("VERSION", "1.5.7"))[0]
     team.tenv(*command).ok()
     assert locked_versions(team) == {"a": None, "b": "1.15.5", "c": "1.5.7"}
 
@@ -81,7 +87,7 @@ def test_a_broken_root_stops_no_other(team, constraint):
     assert list(entries(team)) == ["a", "c"]
     if constraint == "?":
         team.tenv("sync", "--locked").fails("b/main.tf:2", "in place: Terraform 1.15.5")
-    team.write({"tenv.toml": team.read("tenv.toml") + result.err.split("`")[-2]})
+    team.write({"tenv.toml": team.read("tenv.toml") + re.search("exclude = [^`]+", result.err)[0]})
     team.tenv("lock").ok()
     team.tenv("check").ok()
     team.tenv("lock", "--only", "b").fails("tenv.toml:2 excludes b")
@@ -178,7 +184,7 @@ def test_on_a_terminal_it_asks_and_keeps_within_80_columns(team):
     child.send("Terraform\r")
     child.expect("and 1 more use Terraform, from your answer")
     shown = scan + child.read()
-    assert "back up state" in " ".join(shown.split())
+    assert "4 entries are guesses" in " ".join(shown.split())
     shown += on_a_terminal("scan").read()
     assert max(map(len, shown.splitlines())) <= 80, shown
     assert shown.count(deep) >= 3 and locked_versions(team)[deep] == "1.9.8"
@@ -193,4 +199,5 @@ def test_a_lock_of_opentofu_does_not_settle_roots_that_point_to_terraform(team):
     assert entries(team)["b"] == {"terraform": "1.6.2"}
     team.git("clean", "-qf", "tenv.lock")
     team.tenv("lock", "--only", "a").ok()
-    team.tenv("lock").fails("nothing says whether c uses OpenTofu or Terraform")
+    status, _, said = team.tenv("lock")
+    assert status == 1 and "nothing says whether c uses OpenTofu or Terraform" in said

@@ -6,7 +6,7 @@ from support.binaries import posix_only
 from support.box import requires
 from support.repositories import job, provider_lock
 from support.states import state
-from support.teams import entries
+from support.teams import commands_in, entries
 
 pytestmark = posix_only
 
@@ -73,8 +73,9 @@ def test_to_beats_a_provider_lock_only_with_only(team):
 def test_only_does_not_name_the_roots_below_its_path(team):
     team.write({"main.tf": "", "app/.terraform.lock.hcl": provider_lock("terraform")})
     team.write({"new/main.tf": "", "new/.opentofu-version": "1.9.1"})
-    team.tenv("lock").fails("whether the top directory uses", "add `--only PATH`")
-    said = team.tenv("lock", "--only", ".", "--to", "tofu").ok().err
+    status, _, said = team.tenv("lock")
+    assert status == 1 and "whether the top directory uses" in said
+    said = team.tenv(*commands_in(said)[0]).ok().err
     assert "--to leaves app with Terraform" in said
     assert [list(entries(team)[root]) for root in (".", "app")] == [["tofu"], ["terraform"]]
 

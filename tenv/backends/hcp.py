@@ -34,7 +34,7 @@ def read(settings: Settings) -> Reading:
     path = f"organizations/{quote(organization, safe='')}/workspaces/{quote(name, safe='')}"
     workspace = web.document(session, api + path, token)
     if workspace is None:
-        return Reading(writers.NONE)
+        return Reading(writers.NONE, may_be_hidden=True)
     attributes = workspace["data"]["attributes"]
     version = Version.release(str(attributes.get("terraform-version")))
     runs_there = attributes.get("execution-mode") != "local"
@@ -42,8 +42,9 @@ def read(settings: Settings) -> Reading:
         path = f"workspaces/{quote(workspace['data']['id'], safe='')}/current-state-version"
         if state := web.document(session, api + path, token):
             version = Version.release(str(state["data"]["attributes"].get("terraform-version")))
-    if version is None:
-        return Reading(writers.NONE)
+    if version is None:  # to see a workspace takes fewer rights than to see its state
+        current = workspace["data"].get("relationships", {}).get("current-state-version")
+        return Reading(writers.NONE, may_be_hidden=not current or bool(current.get("data")))
     engine = TERRAFORM if runs_there and host.endswith(".terraform.io") else None
     origin = Origin(f"{host}/{organization}/{name}")
     return Reading(writers.FOUND, writers.identify(version, engine, origin))

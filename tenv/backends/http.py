@@ -52,7 +52,9 @@ def read(settings: Settings) -> Reading:
         chunks = web.chunks(client, response, state_format.CHUNK, limits.REMOTE_STATE_BYTES)
         return state_format.read(chunks, Origin(urls.shown(address)))
 
-    return web.read(client, "GET", address, headers, read_state) or Reading(writers.NONE)
+    # GitLab, for one, answers 404 for a project that a token may not see.
+    missing = Reading(writers.NONE, may_be_hidden=bool(headers or tls[2]))
+    return web.read(client, "GET", address, headers, read_state) or missing
 
 
 def _client(

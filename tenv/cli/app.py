@@ -13,6 +13,7 @@ from tenv.cli import options
 from tenv.cli.commands import (
     completion,
     installing,
+    lock,
     removing,
     repository,
     running,
@@ -34,7 +35,7 @@ _TOOL_COMMANDS = (
 )  # fmt: skip
 _OTHER_COMMANDS = (
     why.why, selecting.engine, installing.install_here,
-    repository.scan, state.state, repository.check, repository.lock, repository.sync,
+    repository.scan, state.state, repository.check, lock.lock, repository.sync,
     upgrading.outdated, upgrading.upgrade, upgrading.migrate,
     store.verify, removing.prune, store.mirror,
     setup.setup, setup.update_path, completion.completion, setup.doctor, setup.version,

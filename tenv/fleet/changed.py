@@ -78,7 +78,9 @@ def _relocked(world: World, top: str, base: str, path: str) -> list[str]:
     with suppress(TenvError):
         old = lockfile.parse(directory, git.run(top, "show", f"{base}:{tree.relative(path, top)}"))
     names = [
-        name for name in {*old.roots, *new.roots} if old.roots.get(name) != new.roots.get(name)
+        name
+        for name in {*old.roots, *new.roots}
+        if (old.roots.get(name), old.mark_of(name)) != (new.roots.get(name), new.mark_of(name))
     ]
     return [os.path.normpath(os.path.join(directory, name)) for name in names]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection
 
 from tenv import messages
 from tenv.fleet.project import Project
@@ -10,6 +11,7 @@ from tenv.fleet.survey import Use, own_program
 from tenv.project.lockfile import Entry, Lock
 from tenv.resolve.root import Root
 from tenv.resolve.tables.locks_from_0_1 import overlooked_pin
+from tenv.resolve.tables.versions import still_guessed
 from tenv.tools import find_tool
 from tenv.version import Version
 
@@ -54,6 +56,18 @@ def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, 
             problem = f"the lock lists {root} for {tool}, but {why_unneeded(project, root)}"
             found.append((lock.origin(root), problem))
     return found
+
+
+def count_of_guesses(roots: Collection[str]) -> str:
+    count = "1 entry is a guess" if len(roots) == 1 else f"{len(roots)} entries are guesses"
+    return f"{count}, and may not change a state: {messages.listed(roots)}"
+
+
+def mention_guesses(project: Project, uses: list[Use]) -> None:
+    """`uses` are as in `of_lock`."""
+    marked = (use for use in uses if use.demand and still_guessed(use.root, use.demand))
+    if roots := [project.name_of(use.directory) for use in marked]:
+        messages.info(f"{count_of_guesses(roots)}; `tenv lock` says how to settle that")
 
 
 def why_unneeded(project: Project, root: str) -> str:

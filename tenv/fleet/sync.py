@@ -35,6 +35,7 @@ def locked_uses(project: Project) -> list[Use]:
     if stale := staleness.of_lock(project, lock, uses):
         more = f" (`tenv check` shows {len(stale) - 1} more)" if stale[1:] else ""
         raise TenvError(f"{stale[0][0]}: the lock is stale{more}: {stale[0][1]}", "run `tenv lock`")
+    staleness.mention_guesses(project, uses)
     return project.needs()
 
 

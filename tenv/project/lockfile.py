@@ -7,7 +7,7 @@ import os
 from tenv.formats import plain_toml
 from tenv.formats.text import FileError, Origin, check_format, decode, parse_toml
 from tenv.project import tree
-from tenv.tools import COMPANIONS, Tool
+from tenv.tools import COMPANIONS, ENGINES, Tool
 from tenv.version import Version
 from tenv.world import World
 
@@ -19,6 +19,13 @@ FILE_NAME = tree.LOCK_FILE
 FORMAT = 1
 
 CONFLICT_START = "<<<<<<<"
+
+# A root's mark is a set of these words. It says what `lock` could only guess of its engine's entry.
+ENGINE, VERSION = "engine", "version"
+DISPUTED = "disputed"  # its state was read and left the doubt, so no runner alone can lift that
+Mark = frozenset[str]
+NO_MARK: Mark = frozenset()
+MARKS_HEADER = "\n[unconfirmed]\n"
 
 _MOST_SEARCHES = 8
 _LARGE = 20_000  # characters of entries, from which each is read only when it is asked for
@@ -52,6 +59,7 @@ class Lock:
         self.line_end = "\n"
         self.text = text
         self._roots: dict[str, dict[str, Version]] | None = {}  # None until they are read
+        self._marks: dict[str, Mark] | None = {}  # likewise
         self._positions: dict[str, int] = {}
         self._lines: dict[str, int] = {}
 
@@ -65,6 +73,32 @@ class Lock:
     @roots.setter
     def roots(self, roots: dict[str, dict[str, Version]]) -> None:
         self._roots = roots
+
+    @property
+    def marks(self) -> dict[str, Mark]:
+        """By relative path. A root whose engine is undecided has a mark, and no entry."""
+        if self._marks is None:
+            self._marks = _parse_text(self.directory, self.text).marks
+        return self._marks
+
+    @marks.setter
+    def marks(self, marks: dict[str, Mark]) -> None:
+        self._marks = marks
+
+    def mark_of(self, root: str) -> Mark:
+        if self._marks is None and (entry := self._position(root)):
+            position = self.text.find(f'\n"{escaped(root)}"', entry) + 1
+            if not position:
+                return NO_MARK
+            if table := plain_toml.read(self.text[position : self.text.find("\n", position)]):
+                return _mark(self, table[root])
+        return self.marks.get(root, NO_MARK)
+
+    def set_mark(self, root: str, mark: Mark) -> None:
+        if mark:
+            self.marks[root] = mark
+        else:
+            self.marks.pop(root, None)
 
     def _position(self, root: str) -> int | None:
         """Of the root's only line. A shim asks for a few roots, and for it a search is quickest."""
@@ -96,6 +130,9 @@ class Lock:
         """Whether it has an entry, and for more than the companions of the roots below it."""
         return not _COMPANION_NAMES.issuperset(self._entry(root))
 
+    def has_engine(self, root: str) -> bool:
+        return any(engine.name in self._entry(root) for engine in ENGINES)
+
     def version_of(self, root: str, tool: Tool) -> Version | None:
         return self._entry(self.holder(root, tool)).get(tool.name)
 
@@ -108,6 +145,7 @@ class Lock:
     def copy(self) -> Lock:
         lock = Lock(self.directory, self.text)
         lock.roots = {root: dict(tools) for root, tools in self.roots.items()}
+        lock.marks = dict(self.marks)
         lock.hashes, lock.line_end = dict(self.hashes), self.line_end
         return lock
 
@@ -186,6 +224,8 @@ def parse(directory: str, data: bytes, *, lazily: bool = False) -> Lock:
 def _without_entries(directory: str, text: str) -> Lock | None:
     start = text.find("\n[roots]\n")
     end = text.find("\n[", start + 1)
+    if text.startswith(MARKS_HEADER, end):
+        end = text.find("\n[", end + 1)
     if start < 0 or end - start < _LARGE or CONFLICT_START[0] in text:
         return None
     try:
@@ -193,6 +233,7 @@ def _without_entries(directory: str, text: str) -> Lock | None:
     except FileError:  # the whole text gives the right line
         return None
     lock.text, lock._roots = text, None
+    lock._marks = lock._marks or None  # any that were read stand elsewhere in the file
     return lock
 
 
@@ -215,6 +256,8 @@ def _parse_text(directory: str, text: str) -> Lock:
     samples = dict(zip(map(id, written.values()), written, strict=True))
     read = {key: _versions(lock, root, written[root]) for key, root in samples.items()}
     lock.roots = {root: read[id(tools)].copy() for root, tools in written.items()}
+    marks = _table(table.get("unconfirmed", {}), start)
+    lock.marks = {root: _mark(lock, words) for root, words in marks.items() if words}
     for name, versions in _table(table.get("sha256", {}), start).items():
         for version, assets in _table(versions, start).items():
             hashes = {asset: str(digest) for asset, digest in _table(assets, start).items()}
@@ -228,6 +271,13 @@ def _versions(lock: Lock, root: str, tools: object) -> dict[str, Version]:
         return {name: _version(value, start) for name, value in _table(tools, start).items()}
     except FileError as error:  # only now is its line worth finding
         raise FileError(lock.origin(root), error.fault.problem, _MEND) from None
+
+
+def _mark(lock: Lock, words: object) -> Mark:
+    if not (isinstance(words, list) and all(isinstance(word, str) for word in words)):
+        line = lock.text.count("\n", 0, lock.text.find(MARKS_HEADER) + 1) + 1
+        raise FileError(Origin(lock.path, line), "a mark is no list of words", _MEND)
+    return frozenset(words)
 
 
 def _table(value: object, origin: Origin) -> dict[str, Any]:

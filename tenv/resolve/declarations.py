@@ -11,7 +11,7 @@ from tenv.frozen import Frozen
 from tenv.project import config, lockfile
 from tenv.project.pins.pin_files import pins_seen_from, read_plain_pin
 from tenv.resolve.inputs import units
-from tenv.resolve.reasons import CHOSEN, Declared, Inferred, Reason
+from tenv.resolve.reasons import CHOSEN, GUESSED, Declared, Inferred, Reason
 from tenv.tools import ENGINES, Tool, find_engine
 from tenv.world import World
 
@@ -91,8 +91,12 @@ def _refuse_unreadable(pin: Pin) -> None:
 
 def locked(root: Root) -> list[EngineChoice]:
     """The engines of the root's own entry."""
-    entries = ((engine, entry) for engine in ENGINES for entry in root.entries(engine).values())
-    return [EngineChoice(engine, Declared(entry)) for engine, entry in entries]
+    found = []
+    for engine in ENGINES:
+        for entry in root.entries(engine).values():
+            basis = GUESSED if lockfile.ENGINE in root.mark(engine) else CHOSEN
+            found.append(EngineChoice(engine, Declared(entry), basis))
+    return found
 
 
 def turning_the_entry(root: Root) -> EngineChoice | None:
@@ -103,8 +107,10 @@ def turning_the_entry(root: Root) -> EngineChoice | None:
 
 
 def only_locked_engine(root: Root) -> EngineChoice | None:
-    """The engine of all the roots in the directory's lock, if they have but one."""
-    return only(root.world.once(_engines_in, root.lock)) if root.lock else None
+    """The engine of all the roots in its lock, unless `lock` has left this one's undecided."""
+    if root.lock is None or root.lock.mark_of(root.name_in_lock):
+        return None
+    return only(root.world.once(_engines_in, root.lock))
 
 
 def _engines_in(_: World, lock: lockfile.Lock) -> list[EngineChoice]:

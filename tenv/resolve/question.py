@@ -28,6 +28,7 @@ class Question(Frozen):
     wants_explanation: bool = False  # the shim does not pay for reading what lost
     can_fetch: bool = True  # false once auto-install has failed to get a state's writer
     read_remote: RemoteReader | None = None  # for state_guard; without it no socket is opened
+    glance: RemoteReader | None = None  # the same for a guess of the lock, with a time limit
 
 
 class Call(Frozen):
@@ -37,6 +38,7 @@ class Call(Frozen):
     tool: Tool
     command: Command | None  # None for a tool that is no engine
     read_remote: RemoteReader | None = None
+    glance: RemoteReader | None = None
 
     @property
     def writes_state(self) -> bool:

@@ -27,6 +27,10 @@ class Limits(Frozen):
     def rules(self) -> tuple[Requirement, ...]:
         return self.constraints + self.policy
 
+    @property
+    def leave_one(self) -> bool:
+        return any(rule.constraint.exact for rule in self.rules)
+
     def allows(self, version: Version) -> bool:
         return all(rule.allows(version) for rule in self.rules)
 

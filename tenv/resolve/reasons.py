@@ -102,7 +102,16 @@ class Locked(Reason):
         return f"locked by {self.origin}"
 
 
-class Borrowed(Locked):
+class GuessedByLock(Locked):
+    """Nobody chose it for this root, so the state is read before it is written."""
+
+
+class Unconfirmed(GuessedByLock):
+    def __str__(self) -> str:
+        return f"locked by {self.origin}, unconfirmed"
+
+
+class Borrowed(GuessedByLock):
     role: str = ""  # why that root's version serves
 
     def __str__(self) -> str:

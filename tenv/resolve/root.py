@@ -78,6 +78,11 @@ class Root:
         lock, spelling = self._governing
         return lock.entries(self.world, tool, spelling) if lock else {}
 
+    def mark(self, engine: Tool) -> lockfile.Mark:
+        """That of its entry for the engine."""
+        entry = next(iter(self.entries(engine).values()), None) if engine.is_engine else None
+        return self.lock.mark_of(entry.root) if entry and self.lock else lockfile.NO_MARK
+
     def hashes(self, tool: Tool, version: Version) -> dict[str, str]:
         """By asset name. Empty where the lock has none for that version."""
         return self.lock.hashes.get((tool.name, version), {}) if self.lock else {}

@@ -46,9 +46,12 @@ def _hand_over(*_: object) -> NoReturn:
 
 
 def run(
-    start: Start, installer: Installer | None = None, read_remote: RemoteReader = _hand_over
+    start: Start,
+    installer: Installer | None = None,
+    read_remote: RemoteReader = _hand_over,
+    glance: RemoteReader = _hand_over,
 ) -> NoReturn:
-    carry_out(start, lambda: _plan(start, installer, read_remote))
+    carry_out(start, lambda: launch_for(_question(start, read_remote, glance), installer))
 
 
 def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
@@ -67,7 +70,7 @@ def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
     sys.exit(FAILURE)
 
 
-def _plan(start: Start, installer: Installer | None, read_remote: RemoteReader) -> Launch:
+def _question(start: Start, read_remote: RemoteReader, glance: RemoteReader) -> Question:
     world = World(os.environ, start.arguments)
     messages.set_threshold(settings.log_level(world))
     name = os.path.basename(start.shim).lower().removesuffix(".exe")
@@ -78,10 +81,8 @@ def _plan(start: Start, installer: Installer | None, read_remote: RemoteReader) 
     if tool in (None, *ENGINES, TERRAGRUNT) and world.argument_is_option(0):
         _serve_autocomplete(world, start.shim)
     is_dispatched = units.is_dispatcher(start.shim)
-    question = Question(
-        context, tool, has_command=True, is_dispatched=is_dispatched, read_remote=read_remote
-    )
-    return launch_for(question, installer)
+    question = Question(context, tool, has_command=True, is_dispatched=is_dispatched)
+    return question.replace(read_remote=read_remote, glance=glance)
 
 
 def _serve_autocomplete(world: World, shim: str) -> None:

@@ -17,6 +17,10 @@ def entries(box):
     return tomllib.loads(box.read("tenv.lock"))["roots"]
 
 
+def marks(box):
+    return tomllib.loads(box.read("tenv.lock")).get("unconfirmed", {})
+
+
 def locked_versions(box):
     return {name: tools.get("terraform") for name, tools in entries(box).items()}
 

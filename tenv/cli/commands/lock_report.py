@@ -4,11 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import json
+import os
 from collections import defaultdict
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from tenv import messages
+from tenv.cli.commands import lock_targets
 from tenv.cli.ui import output
+from tenv.project import lockfile
+from tenv.resolve.declarations import NoEvidenceError
+from tenv.resolve.reasons import OBSERVED
 from tenv.tools import ENGINES
 
 if TYPE_CHECKING:
@@ -29,8 +35,10 @@ def report(start: Baseline, outcome: Outcome, *, dry_run: bool, as_json: bool) -
         output.json([_fields(move, start.project) for move in outcome.moves])
     else:
         _show(start, outcome)
-    _warn_of_guesses(start.project, outcome)
+    _warn_of_the_newest(start.project, outcome)
     _report_failures(start.project, outcome)
+    _report_undecided(start.project, outcome)
+    say_confirmed(outcome.confirmed, dry_run=dry_run)
     if outcome.lock.roots or start.old:
         state = "is up to date"
         if outcome.is_changed:
@@ -39,6 +47,12 @@ def report(start: Baseline, outcome: Outcome, *, dry_run: bool, as_json: bool) -
         messages.info(f"{outcome.lock.path} {state}, with {roots}")
     if start.is_merge and not dry_run:
         messages.info("the merge conflict is resolved; `git add` the lock to go on")
+    _warn_of_guesses(start, outcome)
+
+
+def say_confirmed(roots: Collection[str], *, dry_run: bool) -> None:
+    if roots:
+        messages.info(f"{'would confirm' if dry_run else 'confirmed'} {messages.listed(roots)}")
 
 
 def show_moves(moves: list[Move], top: str = "") -> None:
@@ -52,6 +66,7 @@ def show_moves(moves: list[Move], top: str = "") -> None:
                 f"{move.root}: {move.tool} {move.old} is removed from the lock, since {move.reason}"
             )
         output.paragraph(output.shortened(text, top) if top else text, hanging="    ")
+    moves = [move for move in moves if not move.is_correction]
     if any(move.is_downgrade and move.tool.is_engine for move in moves):
         messages.warn(
             "this is a downgrade: an older version may not read state that a newer one wrote"
@@ -135,13 +150,28 @@ def _show_additions(moves: list[Move], top: str) -> None:
             output.paragraph(names, "  ")
 
 
-def _warn_of_guesses(project: Project, outcome: Outcome) -> None:
+def _warn_of_guesses(start: Baseline, outcome: Outcome) -> None:
+    from tenv.fleet.planning.locking import advice
+    from tenv.fleet.staleness import count_of_guesses
+
+    if outcome.guesses:
+        flag = "--remote" if outcome.unread else "--confirm"
+        command = advice.command(start.project, start.scope.directories, flag)
+        purpose = (
+            "to go by the states in the backends" if outcome.unread else "to accept what is locked"
+        )
+        messages.warn(f"{count_of_guesses(outcome.guesses)}; {purpose}, run `{command}`")
+
+
+def _warn_of_the_newest(project: Project, outcome: Outcome) -> None:
     from tenv.fleet.planning.locking import advice
     from tenv.fleet.planning.moves import Newest
 
     guessed = defaultdict(list)
+    unread = set(outcome.unread)  # for which there is better advice
     for move in outcome.moves:
-        if isinstance(move.reason, Newest) and not move.tool.is_companion:
+        is_settled = move.basis == OBSERVED or (move.tool.is_engine and move.root in unread)
+        if isinstance(move.reason, Newest) and not (move.tool.is_companion or is_settled):
             guessed[move.tool].append(move.root)
     for tool, roots in guessed.items():
         named = [outcome.lock.directory_of(root) for root in roots]
@@ -149,7 +179,8 @@ def _warn_of_guesses(project: Project, outcome: Outcome) -> None:
         way = (
             f"with `{command}`" if command else "by writing it in tenv.lock and running `tenv lock`"
         )
-        caution = "back up state first, or " if tool.is_engine else ""
+        is_unguarded = tool.is_engine and not outcome.lock.marks.keys() >= set(roots)
+        caution = "back up state first, or " if is_unguarded else ""
         messages.warn(
             f"nothing shows which {tool} runs today in {messages.listed(roots)}, so this may be an "
             f"upgrade; {caution}keep today's version {way}"
@@ -165,3 +196,19 @@ def _report_failures(project: Project, outcome: Outcome) -> None:
     if 0 < len(outcome.failures) < len(project.roots):
         example = json.dumps(min(outcome.failures))
         messages.error(f"to leave a root out instead, add `exclude = [{example}]` to tenv.toml")
+
+
+def _report_undecided(project: Project, outcome: Outcome) -> None:
+    if not outcome.undecided:
+        return
+    roots = [project.name_of(use.directory) for use in outcome.undecided]
+    names, verb = messages.listed(roots), "uses" if len(roots) == 1 else "use"
+    problem = f"nothing says whether {names} {verb} OpenTofu or Terraform"
+    errors = (use.error for use in outcome.undecided if use.error)
+    if unclear := next((each for each in errors if not isinstance(each, NoEvidenceError)), None):
+        problem = f"the engine of {names} is unclear ({unclear.problem})"
+    # A general --to would also answer for the roots whose engine is a guess.
+    others = any(lockfile.ENGINE in outcome.lock.marks[root] for root in outcome.guesses)
+    only = os.path.relpath(outcome.undecided[0].directory) if others else ""
+    result = "not every root is locked" if outcome.lock.roots else "nothing was locked"
+    messages.error(f"{result}, since {problem}; {lock_targets.settling_commands(only)}")

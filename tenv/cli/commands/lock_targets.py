@@ -24,17 +24,19 @@ def parse(texts: tuple[str, ...]) -> tuple[dict[Tool, Request], Tool | None]:
     return wanted, engines.pop() if len(engines) == 1 else None
 
 
-def settling_commands() -> str:
-    typed = " ".join(["tenv", *map(messages.shell_word, sys.argv[1:])])
+def settling_commands(only: str = "") -> str:
+    """With `only`, for that root alone."""
+    words = [*sys.argv[1:], *(["--only", only] if only else [])]
+    typed = " ".join(["tenv", *map(messages.shell_word, words)])
     commands = " or ".join(f"`{typed} --to {engine.name}`" for engine in ENGINES)
-    if_mixed = "add `--only PATH` to name those of each engine"
-    return f"run {commands}. If they differ, {if_mixed}"
+    if only:
+        return f"run {commands}"
+    return f"run {commands}. If they differ, add `--only PATH` to name those of each engine"
 
 
 def ask_for_engines(notes: Notes, roots: list[str]) -> dict[str, Tool]:
     planning.show(notes)
-    output.paragraph(f"Nothing shows the engine of {output.count(len(roots), 'root')}:")
-    output.paragraph(", ".join(roots), "  ")
+    output.paragraph(f"Nothing shows the engine of {messages.listed(roots)}.")
     engines = {engine.title: engine for engine in ENGINES}
     answers: dict[str, Tool | str] = {**engines}
     if len(roots) > 1:

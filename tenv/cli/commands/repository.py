@@ -1,19 +1,17 @@
-"""`scan`, `check`, `lock` and `sync`."""
+"""`scan`, `check` and `sync`."""
 
 from __future__ import annotations
 
 import dataclasses
 import os
-from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from tenv import messages
 from tenv.cli import options, reports
-from tenv.cli.commands import lock_report, lock_targets, planning, setup
-from tenv.cli.ui import menus, output
-from tenv.errors import TenvError
+from tenv.cli.commands import setup
+from tenv.cli.ui import output
 from tenv.project import tree
 from tenv.resolve.context import Context
 from tenv.resolve.root import Root
@@ -139,69 +137,6 @@ def _annotation(project: Project, finding: Finding, message: str) -> str:
     base = tree.repository_root(project.context.world, project.top) or project.top
     file = escaped(tree.relative(finding.file, base)).replace(":", "%3A").replace(",", "%2C")
     return f"::error file={file},line={finding.line},title=tenv {finding.kind}::{escaped(message)}"
-
-
-@click.command(params=list(options.ANY_TOOL))
-@path_argument
-@click.option(
-    "--to",
-    "targets",
-    multiple=True,
-    metavar="TOOL@REQUEST",
-    help="Lock this version in every root that allows it. Roots with no known engine get this "
-    "engine, and with --only it overrules a provider lock. An engine alone, as in --to tofu, "
-    "moves no version.",
-)
-@click.option(
-    "--only",
-    multiple=True,
-    metavar="PATH",
-    type=click.Path(file_okay=False),
-    help="Change only the roots at and below PATH, and count PATH as a root. Repeat it for more.",
-)
-@click.option(
-    "--remote", is_flag=True, help="For a new root, also read which version wrote its remote state."
-)
-@options.dry_run
-@options.as_json
-def lock(
-    path: str,
-    targets: tuple[str, ...],
-    only: tuple[str, ...],
-    remote: bool,
-    dry_run: bool,
-    as_json: bool,
-) -> None:
-    """Lock each root to an exact version.
-
-    It writes tenv.lock for the whole repository around PATH, with the downloads' hashes. A new
-    root gets the version that it runs today, as far as its state, CI and neighbours show. Run it
-    also to resolve a merge conflict in tenv.lock.
-    """
-    from tenv.cli.ui import progress
-    from tenv.fleet.planning.goals.lock import LockOptions, LockRoots
-    from tenv.fleet.planning.locking import baseline
-    from tenv.fleet.planning.locking.refusals import UndecidedRootsError
-
-    context = options.context()
-    output.fold_messages()
-    wanted, engine = lock_targets.parse(targets)
-    scope = baseline.Scope(frozenset(map(typed_directory, only)))
-    start = baseline.establish(context.project_only(), typed_directory(path), scope)
-    mention_separate_locks(start.project)
-    counting = partial(progress.counting, "reading remote state")
-    with planning.planner_of(context, start.project) as planner:
-        can_ask = menus.is_possible() and not as_json
-        ask = partial(lock_targets.ask_for_engines, planner.notes) if can_ask else None
-        chosen = LockOptions(wanted, engine, remote, counting, ask)
-        try:
-            outcome = LockRoots(planner, start, chosen).plan()
-        except UndecidedRootsError as error:
-            raise TenvError(error.problem, lock_targets.settling_commands()) from None
-    if not dry_run:
-        start.edits.apply()
-    lock_report.report(start, outcome, dry_run=dry_run, as_json=as_json)
-    click.get_current_context().exit(int(bool(outcome.failures)))
 
 
 @click.command(params=list(options.INSTALLING_ANY_TOOL))

@@ -16,6 +16,7 @@ from tenv.fleet.project import Project
 from tenv.fleet.proof import plans
 from tenv.install.installer import Installer
 
+_MOST_FILES = 8
 _OUTCOMES = {plans.EMPTY: "held back", plans.CHANGES: "has changes", plans.FAILED: "failed"}
 
 
@@ -41,6 +42,7 @@ def carry_out(
         output.json([step.move.fields() for step in wanted])
     else:
         lock_report.show_moves([step.move for step in change.steps])
+    lock_report.say_confirmed(change.confirmed, dry_run=dry_run)
     _report_files(project, pending, dry_run)
     _report_ci_files(planner, change.steps)
     planning.show(planner.notes)
@@ -70,7 +72,7 @@ def _report_files(project: Project, edits: list[Edit], dry_run: bool) -> None:
             verbs = ("would delete", "deleted")
         names[verbs[0] if dry_run else verbs[1]].append(project.name_of(edit.path))
     for verb, paths in names.items():
-        messages.info(f"{verb} {', '.join(paths)}")
+        messages.info(f"{verb} {messages.listed(paths, most=_MOST_FILES)}")
 
 
 def _report_ci_files(planner: Planner, steps: list[Step]) -> None:

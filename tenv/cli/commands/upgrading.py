@@ -137,7 +137,7 @@ def upgrade(
         wanted = Options(request, patch, fix, constraints)
         change = Upgrade(planner, directories, tool, wanted).plan()
         done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
-    if not change.steps:
+    if not (change.steps or change.confirmed):
         messages.info("no root breaks [allow]" if fix else "there is nothing to upgrade")
     elif done and not dry_run:
         messages.info("run `tenv sync` and `tenv check`")

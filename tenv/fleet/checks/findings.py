@@ -61,6 +61,7 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     if lock:
         for origin, problem in staleness.of_lock(project, lock, uses):
             found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
+        staleness.mention_guesses(project, uses)
     elif needs_lock:
         problem = "there is no lock; run `tenv lock`, and commit the file"
         found.append(_finding("missing-lock", start_of_lock, problem))

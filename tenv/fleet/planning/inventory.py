@@ -11,6 +11,7 @@ from tenv.errors import TenvError
 from tenv.fleet.project import Project
 from tenv.fleet.survey import Use, roots_at, survey, with_advice_on_renames
 from tenv.project import modules, tree
+from tenv.project.lockfile import NO_MARK, Mark
 from tenv.project.pins import pin_files
 from tenv.project.pins.pin import Pin
 from tenv.project.requirements import Requirement
@@ -39,6 +40,7 @@ class RootVersion:
     locked: Version | None
     is_root: bool = True  # or else a directory that the lock does not list
     is_hidden: bool = False  # out of sight, so `directory` is the nearest one above it in sight
+    mark: Mark = NO_MARK  # that of its entry, unless choices have since lifted it
 
     @property
     def tool(self) -> Tool:
@@ -190,7 +192,8 @@ class Inventory:
     def _version_of(self, tool: Tool, root: Root, *, is_root: bool) -> RootVersion:
         name, demand = self.project.name_of(root.directory), versions.Case(root, tool).constrained
         locked = self.lock.version_of(name, tool) if self.lock and is_root else None
-        return RootVersion(name, demand, pins_of(root, tool), locked, is_root)
+        mark = root.mark(tool) if locked and versions.still_guessed(root, demand) else NO_MARK
+        return RootVersion(name, demand, pins_of(root, tool), locked, is_root, mark=mark)
 
 
 def _excluded(project: Project) -> list[str]:

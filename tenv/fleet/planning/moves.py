@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tenv.resolve.reasons import Reason
+from tenv.resolve.reasons import OBSERVED, Reason, WroteState
 from tenv.tools import Tool
 from tenv.version import Version
 
@@ -35,6 +35,11 @@ class Move:
     @property
     def is_downgrade(self) -> bool:
         return bool(self.old and self.new and self.new < self.old)
+
+    @property
+    def is_correction(self) -> bool:
+        """Whether the lock only comes to say what runs already."""
+        return self.basis == OBSERVED or isinstance(self.reason, WroteState)
 
     @property
     def is_large(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cached_property, partial
 from typing import Generic, TypeVar
 
@@ -58,8 +58,10 @@ class Planner:
                 return steps
             self.kept |= kept
 
-    def change(self, chosen: list[RootVersion], steps: list[Step]) -> Change:
-        return Change(self.inventory, self.hashes, self.notes, chosen, steps)
+    def change(
+        self, chosen: list[RootVersion], steps: list[Step], confirmed: Collection[str] = ()
+    ) -> Change:
+        return Change(self.inventory, self.hashes, self.notes, chosen, steps, confirmed)
 
 
 class Goal(ABC, Generic[Result]):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tenv.fleet.planning.inventory import RootVersion
 from tenv.fleet.planning.moves import EngineMove, Move
+from tenv.project.lockfile import NO_MARK, Mark
 from tenv.project.pins.pin import Pin
 from tenv.project.requirements import Requirement
 from tenv.resolve.demand import Demand
@@ -23,6 +24,7 @@ class Step:
     reason: Reason
     series: str = ""  # what a pin such as `1.5` becomes, where that is not the version itself
     basis: str = CHOSEN
+    guessed: Mark = NO_MARK  # the mark that the root's entry gets
 
     @property
     def tool(self) -> Tool:

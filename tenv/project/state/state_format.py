@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
+from tenv.errors import TenvError
 from tenv.formats.text import Origin, as_utf8
 from tenv.project.state import writers
 from tenv.project.state.writers import Reading
@@ -20,6 +21,7 @@ CHUNK = 256 * 1024
 _PLAIN_MEMBERS = re.compile(rb'\s*+\{(?:\s*+"[^"]*+"\s*+:\s*+(?:"[^"]*+"|\w++)\s*+,)++')
 _PROVIDER = re.compile(rb'"provider":\s*+"(?:module\.[\w.-]*+)?provider\[\\"([\w.]++)/')
 _LONGEST_PROVIDER = 512
+_CONFLICT = b"\n<<<<<<< "  # no string of JSON holds a line break
 
 
 def read(chunks: Iterator[bytes], origin: Origin) -> Reading:
@@ -29,6 +31,8 @@ def read(chunks: Iterator[bytes], origin: Origin) -> Reading:
     start = as_utf8(start)
     if is_whole and not start.strip():
         return Reading(writers.NONE)
+    if _CONFLICT in start:
+        return Reading(writers.DAMAGED, error=TenvError(f"{origin} holds git's merge markers"))
     members = _members(start) if is_whole else first_members(start)
     if "encryption_version" in members or (not is_whole and _starts_encrypted(members)):
         return Reading(writers.ENCRYPTED)

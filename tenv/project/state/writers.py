@@ -59,6 +59,17 @@ class Reading(Frozen):
     error: TenvError | None = None
     backend: str = ""
     workspace: str = ""
+    is_remote: bool = False
+    may_be_hidden: bool = False  # there seems to be none, but the login may merely not see it
+
+    @property
+    def problem(self) -> str:
+        """Why it gives no version."""
+        if self.error:
+            return self.error.problem
+        if self.may_be_hidden:
+            return f"the {self.backend} backend shows none, which may be for want of rights"
+        return "it is encrypted" if self.condition == ENCRYPTED else "it names no version"
 
     @property
     def engine(self) -> Tool | None:

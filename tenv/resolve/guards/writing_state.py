@@ -8,7 +8,7 @@ from tenv import settings
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.project.state import writers
-from tenv.project.state.writers import Writer
+from tenv.project.state.writers import Reading, Writer
 from tenv.resolve import declarations, reasons
 from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.inputs import units
@@ -21,7 +21,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
+    from tenv.formats.text import Origin
     from tenv.resolve.guards.every_call import Warnings
+    from tenv.resolve.inputs.states import RemoteReader
 
 _WAY_PAST = "TENV_IGNORE_STATE_GUARD"
 
@@ -67,27 +69,37 @@ def unasked_minor(call: Call, choice: Choice) -> None:
         )
 
 
-def borrowed_change(call: Call, choice: Choice) -> None:
-    """The lock's version was chosen for other roots, and not for this state."""
-    writer = _local_writer(call)
-    if writer is None or not isinstance(choice.demand.reason, reasons.Borrowed):
-        return
-    if not writer.may_be(call.tool) or not _is_same_minor(writer, choice):
-        raise TenvError(
-            f"{_refused(call)}, since {writer} wrote {writer.origin}, "
-            f"and {_running(choice)} would run",
-            "run `tenv lock` to lock the writer for this directory, or pin a version in it",
-        )
+def guessed_change(call: Call, choice: Choice) -> list[str]:
+    """What the lock only guessed may not take a state to another minor or engine."""
+    root, tool, reason = call.root, call.tool, choice.demand.reason
+    is_guess = isinstance(reason, reasons.GuessedByLock)
+    if not (is_guess or (root.lock and not reason.names_engine and _has_guessed_engine(call))):
+        return []
+    is_guarded = bool(_state_guard_at(call))  # which has read the state, and said what failed
+    reading = _reading(call, call.read_remote if is_guarded else call.glance)
+    for writer in filter(None, [reading.writer, *root.states.other_writers(tool)]):
+        if not writer.may_be(tool) or (is_guess and not _is_same_minor(writer, choice)):
+            from tenv.resolve.guards import guesses
+
+            raise TenvError(
+                f"{_refused(call)}, since {writer} wrote {writer.origin}, "
+                f"and {_running(choice)} is only a guess",
+                guesses.ways_on(root, choice, writer, is_remote=reading.is_remote),
+            )
+    if is_guarded or reading.condition in (writers.FOUND, writers.NONE):
+        return []
+    if reading.condition == writers.NOT_READ:
+        return [f"the state will first be read from the {reading.backend} backend"]
+    return [f"{_running(choice)} is only a guess, and the state is not checked: {reading.problem}"]
 
 
 def state_guard(call: Call, choice: Choice) -> list[str]:
-    root = call.root
-    is_on, origin = root.settings.state_guard or (False, None)
-    if not is_on or settings.switch(root.world, _WAY_PAST):
+    root, origin = call.root, _state_guard_at(call)
+    if origin is None:
         return []
     refused = f"{_refused(call)} by state_guard at {origin}"
     way_past = f"set {_WAY_PAST}=true"
-    reading = root.states.read(call.read_remote, call.tool)
+    reading = _reading(call, call.read_remote)
     if reading.condition == writers.ERROR and (error := reading.error):
         raise TenvError(f"{refused}: {error.problem}", f"{error.next_step}, or {way_past}")
     others = root.states.other_writers(call.tool)
@@ -98,13 +110,11 @@ def state_guard(call: Call, choice: Choice) -> list[str]:
                 f"{refused}: {writer} wrote {writer.origin}, and {_running(choice)} {problem}",
                 f"{next_step}, or {way_past} to go on regardless",
             )
-    notice = {
-        writers.UNSUPPORTED: f"does not check this state, since {reading.error}",
-        writers.NOT_READ: f"will first read the state from the {reading.backend} backend",
-        writers.ENCRYPTED: "does not check this state, since it is encrypted",
-        writers.DAMAGED: "does not check this state, since it names no version",
-    }.get(reading.condition)
-    return [f"state_guard {notice}"] if notice else []
+    if reading.condition == writers.NOT_READ:
+        return [f"state_guard will first read the state from the {reading.backend} backend"]
+    if reading.condition in (writers.FOUND, writers.NONE):
+        return []
+    return [f"state_guard does not check this state, since {reading.problem}"]
 
 
 def announcement(call: Call, choice: Choice) -> list[str]:
@@ -142,6 +152,20 @@ def _is_copy_of(copy: str, state: str) -> bool:
     """Of the state as it is now: a copy is given its state's time."""
     first, second = os.lstat(copy), os.stat(state)
     return (first.st_size, first.st_mtime_ns) == (second.st_size, second.st_mtime_ns)
+
+
+def _state_guard_at(call: Call) -> Origin | None:
+    is_on, origin = call.root.settings.state_guard or (False, None)
+    return origin if is_on and not settings.switch(call.root.world, _WAY_PAST) else None
+
+
+def _reading(call: Call, reader: RemoteReader | None) -> Reading:
+    return call.root.states.read_once(reader, call.tool)
+
+
+def _has_guessed_engine(call: Call) -> bool:
+    declared = engines.declared(call.root)
+    return bool(declared and declared.basis == reasons.GUESSED)
 
 
 def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | None:
@@ -235,6 +259,6 @@ OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
     state_guard,
     unasked_engine,
     unasked_minor,
-    borrowed_change,
+    guessed_change,
     announcement,
 )

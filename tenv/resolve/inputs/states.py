@@ -88,9 +88,14 @@ class States:
             writer = reading.writer and self._weighed(
                 _despite_sources(world, location, reading.writer)
             )
-            return reading.replace(writer=writer, backend=kind, workspace=location.workspace)
+            reading = reading.replace(writer=writer, is_remote=not location.path)
+            return reading.replace(backend=kind, workspace=location.workspace)
         except TenvError as error:
             return Reading(writers.ERROR, error=error)
+
+    @remembered
+    def read_once(self, read_remote: RemoteReader | None, engine: Tool) -> Reading:
+        return self.read(read_remote, engine)
 
     def local(self, engine: Tool) -> Reading | None:
         return self.on_this_machine(engine) if self._world.personal else None

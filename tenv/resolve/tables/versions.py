@@ -6,6 +6,7 @@ from tenv.caching import lazy
 from tenv.errors import TenvError
 from tenv.formats.text import FileError
 from tenv.messages import shell_word
+from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Mark
 from tenv.request import Request
 from tenv.resolve import limiting, reasons, requests
 from tenv.resolve.demand import Caveats, Choice, Demand, installed_for
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
         def entry(self, stated: Demand) -> Demand | None: ...
         def state(self, stated: Demand) -> Demand | None: ...
         def runner(self, stated: Demand) -> Demand | None: ...
+        def unconfirmed_entry(self, stated: Demand) -> Demand | None: ...
         def other_job(self, stated: Demand) -> Demand | None: ...
         def neighbours(self, stated: Demand) -> Demand | None: ...
 
@@ -130,9 +132,21 @@ def demands_of(cases: list[Case]) -> Iterator[dict[Case, Demand]]:
 
 def _chosen_by_limits(demand: Demand) -> Demand:
     """A limit that leaves one version is a choice."""
-    if demand.basis != CHOSEN and any(rule.constraint.exact for rule in demand.limits.rules):
-        return demand.replace(basis=CHOSEN)
-    return demand
+    if demand.basis == CHOSEN or isinstance(demand.reason, reasons.Unconfirmed):
+        return demand
+    return demand.replace(basis=CHOSEN) if demand.limits.leave_one else demand
+
+
+def still_guessed(root: Root, stated: Demand) -> Mark:
+    """What the mark of the root's entry doubts, less what has been chosen since."""
+    mark = root.mark(stated.tool)
+    if not mark or isinstance(stated.reason, reasons.Pinned):
+        return NO_MARK
+    from tenv.resolve.tables import engines
+
+    engine = engines.declared(root)
+    is_open = {ENGINE: engine and engine.basis == GUESSED, VERSION: not stated.limits.leave_one}
+    return frozenset(word for word in mark if is_open.get(word))
 
 
 def _typed(case: Case) -> Demand | None:
@@ -207,6 +221,8 @@ def _entry(case: Case) -> Demand | None:
                 f"--to {tool.name}@VERSION`"
             )
         raise StaleLockError(entry, problem, next_step)
+    if still_guessed(case.root, demand):
+        return demand.exactly(locked, reasons.Unconfirmed(entry)).replace(basis=GUESSED)
     return demand.exactly(locked, reasons.Locked(entry))
 
 
@@ -290,6 +306,8 @@ TABLE = Table(
         OBSERVED, BOTH, _state),
     Row("What Atlantis, or a CI job that applies the root, installs",
         OBSERVED, LOCK, _clue(lambda clues: clues.runner)),
+    Row("An unconfirmed entry that none of those has replaced",
+        GUESSED, LOCK, _clue(lambda clues: clues.unconfirmed_entry)),
     Row("What any other CI job installs",
         GUESSED, LOCK, _clue(lambda clues: clues.other_job)),
     Row("The root's neighbours",

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tenv.errors import TenvError
 from tenv.fleet.clues import mismatches
 from tenv.fleet.clues.evidence import Evidence
-from tenv.fleet.planning.locking import changes, engines, notices, refusals
+from tenv.fleet.planning.locking import changes, engines, notices, refusals, state_notices
 from tenv.fleet.planning.locking.baseline import Baseline
+from tenv.fleet.planning.locking.marks import Marks
 from tenv.fleet.planning.locking.versions import Picker
 from tenv.fleet.planning.moves import Move
 from tenv.fleet.planning.planner import Goal, Planner
@@ -19,12 +20,12 @@ from tenv.fleet.planning.rewriting import lock_edits
 from tenv.fleet.planning.step import Step
 from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
-from tenv.project.lockfile import Lock
+from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Lock
 from tenv.project.state import writers
 from tenv.project.state.writers import Reading
 from tenv.request import Request
 from tenv.resolve.declarations import EngineChoice
-from tenv.resolve.reasons import CHOSEN, Inferred
+from tenv.resolve.reasons import CHOSEN, OBSERVED, Inferred
 from tenv.tools import Tool, find_tool
 from tenv.version import Version
 
@@ -38,6 +39,7 @@ class LockOptions:
     remote: bool = False  # whether to read state in backends
     counting: Callable[[], AbstractContextManager[Progress | None]] = nullcontext  # shows that
     ask: engines.Ask | None = None
+    confirm: bool = False  # whether to accept the guesses
 
 
 @dataclass
@@ -50,6 +52,10 @@ class Outcome:
     failures: dict[str, TenvError]  # by root; their entries are as they were
     engines: dict[str, EngineChoice]  # by root, where the project's own files do not give it
     uses: list[Use]
+    undecided: list[Use]  # no clue shows their engine, so they are not locked
+    guesses: list[str]  # the roots in scope whose entries are unconfirmed
+    unread: list[str]  # those of them whose backends `--remote` would read
+    confirmed: list[str]  # the roots whose entries stay, and lose their marks
 
 
 class LockRoots(Goal[Outcome]):
@@ -59,10 +65,13 @@ class LockRoots(Goal[Outcome]):
         super().__init__(planner)
         self._start = start
         self._options = options
+        if options.confirm and not options.remote:  # as they stand, so no clue replaces them
+            self._confirm(start.lock)
         self._uses = start.project.needs(use_lock=False)
         refusals.check_request(start, self._uses)
         self._failures: dict[str, TenvError] = {}  # by directory
-        self._engines: dict[str, EngineChoice] = {}  # as in `Outcome`
+        self._engines: dict[str, EngineChoice] = {}  # these two are as in `Outcome`
+        self._undecided: dict[str, Use] = {}
         self._evidence = Evidence(
             start.project,
             planner.notes,
@@ -74,13 +83,27 @@ class LockRoots(Goal[Outcome]):
         self._settle_engines()
         uses = [use for use in self._uses if self._may_change(use.directory)]
         for use in uses:
-            if use.error:
-                self._failures.setdefault(use.directory, use.error)
+            if error := use.error or refusals.of_pin(use):
+                self._failures.setdefault(use.directory, error)
         for tool in self._options.targets.keys() - {use.tool for use in uses}:
-            if not self._failures:
+            if not (self._failures or self._undecided):
                 raise TenvError(f"no root uses {tool}, so nothing was locked", "see `tenv scan`")
         notices.give(self._notes, self._project, uses)
-        return self._pick_versions()
+        steps = [self._with_its_mark(step) for step in self._pick_versions()]
+        state_notices.give(self._evidence, steps, remote=self._options.remote)
+        return steps
+
+    def _with_its_mark(self, step: Step) -> Step:
+        if not step.guessed:
+            return step
+        if self._options.confirm:
+            return replace(step, guessed=NO_MARK, basis=CHOSEN)
+        mark = Marks(self._start, self._evidence).after(step)
+        return replace(step, guessed=mark, basis=step.basis if mark else OBSERVED)
+
+    def _confirm(self, lock: Lock) -> None:
+        for root in self._guesses(lock):
+            del lock.marks[root]
 
     def _result(self, steps: list[Step]) -> Outcome:
         start, project = self._start, self._project
@@ -93,21 +116,42 @@ class LockRoots(Goal[Outcome]):
         moves = changes.between(start, lock, by_entry)
         notices.of_excluded(self._notes, project, moves)
         failures = {project.name_of(each): error for each, error in self._failures.items()}
-        return Outcome(lock, moves, is_changed, failures, self._engines, self._uses)
+        guesses = self._guesses(lock)
+        return Outcome(
+            lock,
+            moves,
+            is_changed,
+            failures,
+            self._engines,
+            self._uses,
+            list(self._undecided.values()),
+            guesses,
+            [root for root in guesses if self._is_unread(lock.directory_of(root))],
+            changes.confirmed(start, lock),
+        )
+
+    def _guesses(self, lock: Lock) -> list[str]:
+        entries = (root for root in sorted(lock.marks) if lock.has_engine(root))
+        return [root for root in entries if self._start.scope.has(lock.directory_of(root))]
+
+    def _is_unread(self, directory: str) -> bool:
+        reading = self._evidence.states.get(directory)
+        return bool(reading and reading.condition == writers.NOT_READ)
 
     def _may_change(self, directory: str) -> bool:
-        return self._start.scope.has(directory) and directory not in self._failures
+        is_stuck = directory in self._failures or directory in self._undecided
+        return self._start.scope.has(directory) and not is_stuck
 
     def _stays_as_it_is(self, root: str) -> bool:
         directory = self._start.lock.directory_of(root)
         return root in self._project.sight.hidden or not self._may_change(directory)
 
     def _read_states(self) -> dict[str, Reading]:
-        """Of the roots for which an engine or its version is yet to be chosen."""
+        """Without `--remote`, only where a state can choose, or can contradict a pin."""
         options = self._options
         uses = [use for use in self._uses if self._may_change(use.directory)]
         needed = {use.directory for use in uses if self._needs_state(use)}
-        wanted = [use.directory for use in uses if use.directory in needed or engines.is_open(use)]
+        wanted = [use.directory for use in uses if use.directory in needed or self._may_differ(use)]
         context = self._planner.releases.context  # the user's, with its workspace and credentials
         with options.counting() if options.remote else nullcontext() as report:
             states = read_states(context, wanted, remote=options.remote, progress=report)
@@ -117,6 +161,12 @@ class LockRoots(Goal[Outcome]):
             if is_missed and reading.condition == writers.ERROR and reading.error:
                 self._failures[directory] = reading.error
         return states
+
+    def _may_differ(self, use: Use) -> bool:
+        if not (use.demand and use.demand.tool.is_engine) or use.runs_system:
+            return engines.is_open(use)
+        is_marked = bool(use.root.mark(use.demand.tool))
+        return self._options.remote or use.demand.is_fixed or is_marked or engines.is_open(use)
 
     def _needs_state(self, use: Use) -> bool:
         demand = use.demand
@@ -131,9 +181,10 @@ class LockRoots(Goal[Outcome]):
         if not wanted:
             return
         settled = engines.settle(start, self._evidence, self._uses, wanted, named)
-        if left := [use for use in wanted if use.directory not in settled]:
-            if self._options.ask is None:
-                raise refusals.of_undecided(start, left)
+        left = [use for use in wanted if use.directory not in settled]
+        if self._options.ask is None:
+            self._undecided = {use.directory: use for use in left}
+        elif left:
             for root, engine in self._options.ask([name_of(u.directory) for u in left]).items():
                 answer = EngineChoice(engine, Inferred(None, "your answer"))
                 settled[start.lock.directory_of(root)] = answer
@@ -184,8 +235,18 @@ class LockRoots(Goal[Outcome]):
                 # A newer tenv may have locked a tool that this one does not know.
                 is_root = any((root, tool) in steps for tool in map(find_tool, tools) if tool)
                 lock.roots[root] = {n: v for n, v in tools.items() if is_root and not find_tool(n)}
+        lock.marks = {
+            r: m for r, m in lock.marks.items() if self._stays_as_it_is(r) or r in unclaimed
+        }
         for (root, tool), step in steps.items():
             lock.roots.setdefault(root, {})[tool.name] = step.version
+            if step.guessed:
+                lock.marks[root] = step.guessed
+        # Unmarked, such a root would be taken for the lock's only engine from now on.
+        for directory in self._undecided:
+            lock.marks[self._project.name_of(directory)] = frozenset([ENGINE, VERSION])
+        if self._options.confirm:  # those out of sight too
+            self._confirm(lock)
         lock.roots = {root: tools for root, tools in lock.roots.items() if tools}
         return lock
 

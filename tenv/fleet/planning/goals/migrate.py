@@ -11,6 +11,7 @@ from tenv.fleet.planning.planner import Goal, Planner
 from tenv.fleet.planning.reach import Options, Reach
 from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
+from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Mark
 from tenv.request import Request
 from tenv.resolve.root import Root
 from tenv.resolve.tables import versions
@@ -40,7 +41,7 @@ class Migrate(Goal[Change]):
         self._chosen = self._choose_roots(directories)
 
     def _steps(self) -> list[Step]:
-        return [self._step_of(each) for each in self._chosen]
+        return [replace(self._step_of(each), guessed=self._mark_of(each)) for each in self._chosen]
 
     def _result(self, steps: list[Step]) -> Change:
         self._warn_of_early_starts(steps)
@@ -80,6 +81,10 @@ class Migrate(Goal[Change]):
             )
         reason = f"--to {self._target}" if self._target else "the newest allowed"
         return Step(each, demand, best, Phrase(text=reason))
+
+    def _mark_of(self, each: RootVersion) -> Mark:
+        """An engine alone confirms no version."""
+        return each.mark - {ENGINE} if VERSION in each.mark and not self._target else NO_MARK
 
     def _can_have(self, each: RootVersion, version: Version) -> bool:
         is_allowed = not self._reach.objection((each,), version)

@@ -15,6 +15,7 @@ from tenv.fleet.planning.step import Step
 from tenv.messages import listed, shell_word
 from tenv.project import tree
 from tenv.project.atlantis import FILE_NAMES
+from tenv.project.lockfile import NO_MARK, VERSION
 from tenv.project.pins import pin_files
 from tenv.request import Request
 from tenv.tools import Tool
@@ -42,7 +43,10 @@ class Upgrade(Goal[Change]):
         if not self._options.fix:
             self._refuse_shared_pins(steps, set(self._chosen))
         self._explain(set(self._chosen), {step.start for step in steps})
-        return self._planner.change(self._chosen, steps)
+        named = self._chosen if self._options.target else []
+        moving = {step.start for step in steps}
+        confirmed = [each.root for each in named if each.mark and each not in moving]
+        return self._planner.change(self._chosen, steps, confirmed)
 
     def _choose_roots(self, directories: list[str], tool: Tool | None) -> list[RootVersion]:
         inventory, target, fix = self._inventory, self._options.target, self._options.fix
@@ -90,7 +94,7 @@ class Upgrade(Goal[Change]):
         may_go_down = options.target or options.fix
         series = str(options.target) if options.target and options.target.prefix else ""
         steps = [
-            Step(each, each.demand, version, Phrase(text=self._reason(each, version)), series)
+            self._step(each, version, series)
             for each in group
             if each.current != version
             if may_go_down or not each.current or each.current < version
@@ -98,6 +102,14 @@ class Upgrade(Goal[Change]):
         if self._has_nothing_to_move(first):
             return [step for step in steps if step.in_the_way or _changes_a_pin(step)]
         return steps
+
+    def _step(self, each: RootVersion, version: Version, series: str) -> Step:
+        """A move that starts from a guess ends on one."""
+        options, reason = self._options, Phrase(text=self._reason(each, version))
+        guessed = NO_MARK
+        if (options.patch or options.fix) and not options.target:
+            guessed = each.mark if each.current or each.pins else frozenset([VERSION])
+        return Step(each, each.demand, version, reason, series, guessed=guessed)
 
     def _has_nothing_to_move(self, each: RootVersion) -> bool:
         """Whether it has neither a lock entry nor a pin that would change."""

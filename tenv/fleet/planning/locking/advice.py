@@ -16,7 +16,10 @@ from tenv.tools import Tool
 def lock_command(
     project: Project, uses: list[Use], named: Collection[str], tool: Tool, version: str
 ) -> str | None:
-    """None where another root, which `--only` would take in, lies below a named one."""
+    """None where another root, which `--only` would take in, lies below a named one.
+
+    Where it would take many paths, it has a placeholder for them.
+    """
     world = project.context.world
     its = (use for use in uses if use.tool in (tool, None))
     movable = {use.directory for use in its if not (use.demand and use.demand.needed)}
@@ -33,15 +36,19 @@ def lock_command(
             if parent == project.top or not configured.has_configuration(world, parent)
         ]
         places.add(parents[-1] if parents and len(named) > MOST_LISTED else directory)
+    return command(project, places, "--to", f"{tool.name}@{version}")
+
+
+def command(project: Project, only: Collection[str], *flags: str) -> str:
+    world = project.context.world
     here = world.working_directory()
     words = ["tenv", "lock"]
     if project_top(world, here) != project.top:
         words.append(_path(project.top, here))
-    if project.top in places:
-        places.clear()
-    for place in sorted(places):
-        words += ["--only", _path(place, here)]
-    return " ".join([*words, "--to", f"{tool.name}@{version}"])
+    paths = [] if project.top in only else [_path(place, here) for place in sorted(only)]
+    for path in paths if len(paths) <= MOST_LISTED else ["PATH"]:
+        words += ["--only", path]
+    return " ".join([*words, *flags])
 
 
 def _path(directory: str, here: str) -> str:

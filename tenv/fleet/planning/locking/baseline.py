@@ -12,7 +12,7 @@ from tenv.fleet.edits.pending import Edits
 from tenv.fleet.planning.locking import merge, renames
 from tenv.fleet.project import Project, top_of
 from tenv.project import lockfile, tree
-from tenv.project.lockfile import Lock
+from tenv.project.lockfile import NO_MARK, Lock
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import configured
 from tenv.tools import ORCHESTRATORS
@@ -89,6 +89,8 @@ def _carry_renamed_entries(start: Baseline) -> None:
     for old, taken, onward in renames.chains(world, project.top, gone, staying, new):
         if any(scope.has(lock.directory_of(each)) for each in (old, taken, onward)):
             lock.roots[onward], lock.roots[taken] = lock.roots[taken], lock.roots.pop(old)
+            lock.set_mark(onward, lock.mark_of(taken))
+            lock.set_mark(taken, lock.marks.pop(old, NO_MARK))
             start.renamed |= {onward: taken, taken: old}
             del gone[old]
             new.remove(onward)
@@ -98,6 +100,7 @@ def _carry_renamed_entries(start: Baseline) -> None:
         for each in project.tree.left_out
         if not (project.tree.excluded_by(each) or project.leaves_out(each))
     ]
+    marks = dict(lock.marks)
     for root, olds in renames.find(project.context, project.top, gone, new, left_out).items():
         if not any(scope.has(lock.directory_of(each)) for each in (root, *olds)):
             continue
@@ -107,7 +110,9 @@ def _carry_renamed_entries(start: Baseline) -> None:
             unclaimed = [old for old in olds if old in lock.roots]
             start.renamed[root] = old = (unclaimed or olds)[0]
             lock.roots[root] = {**lock.roots.get(root, {}), **gone[old]}
+            lock.set_mark(root, NO_MARK.union(*(marks.get(each, NO_MARK) for each in olds)))
             lock.roots.pop(old, None)
+            lock.marks.pop(old, None)
 
 
 def _is_configured(world: World, directory: str) -> bool:

@@ -7,7 +7,7 @@ from tenv.fleet.planning.locking.baseline import Baseline
 from tenv.fleet.planning.moves import Move, Phrase
 from tenv.fleet.planning.step import Step
 from tenv.project.lockfile import Lock
-from tenv.resolve.reasons import CHOSEN, Locked, Reason
+from tenv.resolve.reasons import CHOSEN, GUESSED, Locked, Reason
 from tenv.tools import Tool, find_tool
 
 
@@ -28,9 +28,21 @@ def between(start: Baseline, lock: Lock, steps: dict[tuple[str, Tool], Step]) ->
             elif step and not isinstance(step.reason, Locked):
                 reason, basis = step.reason, step.basis
             else:
-                reason, basis = Phrase(text=_why_inherited(start, root)), CHOSEN
+                reason = Phrase(text=_why_inherited(start, root))
+                basis = GUESSED if tool.is_engine and root in lock.marks else CHOSEN
             found.append(Move(root, tool, old.get(name), new.get(name), reason, basis))
     return found
+
+
+def confirmed(start: Baseline, lock: Lock) -> list[str]:
+    """The roots that have only lost their marks."""
+    old = start.old
+    if old is None:
+        return []
+    lifted = (root for root in old.marks if root not in lock.marks)
+    return [
+        root for root in lifted if root in old.roots and old.roots[root] == lock.roots.get(root)
+    ]
 
 
 def _why_removed(start: Baseline, lock: Lock, root: str, tool: Tool, is_used: bool) -> str:

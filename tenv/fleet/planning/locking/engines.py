@@ -4,29 +4,42 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from tenv.errors import TenvError
 from tenv.fleet.clues.clue import Tier
 from tenv.fleet.clues.engines import EngineClues
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.locking.baseline import Baseline
+from tenv.fleet.planning.locking.marks import Marks
 from tenv.fleet.survey import Use
+from tenv.project.lockfile import ENGINE, Entry
 from tenv.project.state.writers import Reading
 from tenv.resolve import declarations
 from tenv.resolve.declarations import EngineChoice, NoEvidenceError
-from tenv.resolve.reasons import GUESSED, Inferred
+from tenv.resolve.reasons import CHOSEN, GUESSED, Inferred
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool
 
 Ask = Callable[[list[str]], dict[str, Tool]]  # from the roots' names to their engines
 
+_NAMED = Inferred(None, "--to")
+
 
 def is_open(use: Use) -> bool:
     """Whether nothing declares its engine, so that what only `lock` sees can have a say."""
-    return use.is_undecided or bool(use.engine and not use.engine.is_declared)
+    if use.engine is None:
+        return use.is_undecided
+    return not use.engine.is_declared or (
+        _is_from_entry(use) and bool(use.root.mark(use.engine.engine))
+    )
+
+
+def _is_from_entry(use: Use) -> bool:
+    return bool(use.engine and isinstance(use.engine.reason.origin, Entry))
 
 
 def is_guessed(use: Use) -> bool:
-    """Whether only its provider lock gives its engine."""
+    """Whether only its provider lock, or an earlier guess, gives its engine."""
     return bool(use.engine and use.engine.basis == GUESSED)
 
 
@@ -35,20 +48,32 @@ def settle(
 ) -> dict[str, EngineChoice]:
     """By directory, for those of the `wanted` that can be settled. `named` is from `--to`."""
     rows = _Rows(start, evidence, uses, named)
+    entries = {use.directory: use.engine for use in wanted if use.engine and _is_from_entry(use)}
     cases = [
-        engines.Case(
-            use.root,
-            rows,
-            is_in_doubt=use.is_undecided and not isinstance(use.error, NoEvidenceError),
-        )
+        engines.Case(use.root, rows, with_lock=False, is_in_doubt=_is_in_doubt(use))
         for use in wanted
+        if use.directory not in entries or rows.marks.is_reopened(use.directory)
     ]
-    settled: dict[str, EngineChoice] = {}
+    settled = dict(entries)
     for answered in engines.TABLE.answers(cases):
         found = {case.root.directory: choice for case, choice in answered.items()}
+        for directory in found.keys() & entries.keys():
+            if not rows.replaces(directory, found[directory], entries[directory]):
+                found[directory] = entries[directory]
         rows.files.learn({directory: choice.engine for directory, choice in found.items()})
         settled |= found
     return settled
+
+
+def _is_in_doubt(use: Use) -> bool:
+    """Whether its files contradict each other, or cannot be evaluated."""
+    if not _is_from_entry(use):
+        return use.is_undecided and not isinstance(use.error, NoEvidenceError)
+    try:
+        engines.TABLE.answer(engines.Case(use.root, with_lock=False))
+    except TenvError:
+        return True
+    return False
 
 
 class _Rows:
@@ -58,6 +83,7 @@ class _Rows:
         self._start = start
         self._evidence = evidence
         self._named = named
+        self.marks = Marks(start, evidence)
         known = {use.directory: use.tool for use in uses if use.tool and use.tool.is_engine}
         known |= {use.directory: OPENTOFU for use in uses if use.tool is OPENTOFU}
         self._has_terraform = TERRAFORM in known.values()
@@ -67,13 +93,23 @@ class _Rows:
         self.pin_of_incomplete_unit = self.files.pin_of_incomplete_unit
         self.atlantis = self.files.atlantis
 
+    def replaces(self, directory: str, found: EngineChoice, entry: EngineChoice) -> bool:
+        """No guess replaces an entry, unless the state or the user says the same."""
+        if found.basis != GUESSED:
+            return True
+        reading = self._evidence.state_of(directory)
+        backing = (reading and reading.engine, entry.basis == GUESSED and self._named)
+        return found.engine in backing and not found.agrees_with(entry)
+
     def state(self, root: Root) -> Reading | None:
         return self._evidence.state_of(root.directory)
 
     def old_entries(self, root: Root) -> EngineChoice | None:
         entries = [self._start.lock.roots[old] for old in self._old_names(root)]
         had = [engine for engine in ENGINES if any(engine.name in each for each in entries)]
-        return EngineChoice(had[0], Inferred(None, "its old entry")) if len(had) == 1 else None
+        basis = GUESSED if ENGINE in self.marks.before(root.directory) else CHOSEN
+        reason = Inferred(None, "its old entry")
+        return EngineChoice(had[0], reason, basis) if len(had) == 1 else None
 
     def applying_job(self, root: Root) -> EngineChoice | None:
         job = self.files.job(root)
@@ -83,7 +119,9 @@ class _Rows:
         if not (self._named and root.directory in self._start.scope.directories):
             return None
         other = self.other_job(root) or self.constraint(root)
-        return None if other and other.engine is not self._named else self.named(root)
+        if other and other.engine is not self._named:
+            return None
+        return EngineChoice(self._named, _NAMED)
 
     def other_job(self, root: Root) -> EngineChoice | None:
         job = self.files.job(root)
@@ -94,7 +132,8 @@ class _Rows:
         return None if self.files.job(root) else self.files.constraint(root)
 
     def named(self, root: Root) -> EngineChoice | None:
-        return EngineChoice(self._named, Inferred(None, "--to")) if self._named else None
+        is_known = any(entry.basis != GUESSED for entry in declarations.locked(root))
+        return EngineChoice(self._named, _NAMED) if self._named and not is_known else None
 
     def other_roots(self, root: Root) -> EngineChoice | None:
         if self._old_names(root) or self.files.job(root):

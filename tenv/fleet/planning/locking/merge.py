@@ -10,7 +10,7 @@ from tenv.fleet import git
 from tenv.fleet.planning.locking import renames
 from tenv.formats.text import FileError, decode
 from tenv.project import lockfile
-from tenv.project.lockfile import Lock
+from tenv.project.lockfile import NO_MARK, Lock, Mark
 from tenv.resolve.context import Context
 from tenv.tools import ENGINES, Tool
 from tenv.version import Version
@@ -55,6 +55,10 @@ def resolve(context: Context, top: str, data: bytes) -> Merge:
                 clashes[root, name] = versions
             if versions:
                 lock.roots.setdefault(root, {})[name] = versions[0]
+    for root in {*ours.marks, *theirs.marks}:
+        is_clash = any((root, engine.name) in clashes for engine in ENGINES)
+        kept = _engines_in(lock.roots.get(root, {}))
+        lock.set_mark(root, _mark(root, None if is_clash else kept, base, ours, theirs))
     lock.hashes = _hashes(base, ours, theirs)
     return Merge(sides[_OURS], lock, clashes)
 
@@ -65,6 +69,15 @@ def _survivors(base: T | None, ours: T | None, theirs: T | None) -> list[T]:
     if ours == theirs:
         changed = [ours]
     return [value for value in changed if value is not None]
+
+
+def _mark(root: str, kept: dict[Tool, Version] | None, base: Lock, *sides: Lock) -> Mark:
+    """It goes with the entry that is kept. While that is open, it has the doubts of both."""
+    having = [side for side in sides if kept in (None, _engines_in(side.roots.get(root, {})))]
+    marks = [side.mark_of(root) for side in having]
+    if kept and len(having) > 1:
+        marks = _survivors(base.mark_of(root), marks[0], marks[1])
+    return NO_MARK.union(*marks)
 
 
 def _is_migrated_and_moved(base: _Entry, ours: _Entry, theirs: _Entry) -> bool:
@@ -113,15 +126,20 @@ def _hashes(base: Lock, ours: Lock, theirs: Lock) -> dict[tuple[str, Version], d
 def _follow_renames(context: Context, base: Lock, side: Lock, other: Lock) -> None:
     """Where one side renamed a root and the other moved it, the move goes to the new name."""
     gone = {root: entry for root, entry in base.roots.items() if root not in side.roots}
-    moved = {root for root, entry in gone.items() if other.roots.get(root, entry) != entry}
+    moved = {
+        root
+        for root, entry in gone.items()
+        if other.roots.get(root, entry) != entry or other.mark_of(root) != base.mark_of(root)
+    }
     added = [root for root in side.roots if root not in base.roots and root not in other.roots]
     if not moved:
         return
     for root, olds in renames.find(context, base.directory, gone, added).items():
         alike = [old for old in olds if gone[old] == side.roots[root]] or olds
         if len(alike) == 1 and alike[0] in moved and alike[0] in other.roots:
-            base.roots[root] = base.roots.pop(alike[0])
-            other.roots[root] = other.roots.pop(alike[0])
+            for lock in (base, other):
+                lock.roots[root] = lock.roots.pop(alike[0])
+                lock.set_mark(root, lock.marks.pop(alike[0], NO_MARK))
 
 
 def _from_stages(top: str) -> dict[str, Lock]:

@@ -1,20 +1,18 @@
-"""Why `lock` may change nothing at all, and the way on."""
+"""Why `lock` may leave a root as it is, or change nothing at all, and the way on."""
 
 from __future__ import annotations
+
+from contextlib import suppress
 
 from tenv.errors import TenvError
 from tenv.fleet.planning.locking import advice
 from tenv.fleet.planning.locking.baseline import Baseline
 from tenv.fleet.survey import Use
-from tenv.messages import listed
+from tenv.messages import MOST_LISTED, listed
 from tenv.project import tree
-from tenv.resolve.declarations import NoEvidenceError
+from tenv.resolve.limiting import ConflictError, conflicts
 from tenv.tools import Tool
 from tenv.version import Version
-
-
-class UndecidedRootsError(TenvError):
-    """No clue shows the engine of some roots. The caller knows the command that settles them."""
 
 
 def check_request(start: Baseline, uses: list[Use]) -> None:
@@ -40,15 +38,16 @@ def check_request(start: Baseline, uses: list[Use]) -> None:
         raise TenvError(f"there is no root in {directory}", "see `tenv scan`")
 
 
-def of_undecided(start: Baseline, undecided: list[Use]) -> UndecidedRootsError:
-    names = listed([start.project.name_of(use.directory) for use in undecided])
-    verb = "uses" if len(undecided) == 1 else "use"
-    problem = f"nothing says whether {names} {verb} OpenTofu or Terraform"
-    for use in undecided:
-        if use.error and not isinstance(use.error, NoEvidenceError):
-            problem = f"the engine of {names} is unclear ({use.error.problem})"
-            break
-    return UndecidedRootsError(f"nothing was locked, since {problem}")
+def of_pin(use: Use) -> TenvError | None:
+    """For an exact pin with which the tool would refuse to run."""
+    demand = use.demand
+    if not (demand and (version := demand.request.exact)):
+        return None
+    with suppress(TenvError):  # an exact pin runs whether or not tenv can read the rest
+        for each in conflicts(use.root, demand.tool, version):
+            problem = f"{demand.tool} {version} ({demand.reason}) conflicts with {each}"
+            return ConflictError(problem, each.origin)
+    return None
 
 
 def of_doubts(
@@ -60,9 +59,11 @@ def of_doubts(
     if clashes:
         moves = (
             f"{name} to {its} {' and to '.join(map(str, doubts[name, its]))}"
-            for name, its in clashes
+            for name, its in clashes[:MOST_LISTED]
         )
         problem = f"the two sides of the merge moved {', and '.join(moves)}"
+        if more := len(clashes[MOST_LISTED:]):
+            problem += f", and {more} more"
         by_hand = "in tenv.lock, keep only the line that you want there, and run `tenv lock`"
     else:
         versions = {old: start.lock.version_of(old, tool) for old in start.maybe_renamed[root]}

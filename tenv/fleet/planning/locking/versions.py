@@ -12,16 +12,18 @@ from tenv.fleet.clues.versions import Found, Neighbours, VersionClues
 from tenv.fleet.planning import destinations
 from tenv.fleet.planning.inventory import RootVersion
 from tenv.fleet.planning.locking.baseline import Baseline
+from tenv.fleet.planning.locking.marks import Marks
 from tenv.fleet.planning.moves import Newest, Phrase
 from tenv.fleet.planning.planner import Planner
 from tenv.fleet.planning.step import Step
 from tenv.fleet.survey import Use
 from tenv.install.releases import NoMatchError
+from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Mark
 from tenv.remote.errors import NotFoundError
 from tenv.request import Request
 from tenv.resolve.demand import Demand
 from tenv.resolve.ranges import Range
-from tenv.resolve.reasons import CHOSEN, GUESSED, Inferred, Locked, Reason, weaker
+from tenv.resolve.reasons import CHOSEN, GUESSED, Inferred, Locked, Reason, WroteState, weaker
 from tenv.resolve.tables import versions
 from tenv.tools import Tool
 from tenv.version import Version
@@ -53,6 +55,7 @@ class Picker:
         self._evidence = evidence
         self._tool = tool
         self._target = target
+        self._marks = Marks(start, evidence)
         self._shown: dict[str, Version] = {}  # what clues show, whether it is allowed or not
         self.steps: dict[str, Step] = {}  # like the others, by directory
         self.doubts: dict[str, list[Version]] = {}  # the versions that the user must choose among
@@ -81,30 +84,43 @@ class Picker:
         return stated.exactly(version, _ASKED_FOR)
 
     def entry(self, stated: Demand) -> Demand | None:
-        """One that no longer fits moves by the smallest step."""
-        locked = self._locked(stated)
-        fitting = [version for version in locked if stated.admits(version)]
-        if len(fitting) > 1:
-            self.doubts[stated.directory] = fitting
-        if fitting:
-            return stated.exactly(fitting[0], Locked())
-        if not locked or _is_closed(stated):
-            return None
-        text = f"the smallest step that fits {stated.objection_to(max(locked))}"
-        return stated.replace(near=max(locked), reason=Phrase(text=text))
+        if VERSION not in self._mark(stated):
+            return self._by_entry(stated)
+        found = None if self._marks.is_reopened(stated.directory) else self._by_entry(stated)
+        return found and found.replace(basis=GUESSED)
 
     def state(self, stated: Demand) -> Demand | None:
-        if _is_closed(stated):
+        reading = self._evidence.state_of(stated.directory) if self._tool.is_engine else None
+        writer = reading.writer if reading else None
+        if _is_closed(stated) or not (reading and writer and writer.may_be(self._tool)):
             return None
-        return self._by_clue(stated, self._clues.state(stated.directory, stated.admits))
+        releases = self._evidence.releases(self._tool)
+        if not stated.admits(writer.version) or (releases and writer.version not in releases):
+            return None
+        if reading.is_remote:  # where an apply with no changes leaves the old number
+            runner = self._clues.runner(stated.directory, stated.admits, self._evidence.notes.debug)
+            if runner and writer.version < runner.version:
+                return None
+        return self._by_clue(stated, Found(writer.version, WroteState(writer.origin, writer)))
 
     def runner(self, stated: Demand) -> Demand | None:
         if _is_closed(stated):
             return None
         # Where the state has answered, this row is only asked whether it agrees.
-        notes = self._evidence.notes
-        warn = notes.debug if stated.directory in self._shown else notes.warn
-        return self._by_clue(stated, self._clues.runner(stated.directory, stated.admits, warn))
+        notes, is_answered = self._evidence.notes, stated.directory in self._shown
+        found = self._clues.runner(
+            stated.directory, stated.admits, notes.debug if is_answered else notes.warn
+        )
+        if found and found.is_disputed and self._mark(stated) and not is_answered:
+            return None  # one guess does not replace another
+        reading = self._evidence.state_of(stated.directory) if self._tool.is_engine else None
+        if found and reading and (writer := reading.writer):
+            agrees = writer.may_be(self._tool) and writer.version.minor == found.version.minor
+            found = found if agrees else replace(found, is_disputed=True)
+        return self._by_clue(stated, found)
+
+    def unconfirmed_entry(self, stated: Demand) -> Demand | None:
+        return self._by_entry(stated)
 
     def other_job(self, stated: Demand) -> Demand | None:
         if _is_closed(stated):
@@ -130,11 +146,26 @@ class Picker:
         picked = {directory: step.version for directory, step in self.steps.items()}
         return Neighbours(locked | picked | self._shown)
 
+    def _by_entry(self, stated: Demand) -> Demand | None:
+        """One that no longer fits moves by the smallest step."""
+        locked = self._locked(stated)
+        fitting = [version for version in locked if stated.admits(version)]
+        if len(fitting) > 1:
+            self.doubts[stated.directory] = fitting
+        if fitting:
+            return stated.exactly(fitting[0], Locked())
+        if not locked or _is_closed(stated):
+            return None
+        text = f"the smallest step that fits {stated.objection_to(max(locked))}"
+        return stated.replace(near=max(locked), reason=Phrase(text=text))
+
     def _by_clue(self, stated: Demand, found: Found | None) -> Demand | None:
         if found is None:
             return None
         self._shown.setdefault(stated.directory, found.version)
         if stated.limits.ban_of(found.version):
+            if self._mark(stated):
+                return None
             reason = NearestAllowed(found.reason.origin, found.version, found.reason)
             return stated.replace(near=found.version, reason=reason, basis=GUESSED)
         demand = stated.exactly(found.version, found.reason)
@@ -162,10 +193,14 @@ class Picker:
             reason = Newest()
         if is_targeted and version not in locked:
             reason = _ASKED_FOR
-            self._warn_against_state(use.directory, version)
-        basis = weaker(demand.basis, use.engine.basis if use.engine else CHOSEN)
+        bases = {ENGINE: use.engine.basis if use.engine else CHOSEN, VERSION: demand.basis}
+        guessed = NO_MARK
+        if self._tool.is_engine and not (is_targeted or stated.reason.is_written):
+            guessed = frozenset(part for part, basis in bases.items() if basis == GUESSED)
         start = RootVersion(name, stated, (), max(locked, default=None))
-        self.steps[use.directory] = Step(start, stated, version, reason, basis=basis)
+        self.steps[use.directory] = Step(
+            start, stated, version, reason, "", weaker(*bases.values()), guessed
+        )
 
     def _best(self, wanted: Range) -> Version:
         try:
@@ -185,15 +220,10 @@ class Picker:
         names = start.maybe_renamed.get(root, [root])
         return sorted({v for name in names if (v := start.lock.version_of(name, self._tool))})
 
-    def _warn_against_state(self, directory: str, version: Version) -> None:
-        evidence, tool = self._evidence, self._tool
-        reading = evidence.state_of(directory) if tool.is_engine else None
-        writer = reading.writer if reading else None
-        if writer and (writer.version != version or not writer.may_be(tool)):
-            evidence.notes.warn(
-                f"--to gives {evidence.project.name_of(directory)} {tool} {version}, but its state "
-                f"was written by {writer}; back the state up before the next apply"
-            )
+    def _mark(self, stated: Demand) -> Mark:
+        """That of the entry, where the root has one for this tool."""
+        is_locked = self._tool.is_engine and self._locked(stated)
+        return self._marks.before(stated.directory) if is_locked else NO_MARK
 
     def _share_one_version(self) -> None:
         """Those with no say of their own take what suits the most, so that one entry serves."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Collection
+from copy import copy
 
 from tenv.errors import TenvError
 from tenv.fleet.edits.pending import Edits
@@ -34,9 +36,11 @@ class Change:
         notes: Notes,
         chosen: list[RootVersion],
         steps: list[Step],
+        confirmed: Collection[str] = (),
     ) -> None:
         self.inventory = inventory
         self.steps = steps
+        self.confirmed = confirmed  # the roots whose guess is the very version that was named
         self._hashes = hashes
         self._notes = notes
         self._chosen = chosen
@@ -49,7 +53,8 @@ class Change:
         """Without the other roots, and without those that can move only together with them."""
         steps = [step for step in self.steps if step.start.root in roots]
         while True:
-            change = Change(self.inventory, self._hashes, self._notes, self._chosen, steps)
+            change = copy(self)
+            change.steps = steps
             kept = change.kept_constraints()
             if not kept:
                 return change
@@ -70,6 +75,8 @@ class Change:
             after = self._stage_own_settings(edits)
             self._check_constraints(after)
             atlantis_edits.stage(self.inventory.project, edits, self.steps, self._notes)
+        elif self.confirmed:
+            self._stage_lock(edits)
         return edits
 
     def _no_edits(self) -> Edits:
@@ -81,6 +88,8 @@ class Change:
         if old is None:
             return
         new = old.copy()
+        for root in self.confirmed:
+            del new.marks[root]
         for each in self.inventory.own:  # one that stays must not follow the entry above it
             if each.locked:
                 new.roots.setdefault(each.root, {})[each.tool.name] = each.locked
@@ -89,6 +98,8 @@ class Change:
                 entry = new.roots.setdefault(step.start.root, {})
                 entry.pop(step.start.tool.name, None)
                 entry[step.tool.name] = step.version
+                if step.tool.is_engine:
+                    new.set_mark(step.start.root, step.guessed)
         lock_edits.stage(edits, self._hashes, new, old)
 
     def _stage_own_settings(self, edits: Edits) -> Context:
