@@ -1,5 +1,7 @@
 """What a shim adds to a call."""
 
+import shutil
+
 from measuring import BARE, NOTHING, forgetting, medians, row
 from projects import FILE_OF_200_LINES, UNIT
 from support.binaries import real
@@ -66,6 +68,14 @@ def first_calls(box):
         first = (f"{box.root}/bin/{shim} plan", forget)
         bare, alone, first = medians(box, [BARE, direct, first], 20, cwd)
         yield row(f"first call: {title}", (first - alone) / bare, target)
+
+    # Those entries are all guesses.
+    shutil.copytree(box.project / "3000", box.project / "confirmed")
+    box.tenv("lock", "--confirm", cwd="confirmed").ok()
+    settle()
+    plan = f"{box.root}/bin/terraform -chdir={{}}/team0/root7 plan"
+    marked, confirmed = medians(box, [(plan.format(d), forget) for d in ("3000", "confirmed")], 20)
+    yield row("first call with 3,000 marks, over none", marked / confirmed, 1.05)
 
     # hyperfine starts the calls with no PWD, and the install must see the same.
     install = f'sh -c "{forget}; env -u PWD {TENV} install"'

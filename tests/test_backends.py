@@ -10,7 +10,7 @@ import time
 import httpx
 import pytest
 import trustme
-from support import backends
+from support import backends, teams
 from support.binaries import posix_only, real
 from support.box import write_program
 from support.states import SECRET, backend, encrypted, record, state
@@ -468,6 +468,20 @@ def test_hcp_gives_the_workspaces_version(box, secure):
         "fresh": "none", "chosen": "terraform 1.9.8", "prefix": "terraform 1.6.6",
     }  # fmt: skip
     assert secure.logins() == {None, "Bearer hunter2"}
+
+
+def test_hcp_confirms_a_guess_only_where_it_says_that_there_is_no_state(box, site, secure):
+    site.publish("terraform", "1.9.8")
+    for name, current in (("fresh", None), ("forbidden", {"id": "sv-1"})):
+        hcp_workspace(secure, name, "latest")
+        found = secure.files[f"/api/v2/organizations/acme/workspaces/{name}"]["data"]
+        found["relationships"] = {"current-state-version": {"data": current}}
+    roots(box, **{n: cloud(secure.host, f'name = "{n}"') for n in ("fresh", "forbidden", "unseen")})
+    tokens = {"credentials": {secure.host: {"token": "hunter2"}}}
+    box.write({".terraform.d/credentials.tfrc.json": json.dumps(tokens)}, box.home)
+    said = box.tenv("lock", "--remote", "--to", "terraform").ok().err
+    assert "the cloud state of forbidden, unseen gives no version" in said
+    assert list(teams.marks(box)) == ["forbidden", "unseen"]
 
 
 def test_hcp_gets_only_its_own_hosts_token(box, secure):

@@ -11,20 +11,22 @@ import pytest
 from support import estates
 from support.binaries import posix_only
 from support.box import Box, settle
+from support.teams import marks
 
 import tenv
 
-FIRST_RELEASE = "103a9a1"
+FIRST_RELEASE, SECOND_RELEASE = "103a9a1", "f1f2b88"
 CHECKOUT = Path(__file__).parents[1]
 
 
 @pytest.fixture
-def release(bare):
+def release(bare, request):
     """The Python of an environment that holds the release, and the package's place in it."""
     source, environment = bare.top / "source", bare.top / "environment"
-    archive = ["git", "-C", CHECKOUT, "archive", "-o", f"{source}.tar", FIRST_RELEASE]
+    commit = getattr(request, "param", FIRST_RELEASE)
+    archive = ["git", "-C", CHECKOUT, "archive", "-o", f"{source}.tar", commit]
     if subprocess.run(archive, capture_output=True, check=False).returncode:
-        pytest.skip(f"this checkout lacks the commit {FIRST_RELEASE}")
+        pytest.skip(f"this checkout lacks the commit {commit}")
     shutil.unpack_archive(f"{source}.tar", source)
     bare.run(sys.executable, "-m", "venv", "--without-pip", environment).ok()
     [packages] = environment.glob("lib/*/site-packages")
@@ -86,3 +88,22 @@ def test_its_store_lock_mirror_and_shims_work_after_an_upgrade(bare, site, relea
     offline.env |= {"TENV_MIRROR": str(mirror), "TENV_OFFLINE": "true"}
     offline.tenv("sync", "--locked", bare.project).ok()
     assert offline.installed("terraform") == ["1.5.7"]
+
+
+@posix_only
+@pytest.mark.parametrize("release", [FIRST_RELEASE, SECOND_RELEASE], indirect=True)
+def test_its_entries_are_confirmed_and_it_reads_a_lock_with_marks(bare, site, release):
+    old = (release[0], "-m", "tenv")
+    site.publish("terraform", "1.9.8")
+    bare.write({"a/main.tf": "", "tenv.toml": 'engine = "terraform"\n'})
+    bare.commit()
+    bare.run(*old, "lock").ok()
+    lock = bare.read("tenv.lock")
+    assert "guess" not in bare.tenv("lock").ok().err and bare.read("tenv.lock") == lock
+
+    bare.write({f"new{number}/main.tf": "" for number in range(600)})  # which is read in parts
+    bare.tenv("lock").ok()
+    assert len(marks(bare)) == 600 and "a" not in marks(bare)
+    for command in ("check", "sync --locked"):
+        bare.run(*old, *command.split()).ok()
+    assert "locked by" in bare.run(*old, "why", cwd="new7").ok().out

@@ -35,3 +35,17 @@ def test_every_answer_is_that_of_the_whole_file():
 def test_a_fault_that_bears_on_the_root_is_found(more, root, phrase):
     with pytest.raises(TenvError, match=phrase):
         lockfile.parse("/x", large(more), lazily=True).version_of(root, TERRAFORM)
+
+
+@pytest.mark.parametrize("line", ['"r5" = ["version"]', '"r5"   = [\n"version",\n]'])
+def test_so_is_every_mark(line):
+    data = large(f'[unconfirmed]\n# r5\n{line}\n"r50" = ["engine"]\n"none" = ["engine"]')
+    expected = {"r5": {"version"}, "r50": {"engine"}, "none": {"engine"}, "r500": set(), "x": set()}
+    for root, mark in expected.items():
+        assert lockfile.parse("/x", data, lazily=True).mark_of(root) == mark
+    assert lockfile.parse("/x", data, lazily=True).copy().marks.keys() == {"r5", "r50", "none"}
+
+
+def test_a_damaged_mark_is_not_taken_for_none():
+    with pytest.raises(TenvError, match="lock:1803: a mark is no list of words"):
+        lockfile.parse("/x", large('[unconfirmed]\n"r5" = true'), lazily=True).mark_of("r5")

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
 
+_MOST_FAILURES = 5
 _MOST_PLACES = 3
 _WIDEST_ROOTS = 20
 
@@ -175,10 +176,11 @@ def _warn_of_the_newest(project: Project, outcome: Outcome) -> None:
             guessed[move.tool].append(move.root)
     for tool, roots in guessed.items():
         named = [outcome.lock.directory_of(root) for root in roots]
-        command = advice.lock_command(project, outcome.uses, named, tool, "VERSION")
-        way = (
-            f"with `{command}`" if command else "by writing it in tenv.lock and running `tenv lock`"
-        )
+        way = "by writing it in tenv.lock and running `tenv lock`"
+        if places := advice.places_of(project, outcome.uses, named, tool):
+            few, more = places[: messages.MOST_LISTED], places[messages.MOST_LISTED :]
+            way = f"with `{advice.command(project, few, '--to', f'{tool.name}@VERSION')}`"
+            way += ", and likewise for the others" if more else ""
         is_unguarded = tool.is_engine and not outcome.lock.marks.keys() >= set(roots)
         caution = "back up state first, or " if is_unguarded else ""
         messages.warn(
@@ -191,8 +193,11 @@ def _report_failures(project: Project, outcome: Outcome) -> None:
     by_error = defaultdict(list)
     for root, error in outcome.failures.items():
         by_error[output.shortened(str(error), project.top)].append(root)
-    for text, roots in by_error.items():
+    most = len(by_error) if messages.shows(messages.DEBUG) else _MOST_FAILURES
+    for text, roots in list(by_error.items())[:most]:
         messages.error(f"cannot lock {messages.listed(roots)}: {text}")
+    if rest := [root for roots in list(by_error.values())[most:] for root in roots]:
+        messages.error(f"cannot lock {messages.listed(rest)} either; -v says why")
     if 0 < len(outcome.failures) < len(project.roots):
         example = json.dumps(min(outcome.failures))
         messages.error(f"to leave a root out instead, add `exclude = [{example}]` to tenv.toml")

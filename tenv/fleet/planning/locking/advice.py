@@ -13,13 +13,10 @@ from tenv.resolve.inputs import configured
 from tenv.tools import Tool
 
 
-def lock_command(
-    project: Project, uses: list[Use], named: Collection[str], tool: Tool, version: str
-) -> str | None:
-    """None where another root, which `--only` would take in, lies below a named one.
-
-    Where it would take many paths, it has a placeholder for them.
-    """
+def places_of(
+    project: Project, uses: list[Use], named: Collection[str], tool: Tool
+) -> list[str] | None:
+    """For `--only`. None where another root, which that would take in, lies below a named one."""
     world = project.context.world
     its = (use for use in uses if use.tool in (tool, None))
     movable = {use.directory for use in its if not (use.demand and use.demand.needed)}
@@ -36,7 +33,7 @@ def lock_command(
             if parent == project.top or not configured.has_configuration(world, parent)
         ]
         places.add(parents[-1] if parents and len(named) > MOST_LISTED else directory)
-    return command(project, places, "--to", f"{tool.name}@{version}")
+    return sorted(places)
 
 
 def command(project: Project, only: Collection[str], *flags: str) -> str:
@@ -45,9 +42,8 @@ def command(project: Project, only: Collection[str], *flags: str) -> str:
     words = ["tenv", "lock"]
     if project_top(world, here) != project.top:
         words.append(_path(project.top, here))
-    paths = [] if project.top in only else [_path(place, here) for place in sorted(only)]
-    for path in paths if len(paths) <= MOST_LISTED else ["PATH"]:
-        words += ["--only", path]
+    for place in [] if project.top in only else sorted(only):
+        words += ["--only", _path(place, here)]
     return " ".join([*words, *flags])
 
 

@@ -71,12 +71,13 @@ def of_doubts(
         problem = f"{root} could be the new name of any of {listed(had)}"
         by_hand = "give its entry in tenv.lock the new name, and run `tenv lock`"
     named = [start.lock.directory_of(root)]
+    places = advice.places_of(start.project, uses, named, tool)
     commands = [
-        advice.lock_command(start.project, uses, named, tool, str(version))
+        advice.command(start.project, named, "--to", f"{tool.name}@{version}")
         for version in doubts[root, tool]
     ]
     next_step = "choose with " + " or ".join(f"`{command}`" for command in commands)
     is_resolved = any(use.demand and use.tool is tool and use.directory in named for use in uses)
-    if None in commands or len(clashes) > 1 or not is_resolved:
+    if places is None or len(clashes) > 1 or not is_resolved:
         next_step = by_hand
     return TenvError(f"nothing was locked, since {problem}", next_step)
