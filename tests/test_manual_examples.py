@@ -51,6 +51,8 @@ def test_an_example(box, site, built, example):
     for name in ("home", "site"):
         shutil.copytree(built(example.scene) / name, box.top / name, dirs_exist_ok=True)
     box.put_on_path("tenv", TENV)
+    if example.scene == "with_remote_state":
+        box.env["TF_HTTP_ADDRESS"] = f"{site.url}/dns.tfstate"
     box.put_on_path("python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     for step, status, output in manual.run(box, example, {"https://mirror.example.com": site.url}):
         report = f"{example.page}:{step.line}: {step.script}\nexited {status}, with:\n{output}"

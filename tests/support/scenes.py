@@ -89,6 +89,13 @@ def unadopted(box, site):
     box.commit()
 
 
+def with_remote_state(box, site):
+    """`dns` is new to the lock. Terraform 1.5.7 wrote its state, which the site keeps."""
+    locked(box, site)
+    box.write({"dns.tfstate": states.state("1.5.7", "terraform")}, site.directory)
+    box.write({"dns/main.tf": states.backend("http")})
+
+
 def locked(box, site):
     """`network` is locked to Terraform 1.5.7, and `app` to 1.9.8. Both call `modules/vpc`."""
     installed(box, site)
