@@ -1,6 +1,7 @@
 """Remote state, through `tenv state --remote` and state_guard. Every server is on loopback."""
 
 import base64
+import hashlib
 import json
 import re
 import socket
@@ -332,6 +333,37 @@ def test_gcs_takes_the_engines_credentials(box, server):
     assert sorted(each.headers["Authorization"] for each in downloads) == ["Bearer exchanged"] * 2 + ["Bearer given"]  # fmt: skip
 
 
+def test_gcs_tells_a_missing_state_from_one_that_it_cannot_read(box, server, dead):
+    busy_once = iter([(503, "busy"), (200, state("1.9.8"))])
+    answers = {
+        "new": lambda _: (404, "No such object: new/a b/default.tfstate"),
+        "empty": lambda _: (416, ""),
+        "gone": lambda _: (404, "The specified bucket does not exist."),
+        "denied": lambda _: (403, "hunter2 lacks storage.objects.get"),
+        "busy": lambda _: (503, "busy"),
+        "recovers": lambda _: next(busy_once),
+        "whole": state("1.9.1", "tofu", outputs=MIB),  # this server ignores ranges
+    }
+    place = {"prefix": "a b", "storage_custom_endpoint": server.url, "access_token": "hunter2"}
+    for name, answer in answers.items():
+        server.files[f"/download/storage/v1/b/{name}/o/a b/default.tfstate"] = answer
+    roots(box, **{name: backend("gcs", bucket=name, **place) for name in answers})
+    roots(box, dots=backend("gcs", bucket="..", **place))
+    roots(box, down=backend("gcs", bucket="b", **place | {"storage_custom_endpoint": f"http://{dead}"}))  # fmt: skip
+    found = read(box)
+    assert "there is no bucket gone" in found.pop("gone")
+    url = f"{server.url}/download/storage/v1/b/denied/o/a%20b%2Fdefault.tfstate"
+    assert f"cannot be read (403 GET {url} *** lacks storage.objects.get" in found.pop("denied")
+    for name in ("busy", "dots", "down"):
+        assert "the gcs backend cannot be read" in found.pop(name)
+    assert found == {"new": "none", "empty": "none", "recovers": "terraform 1.9.8", "whole": "tofu 1.9.1"}  # fmt: skip
+    assert all(each.headers["Range"].startswith("bytes=") for each in server.requests)
+
+    server.requests.clear()
+    assert "universe" in read(box, "whole", GOOGLE_CLOUD_UNIVERSE_DOMAIN="other.test")["."]
+    assert server.requests == []
+
+
 @posix_only
 def test_azure_against_its_emulator(box, server, secure, authority):
     import jwt
@@ -425,6 +457,8 @@ def test_a_customers_key_goes_with_the_request(box, server):
     assert set(read(box).values()) == {"terraform 1.9.8"}
     for name in ("x-amz-server-side-encryption-customer-key", "x-goog-encryption-key"):
         assert key in [request.headers[name] for request in server.requests]
+    digest = base64.b64encode(hashlib.sha256(bytes(32)).digest()).decode()
+    assert digest in [each.headers["x-goog-encryption-key-sha256"] for each in server.requests]
 
 
 def hcp_workspace(server, name, version, mode="remote", written=None):
