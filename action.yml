@@ -11,8 +11,8 @@ inputs:
     description: Whether to install any tools. `tenv check` and `tenv scan` need none.
     default: "true"
   extra:
-    description: Set it to `state` for the libraries that read state in S3, GCS and Azure.
-    default: ""
+    description: Set it to `none` to leave out the libraries that read state in S3, GCS and Azure.
+    default: state
   cache:
     description: Whether to keep tenv and the installed versions in the Actions cache.
     default: "true"
@@ -72,7 +72,8 @@ runs:
         IS_CACHED: ${{ steps.cached.outputs.cache-hit }}
       run: |
         if [ "$IS_CACHED" != true ] || ! "$TENV_ROOT/bin/tenv" version; then
-          "$GITHUB_ACTION_PATH/install.sh" --quiet ${EXTRA:+--with "$EXTRA"}
+          if [ "$EXTRA" = none ]; then set -- --without state; else set -- --with "${EXTRA:-state}"; fi
+          "$GITHUB_ACTION_PATH/install.sh" --quiet "$@"
         fi
         "$TENV_ROOT/bin/tenv" update-path >/dev/null
 

@@ -11,9 +11,9 @@ Installs or upgrades tenv. With a tool, such as `tofu 1.6.1`, it also installs t
 makes it your default. It needs Python 3.11 or later, unless you install a bundle. It needs no root.
 
   --from SOURCE     Install this bundle, wheel, directory or git+ URL, not this checkout.
-  --with state      Add the libraries that read state in S3, GCS and Azure. Upgrades keep them,
-                    and a bundle always has them.
-  --without state   Leave those libraries out again.
+  --without state   Leave out the libraries that read state in S3, GCS and Azure. Upgrades
+                    remember that. A bundle always has them.
+  --with state      Add those libraries again.
   --only NAMES      Write only these shims, as `tenv setup --only` does.
   --modify-profile  Add the shims to PATH in your shell's profile.
   --quiet           Do not show progress, or the line for PATH.
@@ -86,6 +86,28 @@ add_locked() {
   add_packages --no-deps --require-hashes --requirement "$1"
 }
 
+add_core() {
+  lock=$locks/core.txt
+  [ -f "$lock" ] || lock=$locks/base.txt # its name in 0.2
+  add_locked "$lock"
+}
+
+add_state() {
+  if ! add_locked "$locks/state.txt"; then
+    add_core >/dev/null 2>&1 || return # so that the advice is given only where it works
+    fail "the libraries that read state in S3, GCS and Azure could not be installed, for the reason \
+above; nothing was changed. Pass \`--without state\` to go without them"
+  fi
+  [ -f "$locks/aws-services" ] || return 0
+  wanted=" $(sed '/^#/d' "$locks/aws-services" | tr '\n' ' ')"
+  set --
+  for service in "$environment"/lib/*/site-packages/botocore/data/*/; do
+    service=${service%/}
+    case $wanted in *" ${service##*/} "*) ;; *) set -- "$@" "$service" ;; esac
+  done
+  rm -rf "$@"
+}
+
 install_package() {
   make_environment || return
   if [ -f "$source/requirements/build.txt" ]; then
@@ -93,10 +115,12 @@ install_package() {
   else
     add_packages --no-deps "$source"
   fi || return
-  if [ -d "$locks" ]; then
-    add_locked "$locks/${extra:-base}.txt"
-  else # the first release has no locks
+  if [ ! -d "$locks" ]; then # the first release has none
     add_packages "$source"
+  elif [ "$state" = with ]; then
+    add_state
+  else
+    add_core
   fi
 }
 
@@ -131,7 +155,7 @@ clear_up() {
 }
 
 source=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-only='' modify_profile='' tool='' request='' quiet='' extra=unchanged
+only='' modify_profile='' tool='' request='' quiet='' state=''
 while [ $# -gt 0 ]; do
   case $1 in
     -h | --help) usage && exit ;;
@@ -139,8 +163,8 @@ while [ $# -gt 0 ]; do
     --quiet) quiet=yes ;;
     --from) [ $# -gt 1 ] || fail "--from needs a source" 2; source=$2; shift ;;
     --only) [ $# -gt 1 ] || fail "--only needs names" 2; only=$2; shift ;;
-    --with) [ "${2:-}" = state ] || fail "--with takes one extra: state" 2; extra=$2; shift ;;
-    --without) [ "${2:-}" = state ] || fail "--without takes one extra: state" 2; extra=''; shift ;;
+    --with) [ "${2:-}" = state ] || fail "--with takes one extra: state" 2; state=with; shift ;;
+    --without) [ "${2:-}" = state ] || fail "--without takes one extra: state" 2; state=without; shift ;;
     -*) fail "there is no option $1; see --help" 2 ;;
     *)
       [ -z "$request" ] || fail "there are too many arguments; see --help" 2
@@ -170,7 +194,10 @@ root=${TENV_ROOT:-${TOFUENV_ROOT:-${TFENV_ROOT:-${HOME:?set HOME or TENV_ROOT}/.
 case $root in /*) ;; *) root=$PWD/$root ;; esac
 previous=$(sed -n 's|^python=.*/environments/\([0-9-]*\)/bin/python[0-9.]*$|\1|p' "$root/libexec/launcher.conf" 2>/dev/null || true)
 record=$root/libexec/installed.conf
-[ "$extra" != unchanged ] || extra=$(sed -n 's/^with=//p' "$record" 2>/dev/null || true)
+if [ -z "$state" ]; then
+  # 0.2 wrote an empty `with=`, whether or not anybody chose that.
+  if grep -qsFx without=state "$record"; then state=without; else state=with; fi
+fi
 
 # Each run builds a new environment, so the shims keep working until it is complete.
 mkdir -p "$root/environments"
@@ -185,7 +212,7 @@ fi
 # The first release's `setup` does not write the `tenv` command.
 [ -d "$locks" ] || ln -sf "$environment/bin/tenv" "$root/bin/tenv"
 # For `tenv self update`. Private, since a URL can hold a token.
-(umask 077 && printf 'source=%s\nwith=%s\n' "$source" "$extra" >"$record")
+(umask 077 && printf 'source=%s\n%s=state\n' "$source" "$state" >"$record")
 rm -f "$download"
 trap - EXIT
 for old in "$root"/environments/[0-9]*-[0-9]*; do

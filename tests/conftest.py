@@ -1,8 +1,6 @@
-import os
 import shutil
 import signal
 import ssl
-import sys
 from pathlib import Path
 
 import pytest
@@ -121,13 +119,5 @@ def clone(bare):
 @pytest.fixture
 def online(bare, tmp_path_factory):
     """An empty home that reaches the package index as this machine does."""
-    for name in ("HTTP_PROXY", "HTTPS_PROXY"):
-        del bare.env[name]
-    passed = ("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY")
-    bare.env |= {
-        name: value for name, value in os.environ.items() if name.upper().startswith(passed)
-    }
-    caches = tmp_path_factory.getbasetemp()
-    bare.env |= {"PIP_CACHE_DIR": str(caches / "pip"), "UV_CACHE_DIR": str(caches / "uv")}
-    bare.env["TENV_PYTHON"] = sys.executable
+    bare.reach_the_index(tmp_path_factory.getbasetemp())
     return bare

@@ -19,9 +19,10 @@ from support.box import SCRIPTS, requires
 pytestmark = posix_only
 
 CHECKOUT = Path(__file__).parents[1]
+SECOND_RELEASE = "f1f2b88"
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 LOCKED_FROM = {
-    "base": PYPROJECT["project"]["dependencies"],
+    "core": PYPROJECT["project"]["dependencies"],
     "state": PYPROJECT["project"]["dependencies"]
     + PYPROJECT["project"]["optional-dependencies"]["state"],
     "build": PYPROJECT["build-system"]["requires"],
@@ -69,6 +70,14 @@ def installed_versions(root):
     return {canonicalize_name(name): version for name, version in names}
 
 
+def has_extra(root):
+    installed = installed_versions(root).keys()
+    assert locked_versions("core").keys() <= installed
+    extra = locked_versions("state").keys() - locked_versions("core").keys()
+    assert extra <= installed or not extra & installed
+    return extra <= installed
+
+
 def files_under(directory):
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
@@ -83,7 +92,7 @@ def test_the_locks_have_hashes_and_agree_with_pyproject(name):
         locked = locked_versions(name, markers)
         for wanted in applying(LOCKED_FROM[name], markers):
             assert locked[canonicalize_name(wanted.name)] in wanted.specifier
-        assert locked_versions("base", markers).items() <= locked_versions("state", markers).items()
+        assert locked_versions("core", markers).items() <= locked_versions("state", markers).items()
 
 
 @pytest.mark.parametrize("platform", PLATFORMS)
@@ -92,10 +101,10 @@ def test_the_locks_are_whole_and_need_only_wheels(online, platform):
     command = [SCRIPTS / "uv", "pip", "install", "--dry-run", "--target", online.top / "target"]
     command += ["--python", sys.executable, "--python-platform", platform, "--require-hashes"]
     command += ["--only-binary", ":all:"]
-    # There, PyYAML has no wheel before 3.12, and the extra `state` has a package with none.
+    # There, PyYAML has no wheel before 3.12.
     pythons = ("3.12", "3.15") if is_windows_on_arm else ("3.11", "3.15")
     for python in pythons:
-        for name in ("base",) if is_windows_on_arm else ("base", "state"):
+        for name in ("core", "state"):
             locks = [f"--requirement={CHECKOUT}/requirements/{n}.txt" for n in (name, "build")]
             online.run(*command, "--python-version", python, *locks).ok()
 
@@ -129,7 +138,7 @@ def test_one_command_gives_working_real_engines(online, site, clone, source, ins
     out = box.run(clone / "install.sh", *options, "tofu", "1.9.1").ok().out
     assert out.startswith('export PATH=~/.tenv/bin:"$PATH"\nOpenTofu v1.9.1\n')
     assert not list(box.home.glob(".*rc")) + list(box.home.glob(".*profile"))
-    assert locked_versions("base").items() <= installed_versions(box.root).items()
+    assert locked_versions("state").items() <= installed_versions(box.root).items()
     shutil.rmtree(clone)
     box.run(box.root / "bin/tenv", "tf", "install", "1.9.8").ok()
     for tool in ("tofu", "terraform"):
@@ -159,14 +168,16 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
     before = files_under(root / "bin") | files_under(root / "libexec")
     box.run(tenv, "self", "update", "--from", "gone.whl").fails("there is no <project>/gone.whl")
     (clone / "tenv/__init__.py").write_text('__version__ = "7.0.0"\n')
-    lock = clone / "requirements/state.txt"
-    hashes = lock.read_text()
-    lock.write_text(re.sub("sha256:[0-9a-f]{8}", "sha256:00000000", hashes))
-    box.run(tenv, "self", "update").fails("Hash mismatch", "nothing was changed")
+    locks = files_under(clone / "requirements")
+    for name in ("core", "state"):
+        lock = clone / f"requirements/{name}.txt"
+        lock.write_text(re.sub("sha256:[0-9a-f]{8}", "sha256:00000000", lock.read_text()))
+    failed = box.run(tenv, "self", "update").fails("Hash mismatch", "nothing was changed")
+    assert "--without" not in failed.err  # which would not help
     assert files_under(root / "bin") | files_under(root / "libexec") == before
     assert len(os.listdir(root / "environments")) == 1
 
-    lock.write_text(hashes)
+    box.write(locks)
     assert box.run(tenv, "self", "update").ok().err.endswith("tenv: installed tenv v7.0.0\n")
     assert locked_versions("state").items() <= installed_versions(root).items()
 
@@ -176,7 +187,7 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
     out = box.run(*in_new_shell).ok().out
     assert out.startswith("OpenTofu v1.6.1\n* 1.6.1 (used") and "slower Python launcher" in out
     assert profile.read_text().count("export PATH") == 1
-    assert len(os.listdir(root / "environments")) == 2 and "boto3" not in installed_versions(root)
+    assert len(os.listdir(root / "environments")) == 2 and not has_extra(root)
 
     later = "# tenv\nexport TENV_QUIET=1\n"
     profile.write_text(profile.read_text() + later)
@@ -192,6 +203,45 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
         "remote.yaml",
     }
     assert Path("OpenTofu/1.6.1/tofu") in left
+
+
+def test_where_the_extra_cannot_be_had_the_advice_works_and_is_remembered(online, clone):
+    box, tenv = online, online.root / "bin/tenv"
+    uv_on_path(box)
+    lock = clone / "requirements/state.txt"
+    whole = lock.read_text()
+    lock.write_text(re.sub(r"botocore==\S+", "botocore==0.0.0", whole))
+    failed = box.run(clone / "install.sh").fails("botocore", "nothing was changed")
+    assert os.listdir(box.root) == []
+    box.run(clone / "install.sh", *failed.err.split("`")[-2].split()).ok()
+    box.run(tenv, "self", "update").ok()
+    assert not has_extra(box.root)
+
+    box.run(tenv, "self", "update", "--with", "state").fails("Pass `--without state`")
+    lock.write_text(whole)
+    box.run(clone / "install.sh").ok()
+    assert not has_extra(box.root)
+    box.run(tenv, "self", "update", "--with", "state").ok()
+    assert has_extra(box.root)
+    box.run(tenv, "self", "update", "--without", "state").ok()
+    assert not has_extra(box.root)
+
+
+def test_the_extra_reaches_what_the_second_release_installed_without_it(online, clone):
+    box, tenv, release = online, online.root / "bin/tenv", online.top / "release"
+    archive = ["git", "-C", CHECKOUT, "archive", "-o", f"{release}.tar", SECOND_RELEASE]
+    if subprocess.run(archive, capture_output=True, check=False).returncode:
+        pytest.skip(f"this checkout lacks the commit {SECOND_RELEASE}")
+    shutil.unpack_archive(f"{release}.tar", release)
+    uv_on_path(box)
+    box.run(release / "install.sh").ok()
+    assert "botocore" not in installed_versions(box.root)
+    # The first update runs the release's script, and the second reads the record that it wrote.
+    for options in (["--from", clone], []):
+        box.run(tenv, "self", "update", *options).ok()
+        assert has_extra(box.root)
+    back = box.run(tenv, "self", "update", "--from", release, "--without", "state").ok()
+    assert "installed tenv v0.2.0" in back.err and "botocore" not in installed_versions(box.root)
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv tool"])
@@ -293,8 +343,8 @@ def test_the_bundle_works_where_there_is_no_python(bare, vendors):
     assert "OpenTofu v1.9.1" in inside(f"/install.sh --from {bundle} --with state tofu 1.9.1").out
     assert "native launcher" in inside("tenv doctor; tofu apply -auto-approve").out
     assert '"1.9.1"' in box.read("terraform.tfstate")
-    imports = "import azure.identity, azure.storage.blob, boto3, google.cloud.storage, jwt, questionary, rich.progress, yaml"
-    client = "boto3.client('s3', endpoint_url='http://127.0.0.1:9', aws_access_key_id='a', aws_secret_access_key='b')"
+    imports = "import botocore.session, jwt, questionary, rich.progress, tenv.backends.azurerm, tenv.backends.gcs, yaml"
+    client = "botocore.session.Session().create_client('s3', endpoint_url='http://127.0.0.1:9', aws_access_key_id='a', aws_secret_access_key='b')"
     inside(
         f'AWS_EC2_METADATA_DISABLED=true ~/.tenv/environments/*/bin/python -I -c "{imports}; {client}"'
     )

@@ -131,6 +131,7 @@ def test_github_actions_on_a_runner_with_no_python_of_its_own(repository, clone)
     commands = {row["path"]: row["command"] for row in matrix}
     assert commands == {"billing": "terraform", "live/app": "terragrunt", "network": "tofu"}
     assert installed(store) == []
+    assert list(store.glob("environments/*/lib/*/site-packages/botocore"))
 
     box.put_on_path("uv", "#!/bin/sh\nexit 1")  # from here on, tenv must come from the cache
     tools = {"billing": ["1.5.7"], "live/app": ["1.0.6", "1.9.1"], "network": ["1.9.1"]}
@@ -145,6 +146,14 @@ def test_github_actions_on_a_runner_with_no_python_of_its_own(repository, clone)
     del box.env["TENV_OFFLINE"]
     Runner(box, clone, python).run_job({"steps": [{"uses": "your-org/tenv@main"}]})
     assert installed(store) == sorted(VERSIONS.values())
+
+
+def test_the_action_can_leave_out_the_extra(online, clone):
+    online.put_on_path("uv", SCRIPTS / "uv")
+    step = {"uses": "your-org/tenv@main", "with": {"extra": "none", "install": "false"}}
+    Runner(online, clone).run_job({"steps": [step]})
+    [packages] = online.top.glob("runner-temp/tenv/environments/*/lib/*/site-packages")
+    assert (packages / "tenv").exists() and not (packages / "botocore").exists()
 
 
 def test_gitlab(repository):

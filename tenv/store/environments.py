@@ -21,7 +21,7 @@ def all_under(root: Path) -> list[Path]:
 
 
 def record_path(root: Path) -> Path:
-    """Where install.sh notes the source and the extra that it installed."""
+    """Where install.sh notes its source, and whether it left out the extra."""
     return root / "libexec" / "installed.conf"
 
 

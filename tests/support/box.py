@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import sysconfig
 import time
 from pathlib import Path
@@ -80,6 +81,16 @@ class Box:
                 ("USERPROFILE", "WIN_PD_OVERRIDE_LOCAL_APPDATA"), str(self.home)
             )
             self.env |= dict.fromkeys(("TEMP", "TMP"), self.env["TMPDIR"])
+
+    def reach_the_index(self, caches):
+        for name in _NO_NETWORK:
+            del self.env[name]
+        passed = ("PIP_", "UV_", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY")
+        self.env |= {
+            name: value for name, value in os.environ.items() if name.upper().startswith(passed)
+        }
+        self.env |= {"PIP_CACHE_DIR": str(caches / "pip"), "UV_CACHE_DIR": str(caches / "uv")}
+        self.env["TENV_PYTHON"] = sys.executable
 
     def copy_shims(self, root):
         shutil.copytree(root, self.root, dirs_exist_ok=True)

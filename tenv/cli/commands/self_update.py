@@ -19,8 +19,13 @@ _EXTRAS = click.Choice(["state"])
 
 @click.command()
 @click.option("--from", "source", metavar="SOURCE", help="A bundle, wheel, checkout or git+ URL.")
-@click.option("--with", "added", type=_EXTRAS, help="Add the libraries that read remote state.")
-@click.option("--without", "dropped", type=_EXTRAS, help="Leave those libraries out again.")
+@click.option(
+    "--without",
+    "dropped",
+    type=_EXTRAS,
+    help="Leave out the libraries that read state in S3, GCS and Azure. Updates remember that.",
+)
+@click.option("--with", "added", type=_EXTRAS, help="Add those libraries again.")
 def update(source: str | None, added: str | None, dropped: str | None) -> None:
     """Install tenv again from where it came, or from another source.
 
