@@ -181,7 +181,7 @@ def test_without_the_extra_the_error_gives_the_command(box, server, kind):
     script = "import sys; sys.modules.update(dict.fromkeys(['botocore', 'google', 'azure'])); "
     script += "from tenv.cli.main import main; main()"
     result = box.run(sys.executable, "-I", "-c", script, "state", "--remote")
-    assert result.status == 1 and "`./install.sh --with state`" in result.out
+    assert result.status == 1 and "`tenv self update --with state`" in result.out
     assert "terraform 1.9.8" in result.out
 
 

@@ -66,7 +66,7 @@ def _reader_for(_: Session, kind: str) -> Callable[[Settings], Reading]:
     except ImportError:
         raise TenvError(
             f"the {kind} backend needs libraries that this tenv was installed without",
-            "install it again with `./install.sh --with state`",
+            "add them with `tenv self update --with state`",
         ) from None
     raise NotImplementedError(kind)
 

@@ -90,7 +90,8 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
         return []
     if reading.condition == writers.NOT_READ:
         return [f"the state will first be read from the {reading.backend} backend"]
-    return [f"{_running(choice)} is only a guess, and the state is not checked: {reading.problem}"]
+    why = reading.error or reading.problem
+    return [f"{_running(choice)} is only a guess, and the state is not checked: {why}"]
 
 
 def state_guard(call: Call, choice: Choice) -> list[str]:
