@@ -48,6 +48,10 @@ class Request:
         return self.text == "system"
 
     @property
+    def names_a_minor(self) -> bool:
+        return bool(self.exact or (self.prefix and self.prefix.written == 2))
+
+    @property
     def reads_project(self) -> bool:
         return self.text in ("latest-allowed", "min-required")
 

@@ -280,10 +280,29 @@ def test_s3_heeds_workspaces_profiles_roles_and_endpoints(box, s3, dead):
     for name in ("role", "oldrole", "web", "unit"):
         assert s3.reader_of(name).startswith("ASIA")
     for request in s3.requests:
-        assert request["PATH_INFO"] == "/" or (request["REQUEST_METHOD"], "HTTP_RANGE" in request) == ("GET", True)  # fmt: skip
+        assert request["PATH_INFO"] in ("/", "/states") or (request["REQUEST_METHOD"], "HTTP_RANGE" in request) == ("GET", True)  # fmt: skip
 
 
 @posix_only
+def test_an_empty_default_workspace_confirms_no_guess_where_another_has_state(box, site, s3):
+    site.publish("terraform", "1.9.8")
+    (box.project / ".opentofu-version").unlink()
+    s3.put("env:/prod/used.tfstate", state("1.5.7"))
+    s3.put("own/prod/prefixed.tfstate", state("1.5.7"))
+    roots(box, used=s3.backend("used.tfstate"), unused=s3.backend("unused.tfstate"))
+    roots(box, prefixed=s3.backend("prefixed.tfstate", workspace_key_prefix="own"))
+    roots(box, **{f"gcs-{n}": backend("gcs", bucket="states", prefix=n) for n in ("used", "use")})
+    with backends.gcs_emulator("states") as url:
+        upload = f"{url}/upload/storage/v1/b/states/o?uploadType=media&name=used/prod.tfstate"
+        httpx.post(upload, content=state("1.5.7"), headers={"Content-Type": "text/plain"}, trust_env=False).raise_for_status()  # fmt: skip
+        box.env["STORAGE_EMULATOR_HOST"] = url
+        said = box.tenv("lock", "--remote", "--to", "terraform").ok().err
+    assert (
+        "s3 state of prefixed, used gives no version: there seems to be none, but another" in said
+    )
+    assert list(teams.marks(box)) == ["gcs-used", "prefixed", "used"]
+
+
 def test_s3_runs_no_program_that_a_project_names(box, s3):
     box.write({"config": f"[profile p]\ncredential_process = touch {box.top}/ran\n"})
     box.write({"main.tf": s3.backend("k", profile="p", shared_config_files=["config"])})
@@ -357,7 +376,8 @@ def test_gcs_tells_a_missing_state_from_one_that_it_cannot_read(box, server, dea
     for name in ("busy", "dots", "down"):
         assert "the gcs backend cannot be read" in found.pop(name)
     assert found == {"new": "none", "empty": "none", "recovers": "terraform 1.9.8", "whole": "tofu 1.9.1"}  # fmt: skip
-    assert all(each.headers["Range"].startswith("bytes=") for each in server.requests)
+    downloads = [each for each in server.requests if each.path.startswith("/download")]
+    assert all(each.headers["Range"].startswith("bytes=") for each in downloads)
 
     server.requests.clear()
     assert "universe" in read(box, "whole", GOOGLE_CLOUD_UNIVERSE_DOMAIN="other.test")["."]
@@ -365,7 +385,7 @@ def test_gcs_tells_a_missing_state_from_one_that_it_cannot_read(box, server, dea
 
 
 @posix_only
-def test_azure_against_its_emulator(box, server, secure, authority):
+def test_azure_against_its_emulator(box, site, server, secure, authority):
     import jwt
     from azure.storage import blob
 
@@ -436,6 +456,11 @@ def test_azure_against_its_emulator(box, server, secure, authority):
             "resourceManager": secure.url,
         }
         found = read(box)
+        site.publish("terraform", "1.9.8")
+        (box.project / ".opentofu-version").unlink()
+        container.upload_blob("newenv:prod", state("1.9.8"))
+        box.tenv("lock", "--remote", "--to", "terraform", "--only", "new", "--only", "empty").ok()
+    assert list(teams.marks(box)) == ["new"]  # for its other workspace
     assert "container does not exist" in found.pop("gone") and "cannot be read" in found.pop(
         "wrong"
     )
@@ -506,6 +531,7 @@ def test_hcp_gives_the_workspaces_version(box, secure):
 
 def test_hcp_confirms_a_guess_only_where_it_says_that_there_is_no_state(box, site, secure):
     site.publish("terraform", "1.9.8")
+    (box.project / ".opentofu-version").unlink()
     for name, current in (("fresh", None), ("forbidden", {"id": "sv-1"})):
         hcp_workspace(secure, name, "latest")
         found = secure.files[f"/api/v2/organizations/acme/workspaces/{name}"]["data"]

@@ -76,7 +76,7 @@ def test_a_write_to_another_minor_is_refused(team, server, command):
         f"tenv: `{command.removesuffix(' x').removesuffix(' a b')}` is refused, since Terraform "
         f"1.5.7 wrote {server.url}/a, and Terraform 1.6.2 (locked by <project>/tenv.lock:6, "
         "unconfirmed) is only a guess; run `tenv lock --only . --to terraform@1.5.7` to keep the "
-        "state's version, or `tenv lock --only . --confirm` to change the state on purpose\n"
+        "state's version, or run `tenv lock --only . --confirm` to change the state on purpose\n"
     )
 
 
@@ -125,13 +125,18 @@ def test_a_borrowed_version_is_a_guess_too(team, server, index):
     assert team.version_of("terraform", "apply", cwd="new").endswith(["1.9.8", "1.6.2"][index])
 
 
-def test_so_is_the_only_engine_of_the_lock(team, server):
+@pytest.mark.parametrize("others", [{}, {"t/main.tf": "", "t/.opentofu-version": "1.9.1"}])
+def test_so_is_an_engine_that_nothing_declares(team, server, others):
+    team.write(others)
+    team.tenv("lock").ok()
     add(team, server, "new")
     team.write({"new/exact.tf": requires("1.9.8")})
     server.files["/new"] = state("1.5.7", "terraform")
-    assert team.version_of("tf", "apply", cwd="new") == "Terraform v1.9.8"  # which was chosen
+    assert (
+        team.version_of("terraform", "apply", cwd="new") == "Terraform v1.9.8"
+    )  # which was chosen
     server.files["/new"] = state("1.9.1", "tofu")
-    team.run("tf", "apply", cwd="new").refused("OpenTofu 1.9.1 wrote")
+    team.run("terraform", "apply", cwd="new").refused("OpenTofu 1.9.1 wrote")
 
 
 @pytest.mark.parametrize(
@@ -201,8 +206,8 @@ def test_remote_corrects_what_it_can_and_names_the_rest(team, server):
         "1.6.2 (pinned by pinned/.terraform-version:1), so the next apply changes the state",
         f"tenv: warning: the http state of denied gives no version: {server.url}/denied answered "
         "403 Forbidden",
-        "tenv: warning: the http state of hidden gives no version: the http backend shows none, "
-        "which may be for want of rights",
+        "tenv: warning: the http state of hidden gives no version: there seems to be none, but "
+        "the login may lack the right to see it",
         "tenv: confirmed b",
         "tenv: <project>/tenv.lock is written, with 7 roots",
         "tenv: warning: 3 entries are guesses, and may not change a state: denied, hidden, local",
@@ -270,7 +275,11 @@ def test_a_header_is_only_a_lower_bound(unlocked, server, writer, runner, locked
         ("upgrade", "terraform 1.15.5", None),
         ("upgrade --to 1.6.2", "terraform 1.6.2", None),
         ("upgrade --patch", "terraform 1.6.6", BOTH),
-        ("migrate . --to tofu", "tofu 1.6.2", VERSION),
+        ("upgrade --patch --to latest", "terraform 1.6.6", BOTH),
+        ("upgrade --to 1.6", "terraform 1.6.6", None),
+        ("lock --to terraform@1", "terraform 1.6.2", VERSION),
+        ("lock --to terraform@1.6", "terraform 1.6.2", None),
+        ("migrate . --to tofu", "tofu 1.6.2", ["disputed", "version"]),
         ("migrate . --to tofu@1.9.1", "tofu 1.9.1", None),
     ],
 )
@@ -328,11 +337,84 @@ def test_lock_resolves_a_conflict_with_the_marks_of_both_sides(team, server):
         team.tenv("lock").ok()
         team.tenv(*command).ok()
 
-    theirs = ("c", "lock", "--confirm", "--only", "a")
-    assert not merged(team, lambda: work(*theirs), lambda: work("d", "upgrade", "b", "--patch"))
+    theirs = ("c", "lock", "--confirm", "--only", "b")
+    assert not merged(team, lambda: work(*theirs), lambda: work("d", "upgrade", "a", "--patch"))
     team.tenv("lock").ok()
-    assert marks(team) == {"b": BOTH, "c": BOTH, "d": BOTH}
-    assert locked_versions(team)["b"] == "1.6.6"
+    assert marks(team) == {"a": BOTH, "c": BOTH, "d": BOTH}
+    assert locked_versions(team)["a"] == "1.6.6"
+
+
+def test_a_merge_does_not_confirm_what_the_other_side_has_moved(team):
+    def step():
+        team.write({"a/more.tf": requires(">= 1.7")})
+        team.tenv("lock").ok()
+
+    assert not merged(team, step, lambda: team.tenv("lock", "--confirm").ok())
+    team.tenv("lock").ok()
+    assert (locked_versions(team)["a"], marks(team)) == ("1.9.8", {"a": BOTH})
+
+
+@pytest.mark.parametrize("command", ["upgrade a --patch", "migrate a --to tofu"])
+def test_our_own_edit_of_atlantis_confirms_nothing(unlocked, command):
+    unlocked.write({"atlantis.yaml": ATLANTIS.format("1.5.7"), "a/more.tf": requires(">= 1.6")})
+    unlocked.tenv("lock").ok()
+    unlocked.tenv(*command.split()).ok()
+    unlocked.tenv("lock").ok()
+    assert "version" in marks(unlocked)["a"]
+    assert ("1.5.7" in unlocked.read("atlantis.yaml")) is command.startswith("upgrade")
+
+
+def test_a_rename_that_is_only_likely_is_a_guess(team, server):
+    team.tenv("lock", "--confirm").ok()
+    team.commit()
+    team.git("mv", "b", "same")
+    team.git("mv", "a", "alike")
+    team.write({"alike/main.tf": team.read("alike/main.tf").replace('/a"', '/other"')})
+    server.files["/other"] = state("1.9.8", "terraform")
+    assert "alike: renamed from a, and keeps Terraform 1.6.2" in team.tenv("lock").ok().out
+    assert list(marks(team)) == ["alike"]
+    team.run("terraform", "apply", cwd="alike").refused("1.9.8 wrote")
+
+
+@pytest.mark.parametrize("case", ["renamed", "not yet moved", "a token in the address"])
+def test_a_missing_state_confirms_nothing_where_it_may_be_elsewhere(team, case):
+    if case == "renamed":
+        team.git("mv", "b", "c")
+    elif case == "not yet moved":
+        team.write({"b/terraform.tfstate": state("1.5.7", "terraform")})
+    else:
+        team.write({"b/main.tf": team.read("b/main.tf").replace('/b"', '/b?private_token=x"')})
+    team.tenv("lock", "--remote").ok()
+    assert list(marks(team).values()) == [BOTH]
+
+
+def test_confirm_accepts_no_guess_that_nobody_has_seen(team, server):
+    add(team, server, "new")
+    assert "tenv: confirmed a, b\n" in team.tenv("lock", "--confirm").ok().err
+    assert list(marks(team)) == ["new"]
+
+
+def test_a_misspelled_mark_keeps_the_doubt(team):
+    team.write({"tenv.lock": team.read("tenv.lock").replace('"engine", "version"', '"verison"')})
+    team.run("terraform", "apply", cwd="a").refused("is only a guess")
+
+
+def test_an_excluded_directory_can_be_pinned_past_the_refusal(team, server):
+    add(team, server, "old")
+    team.write({"tenv.toml": 'exclude = ["old"]\n'})
+    server.files["/old"] = state("1.9.8", "terraform")
+    follow(team, team.run("terraform", "apply", cwd="old").refused(), 1, "old")
+    assert team.version_of("terraform", "apply", cwd="old") == "Terraform v1.6.2"
+
+
+def test_a_disputed_root_with_others_below_is_corrected_by_hand(unlocked, server):
+    unlocked.write({"atlantis.yaml": ATLANTIS.format("1.9.8"), "a/in/main.tf": requires("1.9.8")})
+    unlocked.tenv("lock", "--remote").ok()
+    refusal = unlocked.run("terraform", "apply", cwd="a")
+    refusal.refused('write terraform = "1.5.7" at <project>/tenv.lock:6 and confirm that')
+    unlocked.write({"tenv.lock": unlocked.read("tenv.lock").replace('"1.9.8"', '"1.5.7"', 1)})
+    follow(unlocked, refusal, 0)
+    assert unlocked.version_of("terraform", "apply", cwd="a") == "Terraform v1.5.7"
 
 
 def test_lock_warns_of_a_local_state_that_it_cannot_go_by(unlocked):

@@ -40,7 +40,10 @@ def read(settings: Settings) -> Reading:
                 return b""
             raise
 
-    return ranges.read(fetch, f"{url}/{container}/{key}")
+    def has_more() -> bool:
+        return any(client.list_blob_names(name_starts_with=f"{key}env:"))
+
+    return ranges.read(fetch, f"{url}/{container}/{key}", has_more)
 
 
 def _customer_key(key: str) -> CustomerProvidedEncryptionKey | None:

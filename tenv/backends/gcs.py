@@ -90,7 +90,16 @@ def read(settings: Settings) -> Reading:
             time.sleep(wait)
         return attempt(start, size)
 
-    return ranges.read(fetch, f"gs://{bucket}/{name}")
+    def has_more() -> bool:
+        listing = f"{_endpoint(settings)}/storage/v1/b/{quote(bucket, safe='')}/o"
+        query = {"prefix": name.removesuffix(posixpath.basename(name)), "delimiter": "/"}
+        reply = client.get(listing, params=query, timeout=session.timeout)
+        reply.raise_for_status()
+        page = reply.json()
+        names = (each["name"] for each in page.get("items", ()))
+        return "nextPageToken" in page or any(each.endswith(".tfstate") for each in names)
+
+    return ranges.read(fetch, f"gs://{bucket}/{name}", has_more)
 
 
 def _part(reply: requests.Response, skipped: int, size: int) -> bytes:

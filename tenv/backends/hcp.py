@@ -34,7 +34,7 @@ def read(settings: Settings) -> Reading:
     path = f"organizations/{quote(organization, safe='')}/workspaces/{quote(name, safe='')}"
     workspace = web.document(session, api + path, token)
     if workspace is None:
-        return Reading(writers.NONE, may_be_hidden=True)
+        return Reading(writers.NONE, doubt=writers.MAY_BE_HIDDEN)
     attributes = workspace["data"]["attributes"]
     version = Version.release(str(attributes.get("terraform-version")))
     runs_there = attributes.get("execution-mode") != "local"
@@ -44,7 +44,8 @@ def read(settings: Settings) -> Reading:
             version = Version.release(str(state["data"]["attributes"].get("terraform-version")))
     if version is None:  # to see a workspace takes fewer rights than to see its state
         current = workspace["data"].get("relationships", {}).get("current-state-version")
-        return Reading(writers.NONE, may_be_hidden=not current or bool(current.get("data")))
+        is_sure = current and not current.get("data")
+        return Reading(writers.NONE, doubt="" if is_sure else writers.MAY_BE_HIDDEN)
     engine = TERRAFORM if runs_there and host.endswith(".terraform.io") else None
     origin = Origin(f"{host}/{organization}/{name}")
     return Reading(writers.FOUND, writers.identify(version, engine, origin))

@@ -53,7 +53,8 @@ def read(settings: Settings) -> Reading:
         return state_format.read(chunks, Origin(urls.shown(address)))
 
     # GitLab, for one, answers 404 for a project that a token may not see.
-    missing = Reading(writers.NONE, may_be_hidden=bool(headers or tls[2]))
+    has_login = headers or tls[2] or "token" in address.partition("?")[2].lower()
+    missing = Reading(writers.NONE, doubt=writers.MAY_BE_HIDDEN if has_login else "")
     return web.read(client, "GET", address, headers, read_state) or missing
 
 

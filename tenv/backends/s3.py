@@ -39,10 +39,10 @@ class _Login:
 
 def read(settings: Settings) -> Reading:
     bucket, key = settings.required("bucket"), settings.required("key")
+    written = settings.value("workspace_key_prefix")
+    prefix = "env:" if written is None else str(written)
     if settings.workspace != backend.DEFAULT_WORKSPACE:
-        prefix = settings.value("workspace_key_prefix")
-        parts = ["env:" if prefix is None else str(prefix), settings.workspace, key]
-        key = posixpath.normpath("/".join(filter(None, parts)))
+        key = posixpath.normpath("/".join(filter(None, [prefix, settings.workspace, key])))
     options: dict[str, Any] = {"Bucket": bucket, "Key": key}
     if customer_key := settings.secret("sse_customer_key", "AWS_SSE_CUSTOMER_KEY"):
         options["SSECustomerAlgorithm"] = "AES256"
@@ -61,7 +61,19 @@ def read(settings: Settings) -> Reading:
                 return b""
             return bytes(reply["Body"].read(size))
 
-    return ranges.read(fetch, f"s3://{bucket}/{key}")
+    def has_more() -> bool:
+        page = settings.session.once(
+            _first_page, client, bucket, prefix and posixpath.normpath(prefix)
+        )
+        ending = f"/{posixpath.normpath(key)}"
+        names = (each["Key"] for each in page.get("Contents", ()))
+        return bool(page.get("IsTruncated")) or any(name.endswith(ending) for name in names)
+
+    return ranges.read(fetch, f"s3://{bucket}/{key}", has_more)
+
+
+def _first_page(_: Session, client: Any, bucket: str, prefix: str) -> Any:
+    return client.list_objects_v2(Bucket=bucket, Prefix=prefix)
 
 
 def _signed_in(settings: Settings) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from tenv.caching import lazy
 from tenv.formats import plain_toml
 from tenv.formats.text import FileError, Origin, check_format, decode, parse_toml
 from tenv.project import tree
@@ -22,7 +23,7 @@ CONFLICT_START = "<<<<<<<"
 
 # A root's mark is a set of these words. It says what `lock` could only guess of its engine's entry.
 ENGINE, VERSION = "engine", "version"
-DISPUTED = "disputed"  # its state was read and left the doubt, so no runner alone can lift that
+DISPUTED = "disputed"  # no runner can settle it, but only its state or a choice
 Mark = frozenset[str]
 NO_MARK: Mark = frozenset()
 MARKS_HEADER = "\n[unconfirmed]\n"
@@ -63,11 +64,15 @@ class Lock:
         self._positions: dict[str, int] = {}
         self._lines: dict[str, int] = {}
 
+    @lazy
+    def _whole(self) -> Lock:
+        return _parse_text(self.directory, self.text)
+
     @property
     def roots(self) -> dict[str, dict[str, Version]]:
         """By relative path, then tool name."""
         if self._roots is None:
-            self._roots = _parse_text(self.directory, self.text).roots
+            self._roots = self._whole.roots
         return self._roots
 
     @roots.setter
@@ -78,7 +83,7 @@ class Lock:
     def marks(self) -> dict[str, Mark]:
         """By relative path. A root whose engine is undecided has a mark, and no entry."""
         if self._marks is None:
-            self._marks = _parse_text(self.directory, self.text).marks
+            self._marks = self._whole.marks
         return self._marks
 
     @marks.setter
@@ -87,11 +92,12 @@ class Lock:
 
     def mark_of(self, root: str) -> Mark:
         if self._marks is None and (entry := self._position(root)):
-            position = self.text.find(f'\n"{escaped(root)}"', entry) + 1
-            if not position:
+            text, name = self.text, escaped(root)
+            if position := text.find(f'\n"{name}"', entry) + 1:
+                if table := plain_toml.read(text[position : text.find("\n", position)]):
+                    return _mark(self, table[root])
+            elif text.find(f"\n# {name}\n\n", entry) > 0:  # just as tenv wrote it
                 return NO_MARK
-            if table := plain_toml.read(self.text[position : self.text.find("\n", position)]):
-                return _mark(self, table[root])
         return self.marks.get(root, NO_MARK)
 
     def set_mark(self, root: str, mark: Mark) -> None:
@@ -233,7 +239,8 @@ def _without_entries(directory: str, text: str) -> Lock | None:
     except FileError:  # the whole text gives the right line
         return None
     lock.text, lock._roots = text, None
-    lock._marks = lock._marks or None  # any that were read stand elsewhere in the file
+    if "unconfirmed" in text[start:end]:
+        lock._marks = None
     return lock
 
 
@@ -276,8 +283,10 @@ def _versions(lock: Lock, root: str, tools: object) -> dict[str, Version]:
 def _mark(lock: Lock, words: object) -> Mark:
     if not (isinstance(words, list) and all(isinstance(word, str) for word in words)):
         line = lock.text.count("\n", 0, lock.text.find(MARKS_HEADER) + 1) + 1
-        raise FileError(Origin(lock.path, line), "a mark is no list of words", _MEND)
-    return frozenset(words)
+        problem = 'each line under [unconfirmed] must be like "dns" = ["version"]'
+        raise FileError(Origin(lock.path, line), problem, _MEND)
+    is_clear = not words or ENGINE in words or VERSION in words
+    return frozenset(words if is_clear else [ENGINE, VERSION])
 
 
 def _table(value: object, origin: Origin) -> dict[str, Any]:

@@ -37,9 +37,17 @@ def test_a_fault_that_bears_on_the_root_is_found(more, root, phrase):
         lockfile.parse("/x", large(more), lazily=True).version_of(root, TERRAFORM)
 
 
-@pytest.mark.parametrize("line", ['"r5" = ["version"]', '"r5"   = [\n"version",\n]'])
+@pytest.mark.parametrize(
+    "line",
+    [
+        '"r5" = ["version"] # 1.5.0',
+        "r5 = ['version']",
+        '  "r5" = ["version"]',
+        '"r5"   = [\n"version",\n]',
+    ],
+)
 def test_so_is_every_mark(line):
-    data = large(f'[unconfirmed]\n# r5\n{line}\n"r50" = ["engine"]\n"none" = ["engine"]')
+    data = large(f'[unconfirmed]\n# r5\n{line}\n"r50" = ["engine"]\n"none" = ["engine"]\n# r500\n')
     expected = {"r5": {"version"}, "r50": {"engine"}, "none": {"engine"}, "r500": set(), "x": set()}
     for root, mark in expected.items():
         assert lockfile.parse("/x", data, lazily=True).mark_of(root) == mark
@@ -47,5 +55,5 @@ def test_so_is_every_mark(line):
 
 
 def test_a_damaged_mark_is_not_taken_for_none():
-    with pytest.raises(TenvError, match="lock:1803: a mark is no list of words"):
+    with pytest.raises(TenvError, match="lock:1803: each line under"):
         lockfile.parse("/x", large('[unconfirmed]\n"r5" = true'), lazily=True).mark_of("r5")

@@ -159,7 +159,7 @@ def _warn_of_guesses(start: Baseline, outcome: Outcome) -> None:
         flag = "--remote" if outcome.unread else "--confirm"
         command = advice.command(start.project, start.scope.directories, flag)
         purpose = (
-            "to go by the states in the backends" if outcome.unread else "to accept what is locked"
+            "to go by the states in the backends" if outcome.unread else "if the lock is right"
         )
         messages.warn(f"{count_of_guesses(outcome.guesses)}; {purpose}, run `{command}`")
 
@@ -209,9 +209,11 @@ def _report_undecided(project: Project, outcome: Outcome) -> None:
     roots = [project.name_of(use.directory) for use in outcome.undecided]
     names, verb = messages.listed(roots), "uses" if len(roots) == 1 else "use"
     problem = f"nothing says whether {names} {verb} OpenTofu or Terraform"
-    errors = (use.error for use in outcome.undecided if use.error)
-    if unclear := next((each for each in errors if not isinstance(each, NoEvidenceError)), None):
-        problem = f"the engine of {names} is unclear ({unclear.problem})"
+    for root, use in zip(roots, outcome.undecided, strict=True):
+        if use.error and not isinstance(use.error, NoEvidenceError):
+            where = f"in {messages.listed([root])}, " if roots[1:] else ""
+            problem = f"the engine of {names} is unclear ({where}{use.error.problem})"
+            break
     # A general --to would also answer for the roots whose engine is a guess.
     others = any(lockfile.ENGINE in outcome.lock.marks[root] for root in outcome.guesses)
     only = os.path.relpath(outcome.undecided[0].directory) if others else ""

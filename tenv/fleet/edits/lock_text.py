@@ -10,6 +10,7 @@ from __future__ import annotations
 import zlib
 
 from tenv.project.lockfile import FORMAT, MARKS_HEADER, Lock, escaped
+from tenv.tools import ENGINES
 from tenv.version import Version
 
 _DIVIDERS = 16
@@ -42,7 +43,9 @@ def _marks(lock: Lock) -> list[str]:
         lines.append(f"# {escaped(root)}")
         if mark := lock.marks.get(root):
             words = ", ".join(f'"{escaped(word)}"' for word in sorted(mark))
-            lines.append(f'"{escaped(root)}" = [{words}]')
+            # With this, git conflicts where one side confirms what the other has moved.
+            about = "".join(f" # {v}" for e in ENGINES if (v := lock.version_of(root, e)))
+            lines.append(f'"{escaped(root)}" = [{words}]{about}')
         lines.append("")
     return lines
 

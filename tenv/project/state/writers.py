@@ -21,6 +21,9 @@ NOT_READ = "not-read"
 UNSUPPORTED = "unsupported"
 ERROR = "error"
 
+MAY_BE_HIDDEN = "the login may lack the right to see it"
+OTHER_WORKSPACES = "another workspace may have state"
+
 REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAFORM}
 
 _FIRST_OPENTOFU = (1, 6)
@@ -60,15 +63,15 @@ class Reading(Frozen):
     backend: str = ""
     workspace: str = ""
     is_remote: bool = False
-    may_be_hidden: bool = False  # there seems to be none, but the login may merely not see it
+    doubt: str = ""  # where there seems to be none, why the root may have state even so
 
     @property
     def problem(self) -> str:
         """Why it gives no version."""
         if self.error:
             return self.error.problem
-        if self.may_be_hidden:
-            return f"the {self.backend} backend shows none, which may be for want of rights"
+        if self.doubt:
+            return f"there seems to be none, but {self.doubt}"
         return "it is encrypted" if self.condition == ENCRYPTED else "it names no version"
 
     @property

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tenv.messages import listed
 from tenv.project import tree
-from tenv.project.lockfile import Entry
+from tenv.project.lockfile import DISPUTED, Entry
 from tenv.project.state.writers import Writer
 from tenv.resolve import advice
 from tenv.resolve.demand import Choice
@@ -15,32 +15,33 @@ from tenv.resolve.tables import engines
 
 def ways_on(root: Root, choice: Choice, writer: Writer, *, is_remote: bool) -> str:
     demand = choice.demand
-    entry = demand.reason.origin if isinstance(demand.reason, Unconfirmed) else None
-    if isinstance(entry, Entry):  # a generated unit has its stack's
+    origin = demand.reason.origin if isinstance(demand.reason, Unconfirmed) else None
+    entry = origin if isinstance(origin, Entry) else None
+    if entry:  # a generated unit has its stack's
         root = Root(root.context, entry.directory)
     tool, start = writer.engine or demand.tool, f"{advice.cd(root)}tenv"
     lock, remote = f"{start} lock --only .", " --remote" if is_remote else ""
+    target = f"--to {tool.name}@{writer.version}"
     below = list(advice.roots_below(root))  # which `--only` takes in
 
-    keep = f"`{lock} --to {tool.name}@{writer.version}`"
-    if tool is not demand.tool and engines.declared_outside_lock(root):
-        keep = f"`{start} migrate . --to {tool.name}@{writer.version}`" if entry else ""
-    elif below:  # without --to, the confirmed entries stay
-        keep, below = f"`{lock}{remote}`", list(filter(_is_open, below))
-    elif tool is not demand.tool:  # only the state itself outweighs a runner
-        keep = f"`{lock}{remote} --to {tool.name}@{writer.version}`"
     if tool is demand.tool and not demand.limits.allows(writer.version):
         keep = ""
+    elif tool is not demand.tool and engines.declared_outside_lock(root):
+        keep = f"run `{start} migrate . {target}`" if entry else ""
+    elif below:  # without --to, the confirmed entries stay
+        keep, below = f"run `{lock}{remote}`", list(filter(_is_open, below))
+        if DISPUTED in root.mark(demand.tool):
+            keep = f'write {tool.name} = "{writer.version}" at {entry} and confirm that'
+    else:  # only the state itself outweighs a runner's engine
+        keep = f"run `{lock}{'' if tool is demand.tool else remote} {target}`"
 
-    accept = (
-        f"`{lock} --confirm`" if entry else f"`{lock} --to {demand.tool.name}@{choice.version}`"
-    )
-    if not entry and any(advice.roots_below(root)):
-        accept = f"`{lock} --confirm`"
-    ways = f"{keep} to keep the state's version, or " if keep else ""
-    ways += f"{accept} to change the state on purpose"
+    accept = f"run `{lock} --confirm`"
+    if entry is None:  # a pin also serves a directory that the lock excludes
+        accept = f"pin {demand.tool} with {advice.pinning(root, demand.tool, choice.version)}"
+    ways = [f"{keep} to keep the state's version"] if keep else []
+    text = ", or ".join([*ways, f"{accept} to change the state on purpose"])
     names = {tree.relative(each.directory, root.directory) for each in below}
-    return f"run {ways}" + (f" (that takes in {listed(names)} below it)" if names else "")
+    return f"{text} (`--only .` takes in {listed(names)} below it)" if names else text
 
 
 def _is_open(root: Root) -> bool:

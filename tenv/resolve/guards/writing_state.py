@@ -73,9 +73,9 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
     """What the lock only guessed may not take a state to another minor or engine."""
     root, tool, reason = call.root, call.tool, choice.demand.reason
     is_guess = isinstance(reason, reasons.GuessedByLock)
-    if not (is_guess or (root.lock and not reason.names_engine and _has_guessed_engine(call))):
+    if not (is_guess or (root.lock and not reason.names_engine and not _has_declared_engine(call))):
         return []
-    is_guarded = bool(_state_guard_at(call))  # which has read the state, and said what failed
+    is_guarded = bool(_state_guard_at(call))  # which reads the state too, and says what fails
     reading = _reading(call, call.read_remote if is_guarded else call.glance)
     for writer in filter(None, [reading.writer, *root.states.other_writers(tool)]):
         if not writer.may_be(tool) or (is_guess and not _is_same_minor(writer, choice)):
@@ -164,9 +164,9 @@ def _reading(call: Call, reader: RemoteReader | None) -> Reading:
     return call.root.states.read_once(reader, call.tool)
 
 
-def _has_guessed_engine(call: Call) -> bool:
+def _has_declared_engine(call: Call) -> bool:
     declared = engines.declared(call.root)
-    return bool(declared and declared.basis == reasons.GUESSED)
+    return bool(declared and declared.basis == reasons.CHOSEN)
 
 
 def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | None:
@@ -257,9 +257,9 @@ def _pin(call: Call, tool: Tool, version: Version | None) -> str:
 # They come after the guards of every call, so the binary is installed.
 OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
     plan_maker,
+    guessed_change,
     state_guard,
     unasked_engine,
     unasked_minor,
-    guessed_change,
     announcement,
 )

@@ -84,7 +84,7 @@ class States:
                 reading = Reading(writers.NOT_READ)
             else:
                 world.repeatable = False
-                reading = read_remote(world, location)
+                reading = self._with_doubts(read_remote(world, location), location)
             writer = reading.writer and self._weighed(
                 _despite_sources(world, location, reading.writer)
             )
@@ -165,6 +165,16 @@ class States:
             return has_state and _configured(world, engine, directory, unit) is not None
         except TenvError:
             return False
+
+    def _with_doubts(self, reading: Reading, location: Location) -> Reading:
+        """That one object is missing does not show that the root has no state."""
+        if reading.condition != writers.NONE or reading.doubt:
+            return reading
+        if location.workspace != backends.DEFAULT_WORKSPACE:
+            return reading.replace(doubt=writers.OTHER_WORKSPACES)
+        if self._in_workspaces(backends.default(location.directory)):
+            return reading.replace(doubt="a local one has yet to be moved there")
+        return reading
 
     def _migrates(self, engine: Tool) -> bool:
         return self._command.migrates_state or self.moves_to_first_backend(engine)

@@ -65,7 +65,8 @@ class LockRoots(Goal[Outcome]):
         super().__init__(planner)
         self._start = start
         self._options = options
-        if options.confirm and not options.remote:  # as they stand, so no clue replaces them
+        self._accepted = set(self._guesses(start.lock) if options.confirm else ())
+        if not options.remote:  # as they stand, so no clue replaces them
             self._confirm(start.lock)
         self._uses = start.project.needs(use_lock=False)
         refusals.check_request(start, self._uses)
@@ -96,14 +97,14 @@ class LockRoots(Goal[Outcome]):
     def _with_its_mark(self, step: Step) -> Step:
         if not step.guessed:
             return step
-        if self._options.confirm:
+        if step.start.root in self._accepted:
             return replace(step, guessed=NO_MARK, basis=CHOSEN)
         mark = Marks(self._start, self._evidence).after(step)
         return replace(step, guessed=mark, basis=step.basis if mark else OBSERVED)
 
     def _confirm(self, lock: Lock) -> None:
-        for root in self._guesses(lock):
-            del lock.marks[root]
+        for root in self._accepted:
+            lock.set_mark(root, NO_MARK)
 
     def _result(self, steps: list[Step]) -> Outcome:
         start, project = self._start, self._project
@@ -245,8 +246,7 @@ class LockRoots(Goal[Outcome]):
         # Unmarked, such a root would be taken for the lock's only engine from now on.
         for directory in self._undecided:
             lock.marks[self._project.name_of(directory)] = frozenset([ENGINE, VERSION])
-        if self._options.confirm:  # those out of sight too
-            self._confirm(lock)
+        self._confirm(lock)  # those out of sight too
         lock.roots = {root: tools for root, tools in lock.roots.items() if tools}
         return lock
 

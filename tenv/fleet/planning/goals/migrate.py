@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from dataclasses import replace
 
 from tenv.errors import TenvError
@@ -11,7 +12,8 @@ from tenv.fleet.planning.planner import Goal, Planner
 from tenv.fleet.planning.reach import Options, Reach
 from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
-from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Mark
+from tenv.messages import listed
+from tenv.project.lockfile import DISPUTED, NO_MARK, VERSION, Mark
 from tenv.request import Request
 from tenv.resolve.root import Root
 from tenv.resolve.tables import versions
@@ -83,8 +85,9 @@ class Migrate(Goal[Change]):
         return Step(each, demand, best, Phrase(text=reason))
 
     def _mark_of(self, each: RootVersion) -> Mark:
-        """An engine alone confirms no version."""
-        return each.mark - {ENGINE} if VERSION in each.mark and not self._target else NO_MARK
+        """An engine alone confirms no version, and nor will a runner that is edited to match."""
+        is_kept = VERSION in each.mark and not self._target
+        return frozenset([VERSION, DISPUTED]) if is_kept else NO_MARK
 
     def _can_have(self, each: RootVersion, version: Version) -> bool:
         is_allowed = not self._reach.objection((each,), version)
@@ -97,10 +100,13 @@ class Migrate(Goal[Change]):
         return next((row for row in _TABLE if minor <= row[0].minor), None)
 
     def _warn_of_early_starts(self, steps: list[Step]) -> None:
+        early = defaultdict(list)
         for step in steps:
             each, row = step.start, self._row_of(step.start)
             if row and each.current and each.current < row[0]:
-                self._notes.warn(
-                    f"{each.root} is on Terraform {each.current}, and OpenTofu's guide advises "
-                    f"upgrading to {row[0]} and applying with that first"
-                )
+                early[each.current, row[0]].append(each.root)
+        for (current, first), roots in early.items():
+            self._notes.warn(
+                f"{listed(roots)} {'are' if roots[1:] else 'is'} on Terraform {current}, and "
+                f"OpenTofu's guide advises upgrading to {first} and applying with that first"
+            )

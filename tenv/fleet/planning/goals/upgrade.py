@@ -31,6 +31,7 @@ class Upgrade(Goal[Change]):
         super().__init__(planner)
         self._inventory = planner.inventory
         self._options = options
+        self._is_named = bool(options.target and options.target.names_a_minor)
         self._reach = Reach(planner, options)
         self._chosen = self._choose_roots(directories, tool)
         self._groups: list[Group] = []
@@ -43,7 +44,7 @@ class Upgrade(Goal[Change]):
         if not self._options.fix:
             self._refuse_shared_pins(steps, set(self._chosen))
         self._explain(set(self._chosen), {step.start for step in steps})
-        named = self._chosen if self._options.target else []
+        named = self._chosen if self._is_named else []
         moving = {step.start for step in steps}
         confirmed = [each.root for each in named if each.mark and each not in moving]
         return self._planner.change(self._chosen, steps, confirmed)
@@ -107,7 +108,7 @@ class Upgrade(Goal[Change]):
         """A move that starts from a guess ends on one."""
         options, reason = self._options, Phrase(text=self._reason(each, version))
         guessed = NO_MARK
-        if (options.patch or options.fix) and not options.target:
+        if (options.patch or options.fix) and not self._is_named:
             guessed = each.mark if each.current or each.pins else frozenset([VERSION])
         return Step(each, each.demand, version, reason, series, guessed=guessed)
 

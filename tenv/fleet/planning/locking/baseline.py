@@ -12,7 +12,7 @@ from tenv.fleet.edits.pending import Edits
 from tenv.fleet.planning.locking import merge, renames
 from tenv.fleet.project import Project, top_of
 from tenv.project import lockfile, tree
-from tenv.project.lockfile import NO_MARK, Lock
+from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, VERSION, Lock
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import configured
 from tenv.tools import ORCHESTRATORS
@@ -101,7 +101,8 @@ def _carry_renamed_entries(start: Baseline) -> None:
         if not (project.tree.excluded_by(each) or project.leaves_out(each))
     ]
     marks = dict(lock.marks)
-    for root, olds in renames.find(project.context, project.top, gone, new, left_out).items():
+    matches = renames.find(project.context, project.top, gone, new, left_out)
+    for root, (olds, is_sure) in matches.items():
         if not any(scope.has(lock.directory_of(each)) for each in (root, *olds)):
             continue
         if any(gone[old] != gone[olds[0]] for old in olds):
@@ -111,6 +112,8 @@ def _carry_renamed_entries(start: Baseline) -> None:
             start.renamed[root] = old = (unclaimed or olds)[0]
             lock.roots[root] = {**lock.roots.get(root, {}), **gone[old]}
             lock.set_mark(root, NO_MARK.union(*(marks.get(each, NO_MARK) for each in olds)))
+            if not is_sure and lock.has_engine(root):  # it may be another root altogether
+                lock.set_mark(root, frozenset([ENGINE, VERSION, DISPUTED]))
             lock.roots.pop(old, None)
             lock.marks.pop(old, None)
 

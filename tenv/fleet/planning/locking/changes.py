@@ -49,6 +49,8 @@ def _why_removed(start: Baseline, lock: Lock, root: str, tool: Tool, is_used: bo
     new_name = start.new_names.get(root)
     if new_name and tool.name in lock.roots.get(new_name, ()):
         return f"renamed to {new_name}"
+    if tool.is_engine and lock.has_engine(root):
+        return "it uses the other engine"
     if is_used:
         return "the entry above it has that version"
     return staleness.why_unneeded(start.project, new_name or root)

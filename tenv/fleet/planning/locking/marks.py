@@ -5,8 +5,9 @@ from __future__ import annotations
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.locking.baseline import Baseline
 from tenv.fleet.planning.step import Step
-from tenv.project.lockfile import DISPUTED, NO_MARK, Mark
+from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, Mark
 from tenv.project.state import writers
+from tenv.project.state.writers import Reading
 
 
 class Marks:
@@ -27,19 +28,24 @@ class Marks:
         return bool(mark) and (DISPUTED not in mark or self._shows_a_writer(directory))
 
     def after(self, step: Step) -> Mark:
-        directory = step.start.directory
-        if not step.guessed or self._has_no_state(directory):
+        start, directory = self._start, step.start.directory
+        reading = self._evidence.states.get(directory)
+        if not step.guessed:
             return NO_MARK
-        is_disputed = DISPUTED in self.before(directory) or self._shows_a_writer(directory)
-        return step.guessed | {DISPUTED} if is_disputed else step.guessed
+        is_read = reading and (reading.writer or (reading.engine and ENGINE in step.guessed))
+        if is_read or DISPUTED in self.before(directory):
+            return step.guessed | {DISPUTED}
+        # A renamed root's state may still be under its old key.
+        is_renamed = any(step.start.root in each for each in (start.renamed, start.maybe_renamed))
+        return NO_MARK if _is_surely_missing(reading) and not is_renamed else step.guessed
 
     def _shows_a_writer(self, directory: str) -> bool:
         reading = self._evidence.states.get(directory)
         return bool(reading and (reading.writer or reading.engine))
 
-    def _has_no_state(self, directory: str) -> bool:
-        """For certain. A local state may be on a colleague's machine."""
-        reading = self._evidence.states.get(directory)
-        if reading is None or reading.condition != writers.NONE:
-            return False
-        return reading.is_remote and not reading.may_be_hidden
+
+def _is_surely_missing(reading: Reading | None) -> bool:
+    """A local state may be on a colleague's machine."""
+    if reading is None or reading.condition != writers.NONE:
+        return False
+    return reading.is_remote and not reading.doubt

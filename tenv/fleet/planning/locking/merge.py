@@ -134,7 +134,7 @@ def _follow_renames(context: Context, base: Lock, side: Lock, other: Lock) -> No
     added = [root for root in side.roots if root not in base.roots and root not in other.roots]
     if not moved:
         return
-    for root, olds in renames.find(context, base.directory, gone, added).items():
+    for root, (olds, _) in renames.find(context, base.directory, gone, added).items():
         alike = [old for old in olds if gone[old] == side.roots[root]] or olds
         if len(alike) == 1 and alike[0] in moved and alike[0] in other.roots:
             for lock in (base, other):

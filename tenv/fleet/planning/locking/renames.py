@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from itertools import takewhile
+from typing import NamedTuple
 
 from tenv.errors import TenvError
 from tenv.fleet import git
@@ -31,10 +32,15 @@ _SHARE_THAT_STAYS = 0.5  # of a root's lines, for it to be the same root
 _PATHS_AT_ONCE = 100  # a command line has a limit
 
 
+class Match(NamedTuple):
+    olds: list[str]  # the gone roots that a new one is most like
+    is_sure: bool  # it has their very lines, or a local state that fits
+
+
 def find(
     context: Context, top: str, gone: _Entries, new: Collection[str], unlikely: Collection[str] = ()
-) -> dict[str, list[str]]:
-    """For each new root that was renamed, the gone ones that it is most like.
+) -> dict[str, Match]:
+    """For each new root that was renamed.
 
     An `unlikely` directory counts only if it came when one went, with the very same lines.
     """
@@ -53,6 +59,7 @@ def find(
             by_ending[before.get(old), ending].append(old)
 
     matches: dict[str, tuple[_Likeness, list[str]]] = {}
+    sure = set()
     for root in new:
         directory = os.path.normpath(os.path.join(top, root))
         place, lines = Root(context, directory), _present_lines(world, directory)
@@ -65,12 +72,14 @@ def find(
                 scores[likeness].append(old)
         if scores:
             matches[root] = max(scores.items())
+            if before.get(matches[root][1][0]) == lines or place.states.read().writer:
+                sure.add(root)
 
     best: dict[str, _Likeness] = {}
     for likeness, olds in sorted(matches.values()):
         best.update(dict.fromkeys(olds, likeness))
     found = {root: [o for o in olds if best[o] == its] for root, (its, olds) in matches.items()}
-    return {root: olds for root, olds in found.items() if olds}
+    return {root: Match(olds, root in sure) for root, olds in found.items() if olds}
 
 
 def chains(

@@ -29,12 +29,14 @@ def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
         evidence.notes.warn(_difference(evidence, alike))
     for readings in unread.values():
         first = readings[min(readings)]
+        is_shared = len(set(map(_why, readings.values()))) == 1
+        why = f": {_why(first)}" if is_shared else f". For {min(readings)}: {_why(first)}"
         kind = f"{first.backend} state" if first.backend else "state"
-        evidence.notes.warn(f"the {kind} of {listed(readings)} gives no version: {_why(first)}")
+        evidence.notes.warn(f"the {kind} of {listed(readings)} gives no version{why}")
 
 
 def _is_missed(step: Step, reading: Reading) -> bool:
-    if reading.condition == writers.ENCRYPTED or reading.may_be_hidden:
+    if reading.condition == writers.ENCRYPTED or reading.doubt:
         return bool(step.guessed)  # for any other entry there is nothing to put right
     return reading.condition not in (writers.NONE, writers.NOT_READ)
 

@@ -81,7 +81,9 @@ class Picker:
             return None
         staying = wanted.ranked(self._locked(stated))
         version = staying[0] if staying else self._best(wanted)
-        return stated.exactly(version, _ASKED_FOR)
+        found = stated.exactly(version, _ASKED_FOR)
+        is_guess = staying and VERSION in self._mark(stated) and not wanted.request.names_a_minor
+        return found.replace(basis=GUESSED) if is_guess else found
 
     def entry(self, stated: Demand) -> Demand | None:
         if VERSION not in self._mark(stated):
@@ -194,8 +196,10 @@ class Picker:
         if is_targeted and version not in locked:
             reason = _ASKED_FOR
         bases = {ENGINE: use.engine.basis if use.engine else CHOSEN, VERSION: demand.basis}
+        if is_targeted:
+            bases[ENGINE] = CHOSEN
         guessed = NO_MARK
-        if self._tool.is_engine and not (is_targeted or stated.reason.is_written):
+        if self._tool.is_engine and not stated.reason.is_written:
             guessed = frozenset(part for part, basis in bases.items() if basis == GUESSED)
         start = RootVersion(name, stated, (), max(locked, default=None))
         self.steps[use.directory] = Step(

@@ -53,6 +53,10 @@ def _wanted(
         for step in by_directory.get(root, ()):
             if step.changes_engine:
                 values[_DISTRIBUTION] = step.tool.title.lower()
+            # Atlantis would apply a guess unchecked, unless it only follows from Atlantis's own.
+            is_guess = step.guessed and old.removeprefix("v") != str(step.start.current)
+            if is_guess and not step.changes_engine:
+                continue
             if old and engine in (None, step.start.tool, step.tool):
                 values[_VERSION] = f"v{step.version}" if old.startswith("v") else str(step.version)
         found.append(values)
