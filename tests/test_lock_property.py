@@ -34,6 +34,8 @@ class Root:
     is_sure: bool = False  # the entry was chosen, or seen to run
     may_change: bool = False  # somebody chose the entry, whatever wrote the state
     is_pinned: bool = False
+    is_renamed: bool = False  # since the last `lock`
+    may_be_another: bool = False  # `lock` was not sure of a rename
 
     def fits(self, binary):
         return minor(binary)[1] >= self.floor
@@ -108,7 +110,7 @@ class Team:
             path = self.new_path()
             (self.box.project / path).parent.mkdir(exist_ok=True)
             (self.box.project / root.path).rename(self.box.project / path)
-            root.path = path
+            root.path, root.is_renamed = path, True
             if self.random.random() < 0.5:
                 self.box.git("add", "-A")
 
@@ -168,7 +170,7 @@ class Team:
         for root in self.roots:
             if root.is_remote and root not in down:
                 self.observe(root)
-                root.is_sure |= root.writer is None
+                root.is_sure |= root.writer is None and not root.may_be_another
         self.compare()
 
     def lock(self):
@@ -201,6 +203,9 @@ class Team:
                 [found] = locked[root.path].items()
                 root.entry = root.entry or found
                 assert found == root.entry, (self.log, root)
+                if root.is_renamed and "disputed" in marked.get(root.path, ()):
+                    root.is_sure, root.may_change, root.may_be_another = False, False, True
+                root.is_renamed = False
                 assert (root.path in marked) is not root.is_sure, (self.log, root)
 
     def merge(self):
