@@ -34,5 +34,5 @@ def _job(files: Files, path: str) -> Job:
         name, _, version = yaml.text_of(package.get("name")).partition("@")
         if tool := _BY_REPOSITORY.get(name):
             written = value_of(package.get("version") or package["name"])
-            job.uses(tool, Value(version or written.text, written.origin))
+            job.installs(tool, Value(version or written.text, written.origin))
     return job

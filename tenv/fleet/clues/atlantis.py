@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from tenv.fleet.clues import spellings
-from tenv.fleet.clues.clue import Clue
+from tenv.fleet.clues import commands, spellings
+from tenv.fleet.clues.clue import Clue, Role
 from tenv.fleet.clues.files import Files, Value, value_of
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import atlantis
@@ -33,10 +33,19 @@ def read(files: Files, roots: list[str]) -> list[Clue]:
         # The server may define the workflow, and then only its name hints at what it runs.
         hints_at_opentofu = "tofu" in yaml.text_of(settings.get("workflow"))
         shown = stated or by_number or (None if hints_at_opentofu else default)
+        is_sure = not _runs_its_own_binary(project.workflow)
         for engine in [stated] if stated else ENGINES:
             if engine is shown or (request and not by_number):
-                found.append(Clue(engine, request, written.origin, places, True, engine is shown))
+                mention = (engine, request, written.origin)
+                found.append(Clue(*mention, places, Role.APPLIES, engine is shown, is_sure))
     return found
+
+
+def _runs_its_own_binary(workflow: str) -> bool:
+    """A `run` step gets the server's default, unless it asks for the project's version."""
+    lines = map(commands.without_text, workflow.replace("run:", ";").split("\n"))
+    applies = any(each.applies_with for line in lines for each in commands.in_line(line))
+    return applies and "ATLANTIS_TERRAFORM_VERSION" not in workflow
 
 
 def _engine_of(project: AtlantisProject) -> Tool | None:

@@ -3,23 +3,41 @@
 from __future__ import annotations
 
 import os
+import re
 
+from tenv.fleet.clues import github, spellings
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files, value_of, values_of
 from tenv.fleet.clues.jobs import Job
 from tenv.formats import yaml_nodes as yaml
+from tenv.tools import OPENTOFU, TERRAFORM
+
+_USES_THE_ACTION = re.compile(r"^[^#\n]*uses:.*atmos.*apply", re.MULTILINE)
 
 
 def read(files: Files) -> list[Clue]:
     found = []
     for path in files.named(r"\.?atmos\.yaml"):
         document, job = files.document(path), Job(files)
-        job.applies = True
+        job.applies()
+        job.may_never_run = not _is_applied(files)
         with files.counting_steps(path):
-            gitops = yaml.at(document, "integrations", "github", "gitops")
-            for name, value in values_of(gitops).items():
-                job.setting(name, value)
-            if command := yaml.at(document, "components", "terraform", "command"):
-                job.setting("command", value_of(command))
+            command = yaml.at(document, "components", "terraform", "command")
+            engine = spellings.engine_of_value(yaml.text_of(command))
+            if command and engine:
+                job.uses(engine, value_of(command).origin)
+            gitops = values_of(yaml.at(document, "integrations", "github", "gitops"))
+            only = None if OPENTOFU in map(spellings.tool_of_setting, gitops) else TERRAFORM
+            for name, value in gitops.items():
+                tool = spellings.tool_of_setting(name)
+                # Where both engines are installed, a stack may pick the other.
+                if tool and (not tool.is_engine or tool is (engine or only)):
+                    job.installs(tool, value, is_npm=True)
+                else:
+                    job.setting(name, value)
             found += job.clues(files.layout.around(os.path.dirname(path)))
     return found
+
+
+def _is_applied(files: Files) -> bool:
+    return any(_USES_THE_ACTION.search(files.text(path)) for path in github.workflows(files))

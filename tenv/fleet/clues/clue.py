@@ -2,32 +2,47 @@
 
 from __future__ import annotations
 
+import fnmatch
+import glob
+import itertools
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from enum import IntEnum
+from functools import cache
 
+from tenv.fleet.clues.spellings import Wanted
 from tenv.fleet.roots.finding import Tree
 from tenv.formats.text import Origin
 from tenv.project import modules, tree
-from tenv.request import Request
 from tenv.tools import ATMOS, Tool
 from tenv.version import Version
 
 # Where the fixed start of a path ends: at a variable, or at a wildcard.
 _VARYING_NAME = re.compile(r"(?:^|/)[^/]*[$*?{\[]")
+_VARYING_PART = re.compile(r"\$\?|[*?]|[${\[][^/]*")
 _FAR_AHEAD = Version(1000)
+
+
+class Role(IntEnum):
+    """What a job does with a tool in a place. Only the first makes an observation."""
+
+    APPLIES = 0
+    MAY_APPLY = 1  # by its name, through a wrapper, or with a value that nothing is seen to read
+    OTHER = 2  # it lints, plans or tests
 
 
 @dataclass(frozen=True)
 class Clue:
     tool: Tool
-    request: Request | None  # None where the file only shows that the tool is used
+    request: Wanted | None  # None where the file only shows that the tool is used
     origin: Origin
     places: frozenset[str]  # a root, or with a separator at its end, all below a directory
-    applies: bool  # as against linting or testing
+    role: Role
     shows_engine: bool = True  # False where the version may be the other engine's
+    is_sure: bool = False  # whether the files show every version of the tool that its job installs
 
     @property
     def floats(self) -> bool:
@@ -58,6 +73,7 @@ class Layout:
             ):
                 self._roots.add(directory)
         self._folders = {each for root in self._roots for each in tree.upwards(root)}
+        self.places_of = cache(self._places_of)
 
     def place(self, written: str, start: str = "") -> str | None:
         """None where the path says nothing about roots. Both start at the repository's top."""
@@ -74,6 +90,28 @@ class Layout:
         is_elsewhere = not tree.is_within(directory, self.top) and os.path.isdir(directory)
         return directory if is_elsewhere and tree.is_within(directory, self.repository) else None
 
+    def _places_of(self, written: str) -> set[str] | None:
+        """Where a command in that directory runs. None where it may be in any root."""
+        path = os.path.normpath(os.path.join(self.repository, written.lstrip("/")))
+        start, *rest = _VARYING_PART.split(path[len(self.repository) :].replace(os.sep, "/"))
+        if rest and tree.is_within(path, self.repository):
+            if "".join([start.rpartition("/")[2], *rest]).strip("/"):  # as in envs/*/network
+                return self._matching([start, *rest])
+            path = os.path.normpath(self.repository + start)
+        if place := self.place(written):
+            return {place}
+        return None if tree.is_within(self.top, path) else set()
+
+    def _matching(self, parts: list[str]) -> set[str]:
+        pattern = glob.escape(self.repository) + "*".join(parts)
+        matching = fnmatch.filter(self._folders, pattern)
+        return {each if each in self._roots else below(each) for each in matching}
+
+    def nearest(self, directory: str) -> str:
+        """The place of a file that serves the roots around it."""
+        found = (each for each in tree.upwards(directory) if each in self._folders)
+        return below(max(next(found, self.top), self.top, key=len))
+
     def around(self, directory: str) -> frozenset[str]:
         """The place of a file that serves its own directory, or else the whole project."""
         return frozenset([below(directory) if directory in self._folders else self.everywhere])
@@ -84,20 +122,24 @@ class Tier:
     """Clues of equal weight."""
 
     place: str
-    applies: bool
+    role: Role
     clues: list[Clue]
+
+    @property
+    def applies(self) -> bool:
+        return self.role is Role.APPLIES
 
 
 class Ranking:
-    """A job that applies beats one that lints, and then the one that names a root most closely."""
+    """A job that may apply beats one that lints, and then the one closest to a root wins."""
 
     def __init__(self, clues: Iterable[Clue], top: str) -> None:
         self._top = top
-        groups: dict[tuple[str, bool], dict[object, Clue]] = defaultdict(dict)
+        groups: dict[tuple[str, Role], dict[object, Clue]] = defaultdict(dict)
         for clue in clues:
-            key = (clue.tool, str(clue.request), str(clue.origin), clue.shows_engine)
+            key = (clue.tool, str(clue.request), clue.origin, clue.shows_engine, clue.is_sure)
             for place in clue.places:
-                groups[place, clue.applies].setdefault(key, clue)
+                groups[place, clue.role].setdefault(key, clue)
         self.tiers = {key: Tier(*key, list(group.values())) for key, group in groups.items()}
 
     def over(self, root: str) -> Iterator[Tier]:
@@ -105,7 +147,7 @@ class Ranking:
         if not self.tiers:
             return
         places = [root, *(below(d) for d in tree.upwards(root) if len(d) >= len(self._top))]
-        for applies in (True, False):
-            for place in places:
-                if tier := self.tiers.get((place, applies)):
+        for roles in ((Role.APPLIES, Role.MAY_APPLY), (Role.OTHER,)):
+            for key in itertools.product(places, roles):
+                if tier := self.tiers.get(key):
                     yield tier

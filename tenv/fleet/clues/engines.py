@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues.clue import Ranking, Tier, below
+from tenv.fleet.clues.clue import Ranking, Role, Tier, below
 from tenv.fleet.clues.evidence import Evidence
 from tenv.project import tree
 from tenv.project.requirements import Requirement
@@ -46,7 +46,7 @@ class EngineClues:
         self._known |= settled
         for directory in settled:
             self._guessed.pop(directory, None)
-        for stale in ("_known_engines", "_places_with_terraform"):
+        for stale in ("_known_engines", "_places_with_terraform", "_of_other_text"):
             vars(self).pop(stale, None)
 
     def pin_of_incomplete_unit(self, root: Root) -> EngineChoice | None:
@@ -89,9 +89,33 @@ class EngineClues:
         return EngineChoice(TERRAFORM, self._evidence.reason_at(stated[0].origin))
 
     def neighbours(self) -> EngineChoice | None:
-        if TERRAFORM in self._known_engines and not self._points_to_opentofu():
-            return EngineChoice(TERRAFORM, Inferred(None, "its neighbours"))
-        return None
+        """What the rest of the repository agrees on: its roots, or else its other files."""
+        if TERRAFORM not in self._known_engines:
+            return self._of_other_text
+        if self._points_to_opentofu() or OPENTOFU in self._engines_in_text:
+            return None
+        return EngineChoice(TERRAFORM, Inferred(None, "its neighbours"))
+
+    @cached_property
+    def _of_other_text(self) -> EngineChoice | None:
+        """Its files must speak for every root that is still open, and name no other engine."""
+        evidence = self._evidence
+        engines = self._engines_in_text | self._engines_in_files
+        if len(engines) != 1 or (TERRAFORM in engines and self._points_to_opentofu()):
+            return None
+        ranking = Ranking(
+            (c for c in evidence.of_other_text if c.tool in engines), evidence.project.top
+        )
+        left = (root for root in evidence.project.roots if root not in self._known)
+        tiers = [next(ranking.over(root), None) for root in left]
+        if not (tiers and tiers[0] and all(tiers)):
+            return None
+        clue = tiers[0].clues[0]
+        return EngineChoice(clue.tool, evidence.reason_at(clue.origin))
+
+    @cached_property
+    def _engines_in_text(self) -> set[Tool]:
+        return {clue.tool for clue in self._evidence.of_other_text if clue.tool.is_engine}
 
     def _unanimous_job(self, root: Root) -> Tier | None:
         tiers = list(self._ci.over(root.directory))
@@ -107,13 +131,13 @@ class EngineClues:
         """Where some roots have moved to OpenTofu, one that no job names has not moved yet."""
         if tier.clues[0].tool is TERRAFORM:
             is_shown = any(clue.shows_engine for clue in tier.clues)
-            is_sure = is_shown and (tier.applies or tier.place == root)
+            is_sure = is_shown and (tier.role is not Role.OTHER or tier.place == root)
             return not is_sure and self._points_to_opentofu()
         if tier.place == root:
             return False
         if tier.place in self._places_with_terraform:
             return True  # the job cannot serve all that it seems to
-        return not tier.applies and TERRAFORM in self._engines_in_files
+        return tier.role is Role.OTHER and TERRAFORM in self._engines_in_files
 
     def _points_to_opentofu(self) -> bool:
         return self._files_point_to_opentofu or OPENTOFU in self._known_engines

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues import aqua, atlantis, atmos, dockerfiles, github, gitlab
+from tenv.fleet.clues import aqua, atlantis, atmos, dockerfiles, github, gitlab, search
 from tenv.fleet.clues.clue import Clue, Ranking
 from tenv.fleet.clues.files import Files
 from tenv.fleet.notes import Notes
@@ -43,6 +43,11 @@ class Evidence:
     @cached_property
     def of_ci(self) -> list[Clue]:
         return [clue for reader in _READERS_OF_CI for clue in reader.read(self.files)]
+
+    @cached_property
+    def of_other_text(self) -> list[Clue]:
+        understood = {clue.origin.name for clue in self.of_atlantis + self.of_ci}
+        return search.read(self.files, understood, self.notes)
 
     def state_of(self, directory: str) -> Reading | None:
         """With its writer weighed against the releases of OpenTofu that there are now."""

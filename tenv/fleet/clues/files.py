@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ _SHELL_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
 class Value(NamedTuple):
     text: str
     origin: Origin
+    is_fallback: bool = False  # it holds only where something that is not in the files is unset
 
 
 def value_of(node: yaml.Node) -> Value:
@@ -53,24 +54,25 @@ def substituted(
     value: Value, pattern: re.Pattern[str], lookup: Callable[[re.Match[str]], Value]
 ) -> Value:
     """A version that comes from a variable was written where the variable was set."""
-    origin = value.origin
+    origin, is_fallback = value.origin, value.is_fallback
 
     def replace(match: re.Match[str]) -> str:
-        nonlocal origin
+        nonlocal origin, is_fallback
         found = lookup(match)
         if spellings.request_of(found.text):
-            origin = found.origin
+            origin, is_fallback = found.origin, found.is_fallback
         return found.text
 
     text = pattern.sub(replace, value.text[:LONGEST_VALUE])
-    return Value(text[:LONGEST_VALUE], origin)
+    return Value(text[:LONGEST_VALUE], origin, is_fallback)
 
 
 def with_variables(value: Value, variables: Mapping[str, Value]) -> Value:
     """With `$NAME`, `${NAME}` and `${NAME:-default}` filled in."""
 
     def lookup(match: re.Match[str]) -> Value:
-        return variables.get(match[1] or match[2]) or Value(match[3] or UNKNOWN, value.origin)
+        default = Value(match[3] or UNKNOWN, value.origin, is_fallback=True)
+        return variables.get(match[1] or match[2]) or default
 
     return substituted(value, _SHELL_VARIABLE, lookup)
 
@@ -88,12 +90,19 @@ class Files:
         self._documents: dict[str, yaml.Node | None] = {}
         self._counted, self._steps = "", 0
 
-    def named(self, pattern: str) -> list[str]:
-        """The project's files, and those just above it, whose names match in any case."""
-        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+    def listings(self) -> list[tuple[str, Collection[str]]]:
+        """The names in each of the project's directories, and in those above it."""
         above = [d for d in tree.upwards(self.top)[1:] if tree.is_within(d, self.repository)]
-        listings = [*self._scanned.files.items(), *((d, self.world.names(d)) for d in above)]
+        return [*self._scanned.files.items(), *((d, self.world.names(d)) for d in above)]
+
+    def named(self, pattern: str) -> list[str]:
+        """The files whose names match in any case."""
+        matches = re.compile(pattern, re.IGNORECASE).fullmatch
+        listings = self.listings()
         return sorted(os.path.join(d, n) for d, names in listings for n in names if matches(n))
+
+    def name_of(self, path: str) -> str:
+        return tree.relative(path, self.top)
 
     def text(self, path: str) -> str:
         """Empty for a file that is missing, or that lies outside the repository."""
@@ -118,7 +127,7 @@ class Files:
         try:
             yield
         except TenvError as error:
-            problem = error.problem.replace(path, tree.relative(path, self.top))
+            problem = error.problem.replace(path, self.name_of(path))
             self._notes.info(f"{problem}, so it gives no clue to versions")
 
     @contextmanager

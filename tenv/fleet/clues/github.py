@@ -26,6 +26,8 @@ from tenv.tools import ENGINES
 
 _EXPRESSION = re.compile(r"\$\{\{([^{}]*)\}\}")
 _COMPARISON = re.compile(r"(?:\$\{\{)?\s*([\w.-]+)\s*([=!])=\s*'([^']*)'\s*(?:\}\})?")
+_NEVER = re.compile(r"(?:\$\{\{)?\s*false\s*(?:&&[^|]*|\}\})?")
+_ALWAYS = re.compile(r"(?:\$\{\{)?\s*(?:always\(\)|! ?cancelled\(\))?\s*(?:\}\})?")
 _USES_A_LOCAL_FILE = r"uses:\s*[\"']?\./"
 _MOST_COMBINATIONS = 256  # GitHub's own limit
 
@@ -60,6 +62,8 @@ class _Scope:
 
     def rules_out(self, condition: yaml.Node | None) -> bool:
         """Only a plain comparison is understood, as of a matrix that tries both engines."""
+        if _NEVER.fullmatch(yaml.text_of(condition)):
+            return True
         comparison = _COMPARISON.fullmatch(yaml.text_of(condition))
         known = self._lookup(comparison[1]) if comparison else None
         if comparison is None or known is None or UNKNOWN in known.text:
@@ -75,13 +79,15 @@ class _Scope:
 
     def _evaluate(self, expression: str, origin: Origin) -> Value:
         """A name or a string, or the first that is known of `a || b || 'c'`."""
+        is_fallback = False
         for term in map(str.strip, expression.split("||")):
             if literal := re.fullmatch(r"'([^']*)'", term):
-                return Value(literal[1], origin)
+                return Value(literal[1], origin, is_fallback)
             if not re.fullmatch(r"[\w.-]+", term):
                 break
             if (known := self._lookup(term)) and known.text:
-                return known
+                return known._replace(is_fallback=is_fallback or known.is_fallback)
+            is_fallback |= not term.removeprefix("github.event.").startswith("inputs.")
         return Value(UNKNOWN, origin)
 
 
@@ -92,6 +98,13 @@ def read(files: Files) -> list[Clue]:
     return _Reader(files).read()
 
 
+def workflows(files: Files) -> list[str]:
+    folder = os.path.join(files.repository, ".github", "workflows")
+    with files.skipping(folder):
+        return [os.path.join(folder, name) for name in files.world.names(folder, (".yml", ".yaml"))]
+    return []
+
+
 class _Reader:
     def __init__(self, files: Files) -> None:
         self._files = files
@@ -99,17 +112,19 @@ class _Reader:
 
     def read(self) -> list[Clue]:
         files, found = self._files, []
-        folder = os.path.join(files.repository, ".github", "workflows")
-        with files.skipping(folder):
-            names = files.world.names(folder, (".yml", ".yaml"))
-            for path in sorted((os.path.join(folder, n) for n in names), key=self._is_reusable):
-                if not (path in self._used and self._is_reusable(path)):
-                    with files.counting_steps(path):
-                        found += clues_of(list(self._workflow(path, {}, [], 0)))
+        for path in sorted(workflows(files), key=self._is_reusable):
+            if not (path in self._used and self._is_reusable(path)):
+                with files.counting_steps(path):
+                    jobs = list(self._workflow(path, {}, [], 0))
+                    is_uncalled = self._is_reusable(path)
+                    for job in jobs:
+                        job.may_never_run = is_uncalled
+                    found += clues_of(jobs)
         for path in files.named(r"action\.ya?ml"):
             if path not in self._used:
                 with files.counting_steps(path):
                     job = Job(files)
+                    job.may_never_run = True
                     self._action(job, path, _EMPTY, {}, 0)
                     found += job.clues()
         return found
@@ -138,22 +153,25 @@ class _Reader:
         start = yaml.at(document.get("defaults"), "run", "working-directory")
         for name, node in yaml.members(document.get("jobs")).items():
             settings = yaml.members(node)
+            if _EMPTY.rules_out(settings.get("if")):
+                continue
             for combination in self._combinations(yaml.at(node, "strategy", "matrix"), scope):
                 self._files.count(1 + len(watched))
                 own = scope.adding("matrix", combination)
                 called = yaml.text_of(settings.get("uses"))
                 if called.startswith("./") and depth < limits.INCLUDE_DEPTH:
                     passed = own.values(settings.get("with"))
-                    yield from self._workflow(self._local(called), passed, watched, depth + 1)
-                    continue
-                job = Job(self._files)
-                for key, value in (inputs | variables).items():
-                    job.setting(key, value, is_shared=True)
-                for pattern in watched:
-                    job.watches(pattern)
-                self._job(job, settings, own, start)
-                job.applies |= "apply" in re.split("[-_]", name.lower())
-                yield job
+                    jobs = list(self._workflow(self._local(called), passed, watched, depth + 1))
+                else:
+                    jobs = [job := Job(self._files)]
+                    for key, value in (inputs | variables).items():
+                        job.setting(key, value, is_shared=True)
+                    for pattern in watched:
+                        job.watches(pattern)
+                    self._job(job, settings, own, start)
+                for job in jobs:
+                    job.called(name, os.path.basename(path))
+                    yield job
 
     def _job(
         self, job: Job, settings: dict[str, yaml.Node], scope: _Scope, start: yaml.Node | None
@@ -162,6 +180,8 @@ class _Reader:
         container = settings.get("container")
         if image := yaml.at(container, "image") or container:
             job.image(scope.value(value_of(image)))
+        for service in yaml.members(settings.get("services")).values():
+            job.service(value_of(yaml.at(service, "image") or service))
         if called := settings.get("uses"):
             job.action(value_of(called), scope.values(settings.get("with")))
         start = yaml.at(settings.get("defaults"), "run", "working-directory") or start
@@ -179,14 +199,15 @@ class _Reader:
                 directory = scope.text(step.get("working-directory")) or start
                 if directory:
                     job.directory(directory)
-                job.script(scope.script(step["run"]), directory)
+                is_optional = not _ALWAYS.fullmatch(yaml.text_of(step.get("if")))
+                job.script(scope.script(step["run"]), directory, is_optional=is_optional)
             if "uses" not in step:
                 continue
             name, inputs = value_of(step["uses"]), scope.values(step.get("with"))
             if name.text.startswith("docker://"):
                 job.image(Value(name.text.removeprefix("docker://"), name.origin))
             if not name.text.startswith("./"):
-                job.action(name, inputs)
+                job.action(name, inputs, scope.values(step.get("env")))
             elif depth < limits.INCLUDE_DEPTH:
                 for file in ("action.yml", "action.yaml"):
                     self._action(job, self._local(f"{name.text}/{file}"), scope, inputs, depth + 1)

@@ -71,7 +71,7 @@ class _Pipeline:
             }
             for combination in _combinations(yaml.at(settings.get("parallel"), "matrix")):
                 job = self._job(settings, own | combination)
-                job.applies |= "apply" in name.lower()
+                job.called(name)
                 yield job
 
     def _borrowed_job(self, include: yaml.Node) -> Job:
@@ -81,8 +81,7 @@ class _Pipeline:
         inputs.pop("version", None)  # the component's own
         job.action(name, {k: with_variables(v, self._variables) for k, v in inputs.items()})
         if name.text.startswith("Terraform"):
-            job.uses(TERRAFORM, Value("", name.origin))
-        job.applies |= "full-pipeline" in name.text
+            job.uses(TERRAFORM, name.origin)
         return job
 
     def _layers(self, name: str) -> list[dict[str, yaml.Node]]:
@@ -107,6 +106,8 @@ class _Pipeline:
             job.setting(name, variables[name], is_shared=name not in own)
         if image := yaml.at(settings.get("image"), "name") or settings.get("image"):
             job.image(with_variables(value_of(image), variables))
+        for service in yaml.items(settings.get("services")):
+            job.service(value_of(yaml.at(service, "name") or service))
         lines = self._lines(settings.get("before_script")) + self._lines(settings.get("script"))
         job.script([with_variables(line, variables) for line in lines])
         for rule in (*yaml.items(settings.get("rules")), settings.get("only")):

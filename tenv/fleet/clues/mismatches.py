@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from tenv.fleet.clues.clue import Clue, Ranking, Tier
+from tenv.fleet.clues.clue import Clue, Ranking, Role, Tier
 from tenv.fleet.clues.evidence import Evidence
 from tenv.tools import Tool
 from tenv.version import Version
@@ -25,7 +25,8 @@ def _warnings(evidence: Evidence, tool: Tool, locked: Mapping[str, Version]) -> 
         (evidence.of_ci, "have CI run `tenv sync --locked`"),
     ):
         # A linter that takes the newest touches no state.
-        asking = [c for c in clues if c.tool is tool and c.request and (c.applies or not c.floats)]
+        asking = [c for c in clues if c.tool is tool and c.request]
+        asking = [c for c in asking if c.role is not Role.OTHER or not c.floats]
         for clue, roots in _differing(Ranking(asking, evidence.project.top), locked):
             installed = f"the newest {tool}" if clue.floats else f"{tool} {clue.request}"
             more = f" ({len(roots)} roots differ)" if len(roots) > 1 else ""
@@ -41,7 +42,7 @@ def _differing(ranking: Ranking, locked: Mapping[str, Version]) -> list[tuple[Cl
     served: dict[Tier, dict[Version, list[str]]] = defaultdict(lambda: defaultdict(list))
     for root, version in locked.items():
         # A job that names the root takes the place of a more general one of its kind.
-        closest = {tier.applies: tier for tier in reversed(list(ranking.over(root)))}
+        closest = {tier.role: tier for tier in reversed(list(ranking.over(root)))}
         for tier in closest.values():
             served[tier][version].append(root)
     found: dict[tuple[str, int], tuple[Clue, set[str]]] = {}

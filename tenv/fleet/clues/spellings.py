@@ -2,13 +2,23 @@
 
 from __future__ import annotations
 
+import posixpath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from tenv.errors import TenvError
+from tenv.fleet.clues import npm
 from tenv.request import Request
-from tenv.tools import OPENTOFU, TERRAFORM, TOOLS, Tool
+from tenv.tools import OPENTOFU, TERRAFORM, TOOLS, Tool, find_engine
+
+Wanted = Request | npm.Range
+
+# The vendors' own actions pass over any other input or variable, however well it is named.
+ONLY_INPUT = {
+    "hashicorp/setup-terraform": "terraform_version",
+    "opentofu/setup-opentofu": "tofu_version",
+}
 
 
 def _words(name: str) -> list[str]:
@@ -30,6 +40,9 @@ _INSTALLERS_WORDS = frozenset(
     {"setup", "install", "installer", "action", "actions", "github", "gh"}
 )
 
+_NAMES_A_PROGRAM = re.compile(
+    r"(command|binary|tool|flavou?r|engine|distribution|tf[_-]?path)$", re.IGNORECASE
+)
 _MENTION = re.compile(_NAMES)
 _SHORT_MENTION = re.compile(r"t[fgm][_-]?version")
 _NUMBER = r"v?(\d+\.\d+\.\d+(?:-(?:alpha|beta|rc)\.?\d*)?)(?![\d.]\d)"
@@ -58,6 +71,44 @@ def tool_of_setting(name: str) -> Tool | None:
     if words[-1:] not in (["version"], ["ver"]) or not _NOT_WHAT_RUNS.isdisjoint(words):
         return None
     return _BY_WORDS.get(tuple(words[-3:-1])) or _BY_WORDS.get(tuple(words[-2:-1]))
+
+
+def tool_of_key(name: str) -> Tool | None:
+    """Where a version follows: also for the bare name, and for names such as TOFU_IMAGE_TAG."""
+    stem = re.sub(r"(?i)([_.-]?(docker|image|tag|release))+$", "_version", name)
+    return _BY_NAME.get(name) or tool_of_setting(stem)
+
+
+def engine_of_value(text: str) -> Tool | None:
+    name = posixpath.basename(text).replace("_", "")
+    return find_engine(name) if name != "tf" else None
+
+
+def engine_of_setting(name: str, text: str) -> Tool | None:
+    """For settings such as `TG_TF_PATH: tofu` and `setup-opentofu: true`."""
+    if text == "true" and name.startswith(("setup-", "setup_")):
+        return engine_of_value(name[len("setup-") :])
+    return engine_of_value(text) if _NAMES_A_PROGRAM.search(name) else None
+
+
+def is_installer(action: str) -> bool:
+    installs = not {"setup", "install", "installer"}.isdisjoint(_words(action))
+    return bool(tool_of_action(action)) or (installs and runs_a_tool(action))
+
+
+def runs_a_tool(action: str) -> bool:
+    words = _words(action.partition("/")[2])
+    return any((word,) in _BY_WORDS for word in words)
+
+
+def always_applies(action: str) -> bool:
+    """Digger, and the whole pipeline of GitLab's component."""
+    return action == "diggerhq/digger" or action.endswith("/full-pipeline")
+
+
+def is_emulator(name: str) -> bool:
+    """Whether the action or image stands in for a cloud."""
+    return "localstack" in name.lower()
 
 
 def tool_of_action(name: str) -> Tool | None:
@@ -98,18 +149,14 @@ def versions_of_image(image: str) -> list[tuple[Tool, str]]:
 
 
 @lru_cache(maxsize=4096)
-def request_of(text: str) -> Request | None:
-    """Setup actions take npm's ranges: 1.9.x, ~1.9.2, ^1.9.2 and `>=1.6 <1.9`."""
-    text = re.sub(r"(\.[x*])+$", "", text.strip().strip("\"'"))
-    if shorthand := re.fullmatch(r"([~^]) ?v?((\d+)(\.\d+)?(\.\d+)?)", text):
-        sign, number, major, minor, patch = shorthand.groups()
-        if sign == "^" and major != "0":
-            text = f">= {number}, ~> {major}.0"
-        else:
-            text = f"~> {number}" if minor and patch else number
-    if not re.match(r"latest$|[<>=~!]|v?\d", text):
+def request_of(text: str, *, is_npm: bool = False) -> Wanted | None:
+    """`~> 1.5` ends at 1.5.7 for npm, and not for others. What one rejects is read as the other."""
+    text = text.strip().strip("\"'")
+    if is_npm and text and (found := npm.range_of(text)):
+        return found
+    if not re.match(r"latest$|[<>=~!^]|v?\d", text):
         return None
     try:
-        return Request(re.sub(r"(?<=\d) +(?=[<>=!])", ", ", text))
+        return Request(re.sub(r"(\.[x*])+$", "", text))
     except TenvError:
-        return None
+        return npm.range_of(text)

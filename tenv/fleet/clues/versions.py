@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from itertools import islice
 
-from tenv.fleet.clues.clue import Clue, Ranking, Tier
+from tenv.fleet.clues.clue import Clue, Ranking, Role, Tier
 from tenv.fleet.clues.evidence import Evidence
 from tenv.project import tree
 from tenv.resolve.reasons import Reason, WroteState
@@ -32,6 +33,8 @@ class VersionClues:
         self._evidence = evidence
         self._tool = tool
         self._offers_of = cache(self._offers)
+        self._installed_by = cache(self._installed)
+        self._votes_of = cache(self._votes)
         self._atlantis = self._ranking(evidence.of_atlantis)
         self._ci = self._ranking(evidence.of_ci)
 
@@ -50,24 +53,67 @@ class VersionClues:
         return None
 
     def runner(self, root: str, fits: Fits, warn: Warn) -> Found | None:
-        applying = (tier for tier in self._ci.over(root) if tier.applies)
-        return self._first([*self._atlantis.over(root), *applying], fits, warn)
+        """Only the closest runner counts, and only if the files show what it installs."""
+        tiers = [*islice(self._atlantis.over(root), 1), *islice(self._ci.over(root), 1)]
+        known = [tier for tier in tiers if self._is_observed(tier, fits)]
+        found = [each for tier in known if (each := self._highest(tier, fits, warn))]
+        if not found:
+            return None
+        is_disputed = any(each.is_disputed or each.version != found[0].version for each in found)
+        return replace(found[0], is_disputed=is_disputed)
 
     def other_job(self, root: str, fits: Fits, warn: Warn) -> Found | None:
-        tiers = [*self._atlantis.over(root), *self._ci.over(root)]
-        return self._first((t for t in tiers if _floats(t) or not t.applies), fits, warn)
-
-    def _ranking(self, clues: list[Clue]) -> Ranking:
-        naming = (clue for clue in clues if clue.tool is self._tool and clue.request)
-        return Ranking(naming, self._evidence.project.top)
-
-    def _first(self, tiers: Iterable[Tier], fits: Fits, warn: Warn) -> Found | None:
-        for tier in tiers:
+        floating = None
+        for tier in (*self._atlantis.over(root), *self._ci.over(root)):
+            if floating and (tier.role is Role.OTHER or tier.place != floating.place):
+                return None  # the newest is what runs, whatever a linter uses
             if found := self._highest(tier, fits, warn):
                 return found
-            if _floats(tier):
-                return None  # the newest is what runs, whatever a linter uses
+            floating = floating or (tier if _floats(tier) else None)
         return None
+
+    def other_text(self, root: str, fits: Fits) -> Found | None:
+        """The nearest files first, then the version that most lines name, then the highest."""
+        if any(map(_floats, self._ci.over(root))):
+            return None
+        for tier in self._text.over(root):
+            for version, clue in self._votes_of(tier):
+                if fits(version):
+                    return Found(version, self._evidence.reason_at(clue.origin))
+        return None
+
+    @cached_property
+    def _text(self) -> Ranking:
+        return self._ranking(self._evidence.of_other_text)
+
+    def _votes(self, tier: Tier) -> list[tuple[Version, Clue]]:
+        counts = Counter(str(clue.request) for clue in tier.clues)
+        offers = [offer for offer in self._offers_of(tier) if self._exists(offer[0])]
+        return sorted(offers, key=lambda offer: -counts[str(offer[1].request)])
+
+    def _ranking(self, clues: list[Clue]) -> Ranking:
+        """A job that applies with a version that it does not show still speaks for its roots."""
+        own = (clue for clue in clues if clue.tool is self._tool)
+        naming = (clue for clue in own if clue.request or clue.role is not Role.OTHER)
+        return Ranking(naming, self._evidence.project.top)
+
+    def _is_observed(self, tier: Tier, fits: Fits) -> bool:
+        """A job whose version the root rejects does not run there."""
+        return any(map(fits, self._installed_by(tier)))
+
+    def _installed(self, tier: Tier) -> list[Version]:
+        """Empty unless the tier applies, and each of its jobs stays with a minor that it shows."""
+        if not tier.applies or not all(clue.is_sure for clue in tier.clues) or _floats(tier):
+            return []
+        found = []
+        for request in (clue.request for clue in tier.clues if clue.request):
+            offered = (v for v, clue in self._offers_of(tier) if request.filter([v]))
+            if newest := next(offered, None):
+                major, minor = newest.minor
+                if request.filter([Version(major, minor + 1, 0)]):
+                    return []
+                found.append(newest)
+        return found
 
     def _highest(self, tier: Tier, fits: Fits, warn: Warn) -> Found | None:
         evidence, tool = self._evidence, self._tool
@@ -92,7 +138,8 @@ class VersionClues:
     def _offers(self, tier: Tier) -> list[tuple[Version, Clue]]:
         """Highest first. A range offers each release in it."""
         offers = []
-        by_request = {str(clue.request): clue for clue in reversed(tier.clues) if not clue.floats}
+        naming = [clue for clue in tier.clues if clue.request and not clue.floats]
+        by_request = {str(clue.request): clue for clue in reversed(naming)}
         for clue in by_request.values():
             assert clue.request
             exact = clue.request.exact
@@ -107,7 +154,7 @@ class VersionClues:
 
 
 def _floats(tier: Tier) -> bool:
-    return tier.applies and any(clue.floats for clue in tier.clues)
+    return tier.role is not Role.OTHER and any(clue.floats for clue in tier.clues)
 
 
 class Neighbours:

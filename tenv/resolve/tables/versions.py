@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         def runner(self, stated: Demand) -> Demand | None: ...
         def unconfirmed_entry(self, stated: Demand) -> Demand | None: ...
         def other_job(self, stated: Demand) -> Demand | None: ...
+        def other_text(self, stated: Demand) -> Demand | None: ...
         def neighbours(self, stated: Demand) -> Demand | None: ...
 
 
@@ -310,6 +311,8 @@ TABLE = Table(
         GUESSED, LOCK, _clue(lambda clues: clues.unconfirmed_entry)),
     Row("What any other CI job installs",
         GUESSED, LOCK, _clue(lambda clues: clues.other_job)),
+    Row("A version beside the tool's name in any other file",
+        GUESSED, LOCK, _clue(lambda clues: clues.other_text)),
     Row("The root's neighbours",
         GUESSED, LOCK, _clue(lambda clues: clues.neighbours)),
     Row("The highest version that fits",

@@ -130,6 +130,11 @@ class Picker:
         warn = self._evidence.notes.warn
         return self._by_clue(stated, self._clues.other_job(stated.directory, stated.admits, warn))
 
+    def other_text(self, stated: Demand) -> Demand | None:
+        if _is_closed(stated):
+            return None
+        return self._by_clue(stated, self._clues.other_text(stated.directory, stated.admits))
+
     def neighbours(self, stated: Demand) -> Demand | None:
         if _is_closed(stated):
             return None
