@@ -1,5 +1,6 @@
 """The commands that work on thousands of roots."""
 
+import itertools
 import statistics
 import sys
 
@@ -30,6 +31,17 @@ jobs:
           terraform init
           terraform apply -auto-approve
 """
+CIRCLECI = "jobs:\n  apply:\n    docker:\n      - image: hashicorp/terraform:1.9.8\n"
+# About 3 KB each. The script names the tools, so the search must read its lines.
+OTHER_FILES = {
+    "py": "def total(items):\n    return sum(item.price * 1.25 for item in items)\n" * 45,
+    "ts": "export const total = (items: Item[]) => items.length; // since 2.4.1\n" * 45,
+    "yaml": "- name: web\n  image: registry.example.com/web:1.25.3\n  replicas: 2\n" * 45,
+    "json": '{"name": "web", "version": "1.25.3", "private": true, "files": []}\n' * 45,
+    "md": "Run `terraform plan` with Terraform 1.5.7 or later, and read the result.\n" * 45,
+    "sh": 'cp "build/$name.zip" "dist/$name.zip" # for the next step, as usual\n' * 45
+    + "terraform init\nterraform plan -out=plan\n",
+}
 
 
 def write_fleets(box):
@@ -117,3 +129,30 @@ def adoption(box):
         box, [(f"{TENV} scan 3000", unlock), (f"{TENV} lock 3000", unlock)], 1, rounds=3
     )
     yield row("first lock over scan, 3,000 roots, 100 workflows", lock / scan, 2)
+
+
+def searches(box):
+    """A first lock, where only the search of other files finds the engine and the version."""
+    site = Site(box.top / "site")
+    box.env |= site.variables
+    site.publish_all("terraform", "1.5.7", "1.9.8", "1.15.5")
+    plain = requires(">= 1.5") + 'terraform {\n  backend "s3" {}\n}\n'
+    files = {".circleci/config.yml": CIRCLECI}
+    for root in (f"team{index // 30}/root{index}" for index in range(3000)):
+        files |= {f"{root}/versions.tf": plain, f"{root}/main.tf": FILE_OF_200_LINES}
+    for index, (suffix, text) in zip(range(20_000), itertools.cycle(OTHER_FILES.items())):
+        files[f"apps/app{index // 200}/part{index // 20}/file{index}.{suffix}"] = f"{text}{index}\n"
+    box.write(files)
+    for arguments in (["init", "-q"], ["add", "-A"]):
+        box.git(*arguments)
+    box.tenv("lock").ok()
+    assert box.read("tenv.lock").count('terraform = "1.9.8"') >= 3000
+
+    unlock = "rm -f tenv.lock"
+    scan, lock = medians(box, [(f"{TENV} scan", unlock), (f"{TENV} lock", unlock)], 1, rounds=3)
+    yield row(
+        "first lock over scan, 3,000 roots, 20,000 other files",
+        lock / scan,
+        2.5,
+        f"{scan:.2f} {lock:.2f}",
+    )
