@@ -28,6 +28,7 @@ def read(files: Files) -> list[Clue]:
 
 def _job(files: Files, path: str, text: str) -> Job:
     job = Job(files)
+    job.may_never_run = True
     variables: dict[str, Value] = {}
     for number, written in enumerate(map(str.strip, text.split("\n")), 1):
         if not written or written.startswith("#"):

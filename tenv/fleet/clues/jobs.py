@@ -17,7 +17,7 @@ from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool
 
 _ASSIGNMENT = re.compile(r"\b(\w+)=[\"']?([^\s\"';&|]+)")
 _HERE_DOCUMENT = re.compile(r"(?<!sh )(?<!<)<<-?\s*[\"']?([A-Za-z_]\w*)")
-_LOOP = re.compile(r"\s*for \w+ in (.*)")
+_LOOP = re.compile(r"\s*for \w+ in ([^(`]*)$")  # over names, and not over a command's output
 _MANAGER = re.compile(r"\b(?:tf|tofu|tg|t)env\b")
 
 _NAMES_A_DIRECTORY = re.compile(r"(dir|directory|path|root|root_module|folder)s?$", re.IGNORECASE)
@@ -45,7 +45,7 @@ class Job:
 
     def __init__(self, files: Files) -> None:
         self.may_apply = False
-        self.may_never_run = False  # nothing in the repository starts it
+        self.may_never_run = False  # nothing shows what starts it
         self.has_own_tools = False  # as against variables that the whole file shares
         self._files = files
         self._layout = files.layout
