@@ -150,9 +150,4 @@ def searches(box):
 
     unlock = "rm -f tenv.lock"
     scan, lock = medians(box, [(f"{TENV} scan", unlock), (f"{TENV} lock", unlock)], 1, rounds=3)
-    yield row(
-        "first lock over scan, 3,000 roots, 20,000 other files",
-        lock / scan,
-        2.5,
-        f"{scan:.2f} {lock:.2f}",
-    )
+    yield row("first lock over scan, 3,000 roots, 20,000 files", lock / scan, 2.5)
