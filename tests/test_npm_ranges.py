@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import subprocess
 
 from support.binaries import real
@@ -34,6 +35,8 @@ def partial(chance):
     if chance.random() < 0.2:
         parts[chance.randrange(len(parts))] = chance.choice("xX*")
     label = chance.choice(LABELS) if len(parts) == 3 and chance.random() < 0.3 else ""
+    if re.fullmatch(r"0(\.0)*(\.[xX*].*)?", ".".join(parts)):
+        return partial(chance)  # for pre-releases, npm's result at 0.0.0 depends on the spelling
     return chance.choice(("", "", "v")) + ".".join(parts) + label
 
 

@@ -20,7 +20,6 @@ _SPACE_AFTER_SIGN = re.compile(rf"({_SIGN}) ")
 _COMPARISON = re.compile(rf"({_SIGN}|)(.*)")
 _BETWEEN = re.compile(r"(\S+) - (\S+)")
 
-_ANYTHING = (">=", Version(0, 0, 0))
 _NOTHING = ("<", Version(0, 0, 0))
 
 
@@ -47,7 +46,6 @@ def range_of(text: str) -> Range | None:
         alternatives = [_terms(written.strip()) for written in text.split("||")]
     except ValueError:
         return None
-    alternatives = [[term for term in terms if term != _ANYTHING] for terms in alternatives]
     return Range(text, alternatives if all(alternatives) else [[]])
 
 
