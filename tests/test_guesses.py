@@ -483,3 +483,10 @@ def test_real_engines_under_real_terragrunt(box, site, server):
     box.tenv("lock", "--remote").ok()
     box.run(*apply).ok()
     assert '"terraform_version": "1.5.7"' in server.files["/u"] != before
+
+
+def test_a_constraint_that_no_opentofu_fits_bears_out_a_provider_lock(unlocked):
+    unlocked.write({"a/.terraform.lock.hcl": 'provider "registry.terraform.io/a/b" {}\n'})
+    unlocked.write({"a/exact.tf": requires("1.5.7")})
+    unlocked.tenv("lock").ok()
+    assert list(marks(unlocked)) == ["b"]

@@ -35,6 +35,7 @@ class Root:
     may_change: bool = False  # somebody chose the entry, whatever wrote the state
     is_pinned: bool = False
     is_renamed: bool = False  # since the last `lock`
+    is_untraceable: bool = False  # git never had it under the name that the lock has
     may_be_another: bool = False  # `lock` was not sure of a rename
 
     def fits(self, binary):
@@ -108,6 +109,8 @@ class Team:
     def rename(self):
         for root in self.any_root():
             path = self.new_path()
+            if root.entry and not root.is_renamed:
+                root.is_untraceable = not self.box.git("ls-files", root.path)
             (self.box.project / path).parent.mkdir(exist_ok=True)
             (self.box.project / root.path).rename(self.box.project / path)
             root.path, root.is_renamed = path, True
@@ -201,7 +204,9 @@ class Team:
         for root in self.roots:
             if root not in self.busy:
                 [found] = locked[root.path].items()
-                root.entry = root.entry or found
+                if root.is_untraceable and root.path in marked:
+                    root.entry, root.is_sure, root.may_change = None, False, False
+                root.entry, root.is_untraceable = root.entry or found, False
                 assert found == root.entry, (self.log, root)
                 if root.is_renamed and "disputed" in marked.get(root.path, ()):
                     root.is_sure, root.may_change, root.may_be_another = False, False, True

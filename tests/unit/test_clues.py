@@ -188,7 +188,6 @@ def test_the_first_clue_that_fits(bare):
     assert estate.version(known=known) == "1.5.7 its state"
     assert estate.notes() == []
     assert estate.version(known=known, fits=">= 1.6") == "1.6.6 atlantis.yaml:1"
-    assert "the state of envs/a was written by version 1.5.7" in estate.notes()[0]
     assert estate.version(known=known, fits=">= 1.7") == f"1.9.8 {CI}:2"
     assert estate.version(known=known, fits=">= 1.10") == "1.10.5 its neighbours"
     assert estate.version(known=known, fits=">= 1.11") is None

@@ -11,7 +11,7 @@ from itertools import islice
 from tenv.fleet.clues.clue import Clue, Ranking, Role, Tier
 from tenv.fleet.clues.evidence import Evidence
 from tenv.project import tree
-from tenv.resolve.reasons import Reason, WroteState
+from tenv.resolve.reasons import Reason
 from tenv.tools import Tool
 from tenv.version import Version
 
@@ -37,20 +37,6 @@ class VersionClues:
         self._votes_of = cache(self._votes)
         self._atlantis = self._ranking(evidence.of_atlantis)
         self._ci = self._ranking(evidence.of_ci)
-
-    def state(self, root: str, fits: Fits) -> Found | None:
-        evidence, tool = self._evidence, self._tool
-        reading = evidence.state_of(root) if tool.is_engine else None
-        writer = reading.writer if reading else None
-        if writer is None:
-            return None
-        if writer.may_be(tool) and fits(writer.version) and self._exists(writer.version):
-            return Found(writer.version, WroteState(writer.origin, writer))
-        evidence.notes.warn(
-            f"the state of {evidence.project.name_of(root)} was written by {writer}, which cannot "
-            "be locked there, so back it up before the next apply"
-        )
-        return None
 
     def runner(self, root: str, fits: Fits, warn: Warn) -> Found | None:
         """Only the closest runner counts, and only if the files show what it installs."""

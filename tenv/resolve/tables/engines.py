@@ -272,7 +272,7 @@ TABLE = Table(
         OBSERVED, LOCK, _clue(lambda clues: clues.constraint)),
     Row("`--to`, for any other root",
         CHOSEN, LOCK, _clue(lambda clues: clues.named)),
-    Row("The lock's only engine, or the root's neighbours",
+    Row("The lock's only engine, the root's neighbours, or any other file",
         GUESSED, LOCK, _clue(lambda clues: clues.other_roots)),
     Row("The engine whose version variable is set, if only one is",
         GUESSED, SHIMS, _version_variable),

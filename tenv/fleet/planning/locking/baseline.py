@@ -100,7 +100,7 @@ def _carry_renamed_entries(start: Baseline) -> None:
         for each in project.tree.left_out
         if not (project.tree.excluded_by(each) or project.leaves_out(each))
     ]
-    marks = dict(lock.marks)
+    claimed: set[str] = set()
     matches = renames.find(project.context, project.top, gone, new, left_out)
     for root, (olds, is_sure) in matches.items():
         if not any(scope.has(lock.directory_of(each)) for each in (root, *olds)):
@@ -108,14 +108,16 @@ def _carry_renamed_entries(start: Baseline) -> None:
         if any(gone[old] != gone[olds[0]] for old in olds):
             start.maybe_renamed[root] = olds
         else:
-            unclaimed = [old for old in olds if old in lock.roots]
+            unclaimed = [old for old in olds if old not in claimed]
             start.renamed[root] = old = (unclaimed or olds)[0]
             lock.roots[root] = {**lock.roots.get(root, {}), **gone[old]}
-            lock.set_mark(root, NO_MARK.union(*(marks.get(each, NO_MARK) for each in olds)))
+            lock.set_mark(root, NO_MARK.union(*map(lock.mark_of, olds)))
             if not is_sure and lock.has_engine(root):  # it may be another root altogether
                 lock.set_mark(root, frozenset([ENGINE, VERSION, DISPUTED]))
-            lock.roots.pop(old, None)
-            lock.marks.pop(old, None)
+            claimed.add(old)
+    for old in claimed.difference(*start.maybe_renamed.values()):
+        del lock.roots[old]
+        lock.set_mark(old, NO_MARK)
 
 
 def _is_configured(world: World, directory: str) -> bool:

@@ -15,7 +15,7 @@ from tenv.project.lockfile import ENGINE, Entry
 from tenv.project.state.writers import Reading
 from tenv.resolve import declarations
 from tenv.resolve.declarations import EngineChoice, NoEvidenceError
-from tenv.resolve.reasons import CHOSEN, GUESSED, Inferred
+from tenv.resolve.reasons import CHOSEN, GUESSED, OBSERVED, Inferred
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, Tool
@@ -56,7 +56,7 @@ def settle(
     ]
     settled = dict(entries)
     for answered in engines.TABLE.answers(cases):
-        found = {case.root.directory: choice for case, choice in answered.items()}
+        found = {c.root.directory: rows.borne_out(c.root, each) for c, each in answered.items()}
         for directory in found.keys() & entries.keys():
             if not rows.replaces(directory, found[directory], entries[directory]):
                 found[directory] = entries[directory]
@@ -92,6 +92,11 @@ class _Rows:
         self.files = EngineClues(evidence, known, guessed)
         self.pin_of_incomplete_unit = self.files.pin_of_incomplete_unit
         self.atlantis = self.files.atlantis
+
+    def borne_out(self, root: Root, found: EngineChoice) -> EngineChoice:
+        """A guess at Terraform is right where no OpenTofu could run."""
+        is_guess = found.basis == GUESSED and found.engine is TERRAFORM
+        return found.replace(basis=OBSERVED) if is_guess and self.files.constraint(root) else found
 
     def replaces(self, directory: str, found: EngineChoice, entry: EngineChoice) -> bool:
         """No guess replaces an entry, unless the state or the user says the same."""

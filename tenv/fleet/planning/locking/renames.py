@@ -34,7 +34,7 @@ _PATHS_AT_ONCE = 100  # a command line has a limit
 
 class Match(NamedTuple):
     olds: list[str]  # the gone roots that a new one is most like
-    is_sure: bool  # it has their very lines, or a local state that fits
+    is_sure: bool  # it has their very lines, or a local state that their entry wrote
 
 
 def find(
@@ -72,14 +72,20 @@ def find(
                 scores[likeness].append(old)
         if scores:
             matches[root] = max(scores.items())
-            if before.get(matches[root][1][0]) == lines or place.states.read().writer:
+            old = matches[root][1][0]
+            if before.get(old) == lines or _has_written(place, gone[old]):
                 sure.add(root)
 
     best: dict[str, _Likeness] = {}
     for likeness, olds in sorted(matches.values()):
         best.update(dict.fromkeys(olds, likeness))
     found = {root: [o for o in olds if best[o] == its] for root, (its, olds) in matches.items()}
-    return {root: Match(olds, root in sure) for root, olds in found.items() if olds}
+    paired = {root: Match(olds, root in sure) for root, olds in found.items() if olds}
+    # A root whose likeliest old name is another's may still have a second likeliest.
+    claimed = {old for match in paired.values() for old in match.olds}
+    left = {old: entry for old, entry in gone.items() if old not in claimed}
+    beaten = [root for root, olds in found.items() if not olds]
+    return paired | find(context, top, left, beaten)
 
 
 def chains(
@@ -142,6 +148,13 @@ def _fitting_state(root: Root, gone: _Entries, olds: list[str]) -> list[str]:
     locked = [(old, gone[old][name]) for old in olds for name in names if name in gone[old]]
     same = [old for old, version in locked if version == writer.version]
     return same or [old for old, version in locked if writer.version < version]
+
+
+def _has_written(root: Root, entry: Mapping[str, Version]) -> bool:
+    """Whether the entry has the engine and minor of the directory's local state."""
+    writer = root.states.read().writer
+    names = [engine.name for engine in ENGINES if writer and writer.may_be(engine)]
+    return any(writer and entry[n].minor == writer.version.minor for n in names if n in entry)
 
 
 def _is_telling(name: str) -> bool:

@@ -201,7 +201,7 @@ class Picker:
         if is_targeted and version not in locked:
             reason = _ASKED_FOR
         bases = {ENGINE: use.engine.basis if use.engine else CHOSEN, VERSION: demand.basis}
-        if is_targeted:
+        if is_targeted or stated.reason.is_written:  # each names the engine too
             bases[ENGINE] = CHOSEN
         guessed = NO_MARK
         if self._tool.is_engine and not stated.reason.is_written:
