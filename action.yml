@@ -11,7 +11,7 @@ inputs:
     description: Whether to install any tools. `tenv check` and `tenv scan` need none.
     default: "true"
   extra:
-    description: Set it to `none` to leave out the libraries that read state in S3, GCS and Azure.
+    description: Set it to `none` to leave out the libraries that read remote state.
     default: state
   cache:
     description: Whether to keep tenv and the installed versions in the Actions cache.

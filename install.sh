@@ -11,7 +11,7 @@ Installs or upgrades tenv. With a tool, such as `tofu 1.6.1`, it also installs t
 makes it your default. It needs Python 3.11 or later, unless you install a bundle. It needs no root.
 
   --from SOURCE     Install this bundle, wheel, directory or git+ URL, not this checkout.
-  --without state   Leave out the libraries that read state in S3, GCS and Azure. Upgrades
+  --without state   Leave out the libraries that read remote state. Upgrades
                     remember that. A bundle always has them.
   --with state      Add those libraries again.
   --only NAMES      Write only these shims, as `tenv setup --only` does.
@@ -83,7 +83,7 @@ add_packages() {
 }
 
 add_locked() {
-  add_packages --no-deps --require-hashes --requirement "$1"
+  add_packages --no-deps --require-hashes --requirement "$@"
 }
 
 add_core() {
@@ -93,19 +93,28 @@ add_core() {
 }
 
 add_state() {
-  if ! add_locked "$locks/state.txt"; then
+  if ! add_locked "$locks/state.txt" --no-compile; then
     add_core >/dev/null 2>&1 || return # so that the advice is given only where it works
-    fail "the libraries that read state in S3, GCS and Azure could not be installed, for the reason \
+    fail "the libraries that read remote state could not be installed, for the reason \
 above; nothing was changed. Pass \`--without state\` to go without them"
   fi
-  [ -f "$locks/aws-services" ] || return 0
+  for libraries in "$environment"/lib/*/site-packages; do
+    (trim "$libraries") || return
+    "$environment/bin/python" -I -m compileall -qq -j 0 "$libraries" || : # it only saves time
+  done
+}
+
+trim() {
+  [ -f "$locks/unused" ] || return 0 # an older release
+  cd "$1" || return
   wanted=" $(sed '/^#/d' "$locks/aws-services" | tr '\n' ' ')"
-  set --
-  for service in "$environment"/lib/*/site-packages/botocore/data/*/; do
+  # shellcheck disable=SC2046 # they are patterns
+  set -- $(sed '/^#/d' "$locks/unused")
+  for service in botocore/data/*/; do
     service=${service%/}
     case $wanted in *" ${service##*/} "*) ;; *) set -- "$@" "$service" ;; esac
   done
-  rm -rf "$@"
+  rm -rf -- "$@"
 }
 
 install_package() {

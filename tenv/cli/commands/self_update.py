@@ -23,7 +23,7 @@ _EXTRAS = click.Choice(["state"])
     "--without",
     "dropped",
     type=_EXTRAS,
-    help="Leave out the libraries that read state in S3, GCS and Azure. Updates remember that.",
+    help="Leave out the libraries that read remote state. Updates remember that.",
 )
 @click.option("--with", "added", type=_EXTRAS, help="Add those libraries again.")
 def update(source: str | None, added: str | None, dropped: str | None) -> None:
