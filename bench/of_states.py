@@ -3,7 +3,7 @@
 import sys
 
 from measuring import BARE, NOTHING, PEAK, forgetting, medians, row
-from support.backends import Server
+from support.backends import Server, s3_listing
 from support.box import TENV, settle
 from support.states import backend, state
 
@@ -33,17 +33,23 @@ def states(box):
     box.env |= {"AWS_ACCESS_KEY_ID": "made-up", "AWS_SECRET_ACCESS_KEY": "made-up"}
     box.env["AWS_EC2_METADATA_DISABLED"] = "true"
     with Server() as server:
-        server.latency, count = 0.05, 300
+        server.latency, count, names = 0.05, 300, ("dev", "prod")
         s3 = {"bucket": "states", "region": "us-east-1", "endpoint": server.url}
         for key in map(str, range(count)):
-            server.files[f"/states/{key}"] = state("1.9.1", "terraform")
+            keys = [key, *(f"env:/{name}/{key}" for name in names)]
+            server.files |= {f"/states/{each}": state("1.9.1", "terraform") for each in keys}
             box.write({f"http/{key}/a.tf": backend("http", address=f"{server.url}/states/{key}")})
             box.write({f"s3/{key}/a.tf": backend("s3", key=key, **s3)})
-        for kind in ("http", "s3"):
+            path = f"/v1/kv/{key}"
+            server.files |= {path + end: state("1.9.1") for end in ("", "-env:dev", "-env:prod")}
+            server.files[f"{path}-env:"] = [f"{key}-env:{name}" for name in names]
+            box.write({f"consul/{key}/a.tf": backend("consul", path=key, address=server.host)})
+        server.files["/states"] = s3_listing(p[8:] for p in server.files if "/env:/" in p)
+        for kind, each in (("http", 1), ("s3", 3), ("consul", 3)):
             found = box.tenv("state", kind, "--remote", "--json").ok().json()
-            assert [each["version"] for each in found] == ["1.9.1"] * count
+            versions = [one["version"] for root in found for one in root["workspaces"]]
+            assert versions == ["1.9.1"] * count * each
             (time,) = medians(box, [f"{TENV} state {kind} --remote"], 1, rounds=3)
-            ratio = time / (count * server.latency)
-            yield row(
-                f"300 {kind} roots at 50 ms, over the serial wait", ratio, 0.2, f"{time:.2f} s"
-            )
+            ratio = time / (count * each * server.latency)
+            title = f"{count * each} states of 300 {kind} roots at 50 ms, over the serial wait"
+            yield row(title, ratio, 0.2, f"{time:.2f} s")

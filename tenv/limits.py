@@ -35,6 +35,7 @@ SHIM_DEPTH = 20
 # How far a state is searched for a provider. Of a local one, the end is searched too.
 LOCAL_STATE_BYTES = 2 * MIB
 REMOTE_STATE_BYTES = 64 * MIB
+BACKEND_REPLY_BYTES = 4 * MIB  # of a page of workspaces, or of one part of a state
 PLAN_BYTES = 4 * MIB  # read of a saved plan's list of members, and of any one member
 
 

@@ -424,7 +424,7 @@ COMPANIONS = tuple(tool for tool in TOOLS if tool.role == COMPANION)
 
 # The engines' subcommands.
 COMMAND_GROUPS = {
-    "state": ("identities", "list", "ls", "move", "mv", "pull", "push", "remove",
+    "state": ("identities", "list", "ls", "migrate", "move", "mv", "pull", "push", "remove",
               "replace-provider", "rm", "show"),
     "workspace": ("delete", "list", "new", "select", "show"),
     "providers": ("lock", "mirror", "schema"),

@@ -12,9 +12,10 @@ import httpx
 import pytest
 import trustme
 from support import backends, teams
+from support.backends import cloud, hcp_workspace
 from support.binaries import posix_only, real
 from support.box import write_program
-from support.states import SECRET, backend, encrypted, record, state
+from support.states import SECRET, backend, encrypted, record, state, workspaces
 
 GUARD = {"tenv.toml": "state_guard = true\n"}
 MIB = 1024 * 1024
@@ -56,7 +57,8 @@ def roots(box, **configurations):
 def read(box, *arguments, **env):
     """By root: its writer, else its error, else its status."""
     result = box.tenv("state", "--remote", "--json", *arguments, env=env)
-    assert re.fullmatch(r"tenv: reading remote state for \d+ roots?\n", result.err), result
+    said = r"tenv: reading remote state for \d+ roots?\n(tenv: warning: only the selected .*\n)*"
+    assert re.fullmatch(said, result.err) and "hunter2" not in result.err, result
     assert SECRET not in result.out and "hunter2" not in result.out
     rows = result.json()
     assert result.status == any(row["status"] == "error" for row in rows)
@@ -155,8 +157,8 @@ def test_the_guard_opens_a_socket_only_for_a_write_and_fails_closed(box, server)
     box.write(GUARD)
     box.run("tofu", "plan").ok()
     assert "will first read the state" in box.tenv("why").ok().out
+    assert "will first read the state" in box.tenv("why", "tofu", "--", "apply").ok().out
     assert server.requests == []
-    assert "is older" in box.tenv("why", "tofu", "--", "apply").out
     box.run("tofu", "apply").refused("OpenTofu 1.11.5 wrote http://127.0.0.1", "is older")
     box.tenv("tofu", "exec", "1.9.1", "--", "apply").refused("is older")
     del server.files["/"]
@@ -174,14 +176,17 @@ def test_a_first_migration_is_judged_by_the_file_that_it_moves(box):
     box.run("tofu", "init", "-migrate-state").refused("is older")
 
 
-@pytest.mark.parametrize("kind", ["s3", "gcs", "azurerm"])
+@pytest.mark.parametrize("kind", ["s3", "gcs", "azurerm", "kubernetes", "pg"])
 def test_without_the_extra_the_error_gives_the_command(box, server, kind):
     server.files["/"] = state("1.9.8")
     roots(box, cloud=backend(kind), plain=backend("http", address=server.url))
-    script = "import sys; sys.modules.update(dict.fromkeys(['botocore', 'google', 'azure'])); "
+    script = "import sys; sys.modules.update(dict.fromkeys(['botocore', 'google', 'azure', 'kubernetes', 'psycopg'])); "
     script += "from tenv.cli.main import main; main()"
     result = box.run(sys.executable, "-I", "-c", script, "state", "--remote")
-    assert result.status == 1 and "`tenv self update --with state`" in result.out
+    assert (
+        result.status == (kind not in ("kubernetes", "pg"))
+        and "`tenv self update --with state`" in result.out
+    )
     assert "terraform 1.9.8" in result.out
 
 
@@ -270,7 +275,8 @@ def test_s3_heeds_workspaces_profiles_roles_and_endpoints(box, s3, dead):
     s3.requests.clear()
 
     found = read(box, AWS_ENDPOINT_URL_S3=f"http://{dead}")
-    assert "NoSuchBucket" in found.pop("nobucket") and "profile (x)" in found.pop("noprofile")
+    assert "NoSuchBucket" in found.pop("nobucket") and found.pop("noprofile") == "none"
+    assert "profile (x)" in read(box, "noprofile", AWS_ACCESS_KEY_ID=None)["."]
     assert found == dict.fromkeys(logins, "tofu 1.9.1") | {
         "unit": "terraform 1.9.8", "prod": "terraform 1.5.7", "prefix": "terraform 1.6.6",
         "far": "terraform 1.9.1", "empty": "none", "new": "none",
@@ -280,12 +286,12 @@ def test_s3_heeds_workspaces_profiles_roles_and_endpoints(box, s3, dead):
     for name in ("role", "oldrole", "web", "unit"):
         assert s3.reader_of(name).startswith("ASIA")
     for request in s3.requests:
-        assert request["PATH_INFO"] in ("/", "/states") or (request["REQUEST_METHOD"], "HTTP_RANGE" in request) == ("GET", True)  # fmt: skip
+        assert request["PATH_INFO"] in ("/", "/states", "/other") or (request["REQUEST_METHOD"], "HTTP_RANGE" in request) == ("GET", True)  # fmt: skip
 
 
 @posix_only
-def test_an_empty_default_workspace_confirms_no_guess_where_another_has_state(box, site, s3):
-    site.publish("terraform", "1.9.8")
+def test_a_root_with_no_default_state_is_locked_by_its_other_workspaces(box, site, s3):
+    site.publish_all("terraform", "1.5.7", "1.9.8")
     (box.project / ".opentofu-version").unlink()
     s3.put("env:/prod/used.tfstate", state("1.5.7"))
     s3.put("own/prod/prefixed.tfstate", state("1.5.7"))
@@ -296,11 +302,47 @@ def test_an_empty_default_workspace_confirms_no_guess_where_another_has_state(bo
         upload = f"{url}/upload/storage/v1/b/states/o?uploadType=media&name=used/prod.tfstate"
         httpx.post(upload, content=state("1.5.7"), headers={"Content-Type": "text/plain"}, trust_env=False).raise_for_status()  # fmt: skip
         box.env["STORAGE_EMULATOR_HOST"] = url
-        said = box.tenv("lock", "--remote", "--to", "terraform").ok().err
-    assert (
-        "s3 state of prefixed, used gives no version: there seems to be none, but another" in said
-    )
-    assert list(teams.marks(box)) == ["gcs-used", "prefixed", "used"]
+        moves = box.tenv("lock", "--remote", "--to", "terraform", "--json").ok().json()
+    assert [m["path"] for m in moves if "its state" in m["reason"]] == [
+        "gcs-used",
+        "prefixed",
+        "used",
+    ]
+    assert set(teams.locked_versions(box).values()) == {"1.5.7"} and teams.marks(box) == {}
+
+
+def test_s3_ranks_a_profile_as_the_engine_does_and_tries_the_other_login(box, s3, server):
+    box.write({"keys": "[team]\naws_access_key_id=team\naws_secret_access_key=hunter2"}, box.home)
+    login = {"profile": "team", "shared_credentials_files": ["$HOME/keys"]}
+    cases = {"new": ("1.7.0", {}), "old": ("1.6.2", {}), "legacy": ("1.7.0", {"use_legacy_workflow": True})}  # fmt: skip
+    for name, (version, more) in cases.items():
+        s3.put(name, state("1.5.7"))
+        box.write({f"{name}/main.tf": s3.backend(name, **login | more), f"{name}/.opentofu-version": version})  # fmt: skip
+
+    def only_for_variables(request):
+        return (
+            (200, state("1.5.7")) if "=variable/" in request.headers["Authorization"] else (403, "")
+        )
+
+    server.files["/states/k"] = only_for_variables
+    roots(box, other=s3.backend("k", **login, endpoints={"s3": server.url}))
+    assert set(read(box).values()) == {"terraform 1.5.7"}
+    assert [s3.reader_of(name) for name in cases] == ["team", "variable", "variable"]
+
+
+@pytest.mark.parametrize("token", ["hunter2-token", "file"])
+def test_s3_takes_terragrunts_web_identity(box, s3, server, token):
+    s3.put("unit", state("1.9.8"))
+    keys = "<AccessKeyId>web</AccessKeyId><SecretAccessKey>b</SecretAccessKey><SessionToken>c</SessionToken>"
+    result = "AssumeRoleWithWebIdentityResult"
+    server.files["/"] = lambda _: (200, f"<R><{result}><Credentials>{keys}</Credentials></{result}></R>")  # fmt: skip
+    config = f'{{ bucket = "states", key = "unit", region = "us-east-1", endpoint = "{s3.url}" }}'
+    role = f'iam_role = "arn:aws:iam::123456789012:role/state"\niam_web_identity_token = "{token}"'
+    box.write({"terragrunt.hcl": f'{role}\nremote_state {{\n backend = "s3"\n config = {config}\n}}', "file": "hunter2-token\n"})  # fmt: skip
+    assert read(box, AWS_ACCESS_KEY_ID=None, AWS_ENDPOINT_URL_STS=server.url) == {
+        ".": "terraform 1.9.8"
+    }
+    assert s3.reader_of("unit") == "web" and b"Token=hunter2-token" in server.requests[0].body
 
 
 def test_s3_runs_no_program_that_a_project_names(box, s3):
@@ -321,6 +363,7 @@ def test_gcs_against_its_emulator(box):
     roots(box, new=backend("gcs", bucket="states", prefix="new"))
     box.write({"prod/.terraform/environment": "prod"})
     with backends.gcs_emulator("states") as url:
+        assert "has no prefix; run" in read(box, "prod", STORAGE_EMULATOR_HOST=url)["."]
         for name, text in objects.items():
             upload = f"{url}/upload/storage/v1/b/states/o?uploadType=media&name={name}"
             httpx.post(upload, content=text, headers={"Content-Type": "text/plain"}, trust_env=False).raise_for_status()  # fmt: skip
@@ -385,7 +428,7 @@ def test_gcs_tells_a_missing_state_from_one_that_it_cannot_read(box, server, dea
 
 
 @posix_only
-def test_azure_against_its_emulator(box, site, server, secure, authority):
+def test_azure_against_its_emulator(box, server, secure, authority):
     import jwt
     from azure.storage import blob
 
@@ -456,11 +499,9 @@ def test_azure_against_its_emulator(box, site, server, secure, authority):
             "resourceManager": secure.url,
         }
         found = read(box)
-        site.publish("terraform", "1.9.8")
-        (box.project / ".opentofu-version").unlink()
+        assert read(box, "oidc", ACTIONS_ID_TOKEN_REQUEST_URL=None) == {".": "tofu 1.9.1"}
         container.upload_blob("newenv:prod", state("1.9.8"))
-        box.tenv("lock", "--remote", "--to", "terraform", "--only", "new", "--only", "empty").ok()
-    assert list(teams.marks(box)) == ["new"]  # for its other workspace
+        assert workspaces(box, "new") == {".": {"default": "none", "prod": "terraform 1.9.8"}}
     assert "container does not exist" in found.pop("gone") and "cannot be read" in found.pop(
         "wrong"
     )
@@ -468,6 +509,25 @@ def test_azure_against_its_emulator(box, site, server, secure, authority):
     assert found == dict.fromkeys(logins, "tofu 1.9.1") | {"prod": "terraform 1.9.8", "new": "none", "empty": "none"}  # fmt: skip
     for assertion in (b"=of-the-job", b"=of-the-pipeline"):
         assert any(assertion in request.body for request in secure.requests)
+
+
+def test_azure_tries_a_busy_server_again(box, server, authority):
+    with backends.Server(authority, "acct.blob.azure.test") as azure:
+        azure.files["/metadata/endpoints"] = {
+            "suffixes": {"storage": f"azure.test:{azure.server_port}"},
+            "authentication": {"loginEndpoint": azure.url},
+            "resourceManager": azure.url,
+        }
+        text = state("1.9.8")
+        answers = iter(
+            [(503, ""), (206, text, {"Content-Range": f"bytes 0-{len(text) - 1}/{len(text)}"})]
+        )
+        azure.files["/states/a"] = lambda _: next(answers)
+        place = {"storage_account_name": "acct", "container_name": "states", "key": "a"}
+        box.write({"main.tf": backend("azurerm", sas_token="sig=hunter2", **place)})
+        assert read(box, ARM_METADATA_HOST=azure.host, HTTPS_PROXY=server.url) == {
+            ".": "terraform 1.9.8"
+        }
 
 
 def test_a_customers_key_goes_with_the_request(box, server):
@@ -484,21 +544,6 @@ def test_a_customers_key_goes_with_the_request(box, server):
         assert key in [request.headers[name] for request in server.requests]
     digest = base64.b64encode(hashlib.sha256(bytes(32)).digest()).decode()
     assert digest in [each.headers["x-goog-encryption-key-sha256"] for each in server.requests]
-
-
-def hcp_workspace(server, name, version, mode="remote", written=None):
-    """As HCP Terraform's API documents its workspaces and state versions."""
-    server.files["/.well-known/terraform.json"] = {"tfe.v2": "/api/v2/"}
-    attributes = {"name": name, "terraform-version": version, "execution-mode": mode}
-    found = {"id": f"ws-{name}", "type": "workspaces", "attributes": attributes}
-    server.files[f"/api/v2/organizations/acme/workspaces/{name}"] = {"data": found}
-    if written:
-        found = {"type": "state-versions", "attributes": {"terraform-version": written}}
-        server.files[f"/api/v2/workspaces/ws-{name}/current-state-version"] = {"data": found}
-
-
-def cloud(host, workspaces):
-    return f'terraform {{\n cloud {{\n hostname = "{host}"\n organization = "acme"\n workspaces {{ {workspaces} }}\n }}\n}}'
 
 
 def test_hcp_gives_the_workspaces_version(box, secure):
@@ -542,6 +587,52 @@ def test_hcp_confirms_a_guess_only_where_it_says_that_there_is_no_state(box, sit
     said = box.tenv("lock", "--remote", "--to", "terraform").ok().err
     assert "the cloud state of forbidden, unseen gives no version" in said
     assert list(teams.marks(box)) == ["forbidden", "unseen"]
+
+
+def test_hcp_downloads_a_state_whose_record_has_no_version(box, secure, server):
+    for name, url in (("own", "/own"), ("signed", f"{server.url}/hunter2"), ("denied", f"{server.url}/hunter2/no")):  # fmt: skip
+        hcp_workspace(secure, name, "latest")
+        attributes = {"terraform-version": None, "hosted-state-download-url": url}
+        secure.files[f"/api/v2/workspaces/ws-{name}/current-state-version"] = {"data": {"attributes": attributes}}  # fmt: skip
+        roots(box, **{name: cloud(secure.host, f'name = "{name}"')})
+    secure.files["/own"] = server.files["/hunter2"] = state("1.9.8")
+    server.files["/hunter2/no"] = lambda _: (403, "")
+    box.write({".terraformrc": f'credentials "{secure.host}" {{ token = "own" }}'}, box.home)
+    found = read(box)
+    assert found["own"] == found["signed"] == "terraform 1.9.8" and "403" in found["denied"]
+    assert server.logins() == {None}
+    assert [r.headers["Authorization"] for r in secure.requests if r.path == "/own"] == [
+        "Bearer own"
+    ]
+
+
+def test_no_guard_applies_to_a_run_that_hcp_executes(box, secure):
+    hcp_workspace(secure, "there", "1.15.5", written="1.15.5")
+    hcp_workspace(secure, "here", "1.15.5", "local", written="1.11.5")
+    roots(box, **{name: cloud(secure.host, f'name = "{name}"') for name in ("there", "here")})
+    box.write({".terraformrc": f'credentials "{secure.host}" {{ token = "own" }}'}, box.home)
+    box.write({".opentofu-version": "1.9", **GUARD})
+    assert box.version_of("tofu", "apply", cwd="there") == "OpenTofu v1.9.1"
+    box.run("tofu", "state", "rm", "a.b", cwd="there").refused("1.15.5 wrote")
+    box.run("tofu", "apply", cwd="there", env={"TF_FORCE_LOCAL_BACKEND": 1}).refused("1.15.5 wrote")
+    box.run("tofu", "apply", cwd="here").refused("is older")
+
+
+@pytest.mark.parametrize("kind", ["kubernetes", "consul", "pg"])
+def test_a_backend_that_0_2_passed_over_stops_nothing_when_it_is_down(box, site, dead, kind):
+    settings = {
+        "kubernetes": {"secret_suffix": "a", "host": f"https://{dead}", "token": "hunter2"},
+        "consul": {"path": "a", "address": dead, "access_token": "hunter2"},
+        "pg": {"conn_str": f"postgres://me:hunter2@{dead}/a"},
+    }
+    box.write({"main.tf": backend(kind, **settings[kind]), **GUARD})
+    applied = box.run("tofu", "apply").ok()
+    assert applied.err.startswith("tenv: warning: state_guard does not check this state")
+    assert applied.err.count("\n") == 1 and "hunter2" not in applied.err
+    assert "refused" in workspaces(box)["."]["default"]
+    site.publish("tofu", "1.9.1")
+    box.write({".opentofu-version": "latest"})
+    assert f"the {kind} state of the top directory" in box.tenv("lock", "--remote").ok().err
 
 
 def test_hcp_gets_only_its_own_hosts_token(box, secure):

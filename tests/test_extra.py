@@ -19,6 +19,12 @@ from test_backends import (  # noqa: F401  (pytest collects them here too)
     test_gcs_takes_the_engines_credentials,
     test_s3_heeds_workspaces_profiles_roles_and_endpoints,
 )
+from test_real_backends import (  # noqa: F401
+    cluster,
+    postgres,
+    test_kubernetes_logins,
+    test_pg_variables_and_faults,
+)
 
 pytestmark = posix_only
 

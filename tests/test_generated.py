@@ -114,6 +114,8 @@ def advice_in(box, roots):
         for command in re.findall(r"`((?:cd \S+ && )?tenv [^`]+)`", message):
             if not re.search(r" (install|exec|sync|scan|list-remote)\b|PATH", command):
                 filled = command.replace("VERSION", "1.9.1").replace(" --dry-run", "")
+                if command.startswith("tenv lock --dry-run"):  # which would have locked the rest
+                    filled = f"tenv lock; {filled}"
                 found.setdefault((directory, filled), message)
     return found
 

@@ -75,7 +75,7 @@ def test_only_does_not_name_the_roots_below_its_path(team):
     team.write({"new/main.tf": "", "new/.opentofu-version": "1.9.1"})
     status, _, said = team.tenv("lock")
     assert status == 1 and "whether the top directory uses" in said
-    said = team.tenv(*commands_in(said)[0]).ok().err
+    said = team.tenv(*commands_in(said.partition("whether")[2])[0]).ok().err
     assert "--to leaves app with Terraform" in said
     assert [list(entries(team)[root]) for root in (".", "app")] == [["tofu"], ["terraform"]]
 

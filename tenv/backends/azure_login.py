@@ -96,9 +96,8 @@ def _principal(settings: Settings) -> _Principal:
         return _Principal("secret", tenant, client, (secret,))
     if settings.flag(*_spellings("use_oidc")):
         token = _value_or_file(settings, "oidc_token", "AZURE_FEDERATED_TOKEN_FILE")
-        return _Principal(
-            "assertion", tenant, client, (settings.hidden(token or _from_ci(settings)),)
-        )
+        if token := settings.hidden(token or _from_ci(settings)):
+            return _Principal("assertion", tenant, client, (token,))
     if settings.flag(*_spellings("use_msi")):
         return _Principal("managed", tenant, client)
     if settings.flag(*_spellings("use_aks_workload_identity")):
@@ -111,13 +110,15 @@ def _principal(settings: Settings) -> _Principal:
 
 
 def _from_ci(settings: Settings) -> str:
-    """The job's own identity, from GitHub Actions or Azure Pipelines."""
-    url = settings.required(
+    """The job's own identity, from GitHub Actions or Azure Pipelines. Elsewhere there is none."""
+    url = settings.text(
         *_spellings("oidc_request_url"), "ACTIONS_ID_TOKEN_REQUEST_URL", "SYSTEM_OIDCREQUESTURI"
     )
     token = settings.secret(
         *_spellings("oidc_request_token"), "ACTIONS_ID_TOKEN_REQUEST_TOKEN", "SYSTEM_ACCESSTOKEN"
     )
+    if not (url and token):
+        return ""
     connection = settings.text(
         *_spellings("ado_pipeline_service_connection_id"),
         "ado_service_connection_id",

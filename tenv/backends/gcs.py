@@ -5,11 +5,12 @@ from __future__ import annotations
 import base64
 import hashlib
 import json
-import os
 import posixpath
 import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
 import google.auth
 import requests
@@ -18,9 +19,11 @@ from google.auth.exceptions import TransportError
 from google.auth.transport.requests import AuthorizedSession
 from google.oauth2.credentials import Credentials
 
-from tenv.backends import ranges
+from tenv import limits
+from tenv.backends import paging, ranges
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
+from tenv.project.state import backend, writers
 from tenv.project.state.writers import Reading
 
 _READ_ONLY = ["https://www.googleapis.com/auth/devstorage.read_only"]
@@ -29,6 +32,7 @@ _RETRY_WAITS = (0.5, 1)
 _RETRY_SECONDS = 3  # a slow failure is not tried again
 _BUSY = (408, 429, 500, 502, 503, 504)
 _PIECE = 64 * 1024
+_SUFFIX = ".tfstate"
 
 
 class _BusyError(requests.HTTPError):
@@ -44,62 +48,83 @@ _PASSING = (
 )
 
 
-def read(settings: Settings) -> Reading:
-    session, bucket = settings.session, settings.required("bucket")
-    if not (bucket[0] + bucket[-1]).isalnum():  # `..` would be a 404, and pass for no state
-        raise ValueError("a bucket's name has a letter or a digit at each end")
-    prefix = settings.text("prefix").lstrip("/")
-    name = posixpath.normpath(posixpath.join(prefix, f"{settings.workspace}.tfstate"))
-    key = _file_or_itself(settings, settings.secret("encryption_key", "GOOGLE_ENCRYPTION_KEY"))
-    client = session.once(
-        _client,
-        settings.secret("access_token", "GOOGLE_OAUTH_ACCESS_TOKEN"),
-        _file_or_itself(
-            settings,
-            settings.text("credentials", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS"),
-        ),
-        _setting(settings, "impersonate_service_account"),
-        settings.texts("impersonate_service_account_delegates"),
-    )
-    path = f"b/{quote(bucket, safe='')}/o/{quote(name, safe='')}"
-    url = f"{_endpoint(settings)}/download/storage/v1/{path}?alt=media"
-    headers = {"Accept-Encoding": "identity"} | _customer_key(base64.b64decode(key))
+class _Bucket:
+    def __init__(self, settings: Settings) -> None:
+        self.name = name = settings.required("bucket")
+        if not (name[0] + name[-1]).isalnum():  # `..` would be a 404, and pass for no state
+            raise ValueError("a bucket's name has a letter or a digit at each end")
+        self._timeout, self._endpoint = settings.session.timeout, _endpoint(settings)
+        self._objects = f"storage/v1/b/{quote(name, safe='')}/o"
+        self._client = settings.session.once(
+            _client,
+            settings.secret("access_token", "GOOGLE_OAUTH_ACCESS_TOKEN"),
+            settings.file_or_itself(
+                settings.text("credentials", "GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS")
+            ),
+            _setting(settings, "impersonate_service_account"),
+            settings.texts("impersonate_service_account_delegates"),
+        )
 
-    def attempt(start: int, size: int) -> bytes:
+    def part_of(self, name: str, headers: dict[str, str], start: int, size: int) -> bytes:
+        url = f"{self._endpoint}/download/{self._objects}/{quote(name, safe='')}?alt=media"
         sent = headers | {"Range": f"bytes={start}-{start + size - 1}"}
-        with client.get(url, headers=sent, timeout=session.timeout, stream=True) as reply:
+        return _retrying(lambda: self._get(url, sent, start, size))
+
+    def page(self, prefix: str, token: str) -> tuple[list[str], object]:
+        query = {"prefix": prefix, "delimiter": "/", "fields": "items/name,nextPageToken"}
+        query |= {"pageToken": token} if token else {}
+        url = f"{self._endpoint}/{self._objects}?{urlencode(query)}"
+        found = json.loads(_retrying(lambda: self._get(url, {}, 0, limits.BACKEND_REPLY_BYTES)))
+        return [each["name"] for each in found.get("items", ())], found.get("nextPageToken")
+
+    def _get(self, url: str, headers: dict[str, str], start: int, size: int) -> bytes:
+        sent = headers | {"Accept-Encoding": "identity"}
+        with self._client.get(url, headers=sent, timeout=self._timeout, stream=True) as reply:
             status = reply.status_code
             if status in (200, 206):
                 # 200 is the whole object, as for one that is stored compressed.
                 return _part(reply, start if status == 200 else 0, size)
             text = _part(reply, 0, _PIECE).decode(errors="replace")
         if status == 404 and "bucket does not exist" in text:
-            raise TenvError(f"there is no bucket {bucket}", "check its name")
-        if status in (404, 416):
+            raise TenvError(f"there is no bucket {self.name}", "check its name")
+        if status in (404, 416) and "Range" in headers:
             return b""
         raise (_BusyError if status in _BUSY else requests.HTTPError)(f"{status} GET {url} {text}")
 
-    def fetch(start: int, size: int) -> bytes:
-        deadline = time.monotonic() + _RETRY_SECONDS
-        for wait in _RETRY_WAITS:
-            try:
-                return attempt(start, size)
-            except _PASSING:
-                if time.monotonic() + wait > deadline:
-                    raise
-            time.sleep(wait)
-        return attempt(start, size)
 
-    def has_more() -> bool:
-        listing = f"{_endpoint(settings)}/storage/v1/b/{quote(bucket, safe='')}/o"
-        query = {"prefix": name.removesuffix(posixpath.basename(name)), "delimiter": "/"}
-        reply = client.get(listing, params=query, timeout=session.timeout)
-        reply.raise_for_status()
-        page = reply.json()
-        names = (each["name"] for each in page.get("items", ()))
-        return "nextPageToken" in page or any(each.endswith(".tfstate") for each in names)
+def read(settings: Settings) -> Reading:
+    bucket, name = _Bucket(settings), f"{_folder(settings)}{settings.workspace}{_SUFFIX}"
+    key = settings.file_or_itself(settings.secret("encryption_key", "GOOGLE_ENCRYPTION_KEY"))
+    fetch = partial(bucket.part_of, name, _customer_key(base64.b64decode(key)))
+    reading = ranges.read(fetch, f"gs://{bucket.name}/{name}")
+    is_missing = reading.condition == writers.NONE
+    if is_missing and settings.may_come_with_init("prefix") and not workspaces(settings)[1:]:
+        raise settings.lack_of("prefix")  # far likelier than a new root at the top of a bucket
+    return reading
 
-    return ranges.read(fetch, f"gs://{bucket}/{name}", has_more)
+
+def workspaces(settings: Settings) -> list[str]:
+    folder = _folder(settings)
+    names = (n.removeprefix(folder) for n in paging.names(partial(_Bucket(settings).page, folder)))
+    states = (name for name in names if name.endswith(_SUFFIX) and "/" not in name)
+    return [backend.DEFAULT_WORKSPACE, *(name.removesuffix(_SUFFIX) for name in states)]
+
+
+def _folder(settings: Settings) -> str:
+    prefix = posixpath.normpath(settings.text("prefix").lstrip("/"))
+    return "" if prefix == "." else f"{prefix}/"
+
+
+def _retrying(attempt: Callable[[], bytes]) -> bytes:
+    deadline = time.monotonic() + _RETRY_SECONDS
+    for wait in _RETRY_WAITS:
+        try:
+            return attempt()
+        except _PASSING:
+            if time.monotonic() + wait > deadline:
+                raise
+        time.sleep(wait)
+    return attempt()
 
 
 def _part(reply: requests.Response, skipped: int, size: int) -> bytes:
@@ -135,11 +160,6 @@ def _customer_key(key: bytes) -> dict[str, str]:
 
 def _setting(settings: Settings, name: str) -> str:
     return settings.text(name, f"GOOGLE_BACKEND_{name.upper()}", f"GOOGLE_{name.upper()}")
-
-
-def _file_or_itself(settings: Settings, text: str) -> str:
-    is_file = text and os.path.isfile(settings.path(text))
-    return settings.content(text).decode() if is_file else text
 
 
 def _client(

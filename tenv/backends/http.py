@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
-import ssl
-import tempfile
-
 import httpx
 
-from tenv import limits
 from tenv.backends import web
-from tenv.backends.settings import Session, Settings
+from tenv.backends.settings import Settings
 from tenv.errors import TenvError
-from tenv.formats.text import Origin
-from tenv.project.state import backend, state_format, writers
+from tenv.project.state import backend, writers
 from tenv.project.state.writers import Reading
 from tenv.remote import http, urls
+
+
+def workspaces(settings: Settings) -> list[str]:
+    return [backend.DEFAULT_WORKSPACE]
 
 
 def read(settings: Settings) -> Reading:
@@ -32,7 +30,7 @@ def read(settings: Settings) -> Reading:
         for each in settings.objects("headers")
         for name, value in each.items()
     }
-    tls = (
+    tls = web.Tls(
         settings.flag("skip_cert_verification"),
         settings.text("client_ca_certificate_pem", "TF_HTTP_CLIENT_CA_CERTIFICATE_PEM"),
         settings.text("client_certificate_pem", "TF_HTTP_CLIENT_CERTIFICATE_PEM"),
@@ -43,34 +41,15 @@ def read(settings: Settings) -> Reading:
             name: value for name, value in headers.items() if name.lower() != "authorization"
         }
         headers["Authorization"] = http.basic(login)
-    client = session.once(_client, *tls)
+    client = session.once(web.client, tls)
 
     def read_state(response: httpx.Response) -> Reading:
         if "html" in response.headers.get("content-type", "") and response.history:
             problem = f"{urls.shown(address)} leads to a web page, probably a login page"
             raise TenvError(problem, "check the backend's address and your credentials")
-        chunks = web.chunks(client, response, state_format.CHUNK, limits.REMOTE_STATE_BYTES)
-        return state_format.read(chunks, Origin(urls.shown(address)))
+        return web.state_in(client, response, urls.shown(address))
 
     # GitLab, for one, answers 404 for a project that a token may not see.
-    has_login = headers or tls[2] or "token" in address.partition("?")[2].lower()
+    has_login = headers or tls.certificate or "token" in address.partition("?")[2].lower()
     missing = Reading(writers.NONE, doubt=writers.MAY_BE_HIDDEN if has_login else "")
     return web.read(client, "GET", address, headers, read_state) or missing
-
-
-def _client(
-    session: Session, trusts_any: bool, authority: str, certificate: str, key: str
-) -> http.Client:
-    if trusts_any:
-        trust = httpx.create_ssl_context(verify=False)
-    elif authority:
-        trust = ssl.create_default_context(cadata=authority)
-    else:
-        trust = http.trust(session.environ)
-    if certificate:
-        with tempfile.TemporaryDirectory() as private:  # Python loads a key only from a file
-            path = os.path.join(private, "client.pem")
-            with open(path, "w") as stream:
-                stream.write(f"{certificate}\n{key}\n")
-            trust.load_cert_chain(path, password="")
-    return web.client(session, trust)

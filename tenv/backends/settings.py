@@ -11,6 +11,8 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from tenv.errors import TenvError
+from tenv.project.state import writers
+from tenv.project.state.writers import Reading
 from tenv.resolve.inputs.states import Location
 
 T = TypeVar("T")
@@ -49,6 +51,7 @@ class Settings:
         self.kind = location.backend.kind
         self.workspace = location.workspace
         self.unit = location.unit
+        self.version = location.version
         self._backend = location.backend
         self._directory = location.directory
         self._secrets: list[str] = []
@@ -84,10 +87,23 @@ class Settings:
     def required(self, *names: str) -> str:
         if found := self.text(*names):
             return found
-        raise TenvError(
-            f"the {self.kind} backend at {self._backend.origin} has no {names[0]}",
+        raise self.lack_of(names[0])
+
+    def lack_of(self, name: str) -> TenvError:
+        return TenvError(
+            f"the {self.kind} backend at {self._backend.origin} has no {name}",
             "run the engine's `init` there with its -backend-config, which records the settings",
         )
+
+    def may_come_with_init(self, *names: str) -> bool:
+        """Whether a setting that has a default may yet be given with -backend-config."""
+        return not (self._backend.is_recorded or self.text(*names))
+
+    def doubting(self, reading: Reading, *names: str) -> Reading:
+        """No state at the default of such a setting does not show that there is none."""
+        if reading.condition == writers.NONE and self.may_come_with_init(*names):
+            return reading.replace(doubt=f"`init` may be given another {names[0]}")
+        return reading
 
     def secret(self, *names: str) -> str:
         return self.hidden(self.text(*names))
@@ -109,6 +125,10 @@ class Settings:
             )
         with open(path, "rb") as stream:
             return stream.read()
+
+    def file_or_itself(self, text: str) -> str:
+        is_file = text and os.path.isfile(self.path(text))
+        return self.content(text).decode() if is_file else text
 
     def report(self, error: Exception) -> str:
         """A library's complaint, without the secrets that it may quote."""

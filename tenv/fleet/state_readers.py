@@ -12,6 +12,7 @@ from tenv.fleet.planning.inventory import RootVersion
 from tenv.formats.text import Origin
 from tenv.hcl import documents
 from tenv.project import modules
+from tenv.project.state.backend import PLACES
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import units
 from tenv.resolve.root import Root
@@ -19,8 +20,7 @@ from tenv.tools import Tool
 from tenv.world import World
 
 _DATA_SOURCE = "terraform_remote_state"
-# The settings that tell one state from another, in any backend.
-_NAMING = ("bucket", "container_name", "key", "prefix", "address", "path", "secret_suffix")
+_NAMING = ("bucket", "container_name", *PLACES)
 
 
 def among(
@@ -36,22 +36,23 @@ def among(
                 if directory in by_directory:
                     yield reader, by_directory[directory], Origin(unit.path)
         for origin, words in _remote_states(world, reader):
-            for owner, wanted in names.items():
-                if wanted and wanted <= words:
+            for owner, states in names.items():
+                if any(wanted and wanted <= words for wanted in states):
                     yield reader, owner, origin
 
 
-def _names_of_state(owner: Root, engine: Tool) -> set[str]:
-    """The strings that a reader must write to name it."""
+def _names_of_state(owner: Root, engine: Tool) -> list[set[str]]:
+    """The strings that a reader must write to name it. A local workspace's file will do too."""
     with suppress(TenvError):
         location = owner.states.locate(engine)
         if location.path:
-            return {os.path.normpath(location.path)}
+            names = owner.states.workspaces()
+            return [{os.path.normpath(owner.states.locate(engine, n).path)} for n in names]
         values = [location.backend.setting(name) for name in _NAMING]
         if isinstance(workspaces := location.backend.setting("workspaces"), dict):
             values.append(workspaces.get("name"))
-        return {value for value in values if isinstance(value, str) and value}
-    return set()
+        return [{value for value in values if isinstance(value, str) and value}]
+    return []
 
 
 def _remote_states(world: World, reader: RootVersion) -> Iterator[tuple[Origin, set[str]]]:

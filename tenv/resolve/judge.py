@@ -60,6 +60,11 @@ def _guarded(call: Call, answer: Answer, failure: TenvError | None) -> Answer:
             for choice_guard in writing_state.OF_CHOICES:
                 warnings += choice_guard(call, choice) or ()
             answer = answer.replace(backups=writing_state.backups(call, choice))
+        elif call.command and call.command.fills_new_workspace:
+            from tenv.resolve.guards import writing_state
+
+            for choice_guard in writing_state.OF_INCOMING_STATE:
+                warnings += choice_guard(call, choice) or ()
     except TenvError as refusal:
         answer = answer.replace(refusal=refusal)
     notices = choice.demand.caveats.notices if choice else ()

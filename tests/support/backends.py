@@ -15,6 +15,8 @@ from urllib.parse import unquote
 
 from support.binaries import real
 
+NO_SUCH_KEY = "<Error><Code>NoSuchKey</Code></Error>"
+
 
 class Server(ThreadingHTTPServer):
     """An http backend, which keeps what is posted. As a proxy, it tunnels only to loopback."""
@@ -22,15 +24,17 @@ class Server(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, authority=None):
+    def __init__(self, authority=None, *names):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.files = {}  # by path: a body, or a function from the request to a status and a body
+        # By path: a body, or a function from the request to a status, a body and any headers.
+        self.files = {}
+        self.missing = ""  # the body of a 404
         self.requests = []
         self.latency = 0
         self.sent = 0
         if authority:
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-            authority.issue_cert("127.0.0.1", "localhost").configure_cert(tls)
+            authority.issue_cert("127.0.0.1", "localhost", *names).configure_cert(tls)
             self.socket = tls.wrap_socket(self.socket, True, do_handshake_on_connect=False)
         self.host = f"127.0.0.1:{self.server_port}"
         self.url = f"http{'s' if authority else ''}://{self.host}"
@@ -58,13 +62,16 @@ class _Handler(BaseHTTPRequestHandler):
         time.sleep(server.latency)
         path = unquote(self.path.partition("?")[0])
         found = server.files.get(path)
+        headers = []
         if callable(found):
-            status, body = found(self)
+            status, body, *headers = found(self)
         elif self.command == "POST":
             status, body, server.files[path] = 200, "", self.body.decode()
         else:
-            status, body = (404, "") if found is None else (200, found)
+            status, body = (404, server.missing) if found is None else (200, found)
         self.send_response(status)
+        for name, value in dict(*headers).items():
+            self.send_header(name, value)
         if status == 302:
             self.send_header("Location", body)
         data = (body if isinstance(body, str) else json.dumps(body)).encode()
@@ -143,3 +150,24 @@ def azurite(directory, authority, account, key):
             yield int(next(filter(None, ports))[1])
         finally:
             process.kill()
+
+
+def s3_listing(keys, following=""):
+    contents = "".join(f"<Contents><Key>{key}</Key></Contents>" for key in keys)
+    more = f"<NextContinuationToken>{following}</NextContinuationToken>" if following else ""
+    return f"<ListBucketResult>{contents}{more}</ListBucketResult>"
+
+
+def hcp_workspace(server, name, version, mode="remote", written=None):
+    """As HCP Terraform's API documents its workspaces and state versions."""
+    server.files["/.well-known/terraform.json"] = {"tfe.v2": "/api/v2/"}
+    attributes = {"name": name, "terraform-version": version, "execution-mode": mode}
+    found = {"id": f"ws-{name}", "type": "workspaces", "attributes": attributes}
+    server.files[f"/api/v2/organizations/acme/workspaces/{name}"] = {"data": found}
+    if written:
+        found = {"type": "state-versions", "attributes": {"terraform-version": written}}
+        server.files[f"/api/v2/workspaces/ws-{name}/current-state-version"] = {"data": found}
+
+
+def cloud(host, workspaces):
+    return f'terraform {{\n cloud {{\n hostname = "{host}"\n organization = "acme"\n workspaces {{ {workspaces} }}\n }}\n}}'

@@ -57,9 +57,10 @@ def _missing(what):
 
 def real(name, version=""):
     """The path of a program that scripts/real-tools installed."""
-    package = {"tofu": "opentofu", "pwsh": "powershell"}.get(name, name)
+    packages = {"tofu": "opentofu", "pwsh": "powershell", "kube-apiserver": "kubernetes-server"}
+    package = (packages | {"postgres": "postgresql"}).get(name, name)
     tools = Path(os.environ.get("TENV_TEST_TOOLS", os.devnull))
-    found = sorted(tools.glob(f"{package}-{version or '*'}/bin/{name}"))
+    found = sorted(tools.glob(f"{package}-{version or '[0-9]*'}/bin/{name}"))
     return found[-1] if found else _missing(f"the real {name} {version}")
 
 

@@ -183,11 +183,11 @@ def settle():
     time.sleep(0.07)
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, seconds=60, pause=0.005):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.005)
+        time.sleep(pause)
 
 
 def requires(constraint):

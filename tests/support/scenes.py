@@ -15,9 +15,11 @@ RELEASES = {
 }
 
 _ENGINE = """
-import sys
+import os, sys
 if "apply" in sys.argv:
-    open("terraform.tfstate", "w").write({state!r})
+    place = "terraform.tfstate.d/" + os.environ["TF_WORKSPACE"] if "TF_WORKSPACE" in os.environ else "."
+    os.makedirs(place, exist_ok=True)
+    open(place + "/terraform.tfstate", "w").write({state!r})
 if sys.argv[-1].startswith("-out="):
     open(sys.argv[-1][5:], "wb").write({plan!r})
 print({banner!r})

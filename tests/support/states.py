@@ -45,3 +45,27 @@ def backend(kind, **settings):
 def record(kind, **settings):
     """What `init` leaves in .terraform/terraform.tfstate."""
     return json.dumps({"version": 3, "backend": {"type": kind, "config": settings, "hash": 1}})
+
+
+def workspaces(box, *arguments, status=0, **env):
+    """By root and workspace: its writer, else its error, else its status."""
+    result = box.tenv("-v", "state", "--remote", "--json", *arguments, env=env)
+    assert result.status == status and "hunter2" not in result.out + result.err, result
+    assert "warning" not in result.err.lower() and "Traceback" not in result.err, result
+    return {
+        row["path"]: {
+            each["workspace"]: f"{each['engine']} {each['version']}"
+            if each["version"]
+            else each["error"] or each["status"]
+            for each in row["workspaces"]
+        }
+        for row in result.json()
+    }
+
+
+def assert_nothing_leaked(box):
+    """Into tenv's own files, its caches or the temporary directory."""
+    for top in (box.root, box.home / ".cache", box.top / "tmp"):
+        for path in top.rglob("*"):
+            is_plain = path.is_file() and not path.is_symlink()
+            assert not (is_plain and b"hunter2" in path.read_bytes()), path

@@ -13,6 +13,7 @@ from tenv.fleet.planning.locking import engines
 from tenv.fleet.planning.locking.versions import Picker
 from tenv.fleet.planning.moves import Newest
 from tenv.fleet.survey import Use, survey
+from tenv.fleet.workspaces import Workspaces
 from tenv.formats.text import Origin
 from tenv.project.state import writers
 from tenv.request import Request
@@ -46,7 +47,7 @@ class Estate:
             planner.project,
             planner.notes,
             lambda tool: planner.releases.listing(tool).versions,
-            self.at(states or {}),
+            self.at({root: Workspaces.of(its, [its]) for root, its in (states or {}).items()}),
         )
 
     def at(self, by_name):

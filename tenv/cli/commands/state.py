@@ -8,14 +8,15 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands import repository
+from tenv.cli.commands import planning, repository
 from tenv.cli.ui import output
 from tenv.project import tree
-from tenv.project.state import writers
+from tenv.project.state import backend, writers
 from tenv.resolve.inputs import configured
 
 if TYPE_CHECKING:
     from tenv.fleet.states import RootState
+    from tenv.project.state.writers import Reading
 
 _NO_WRITER = {
     writers.NONE: "no state",
@@ -33,11 +34,12 @@ _STYLES = {"upgrade": "yellow", "downgrade": "red", "other-engine": "red", "erro
 def state(path: str, remote: bool, as_json: bool) -> None:
     """Show which version last wrote each root's state.
 
-    For each root below PATH, compare that with the version that would run now. State is only read,
-    and nothing else of it is shown.
+    For each workspace of each root below PATH, compare that with the version that would run now.
+    State is only read, and nothing else of it is shown.
     """
     from tenv.cli.ui import progress
     from tenv.fleet import states
+    from tenv.fleet.notes import Notes
     from tenv.fleet.roots.finding import Tree
 
     context = options.context()
@@ -45,49 +47,72 @@ def state(path: str, remote: bool, as_json: bool) -> None:
     roots = [root for root in scanned.roots() if configured.has_configuration(context.world, root)]
     with progress.counting("reading remote state") as report:
         found = states.compare(context, roots, remote=remote, progress=report)
-    conditions = [each.reading.condition for each in found]
     if as_json:
         output.json([_fields(each, scanned.top) for each in found])
     elif found:
-        output.table(
-            [_row(each, scanned.top) for each in found],
-            header=("ROOT", "BACKEND", "WRITTEN BY", "WOULD RUN", "CHANGE"),
-            styles=[_STYLES.get(each.change or each.reading.condition, "") for each in found],
-        )
+        _show(found, scanned.top)
     else:
         messages.info(f"no root was found in {scanned.top}")
-    if unread := conditions.count(writers.NOT_READ):
+    notes = Notes()
+    by_name = {tree.relative(each.directory, scanned.top): each.workspaces for each in found}
+    states.warn_of_unlisted(notes, by_name)
+    planning.show(notes)
+    selected = [each.workspaces.selected for each in found]
+    if unread := sum(each.condition == writers.NOT_READ for each in selected):
         messages.info(f"add --remote to read the state of {output.count(unread, 'more root')}")
-    click.get_current_context().exit(int(writers.ERROR in conditions))
+    click.get_current_context().exit(int(any(each.is_failure for each in selected)))
 
 
 def _fields(found: RootState, top: str) -> dict[str, object]:
-    reading, answer = found.reading, found.on_apply
-    writer, choice = reading.writer, answer.choice
+    """Those beside `workspaces` are of the selected one."""
+    reading = found.workspaces.selected
+    answer = found.on_apply[reading.workspace]
+    choice = answer.choice
     return {
         "path": tree.relative(found.directory, top),
         "backend": reading.backend or None,
+        **_fields_of_workspace(found, reading),
+        "runs_engine": answer.tool and answer.tool.name,
+        "runs_version": choice and choice.version and str(choice.version),
+        "runs_error": None if choice else answer.refusal and str(answer.refusal),
+        "workspaces": [_fields_of_workspace(found, each) for each in found.workspaces.readings],
+    }
+
+
+def _fields_of_workspace(found: RootState, reading: Reading) -> dict[str, object]:
+    writer = reading.writer
+    return {
         "workspace": reading.workspace or None,
         "status": reading.condition,
         "engine": writer and writer.engine and writer.engine.name,
         "version": writer and str(writer.version),
         "error": reading.error and str(reading.error),
-        "runs_engine": answer.tool and answer.tool.name,
-        "runs_version": choice and choice.version and str(choice.version),
-        "runs_error": None if choice else answer.refusal and str(answer.refusal),
-        "change": found.change,
+        "change": found.change(reading),
     }
 
 
-def _row(found: RootState, top: str) -> tuple[str, ...]:
-    reading, choice = found.reading, found.on_apply.choice
+def _show(found: list[RootState], top: str) -> None:
+    lines = [(root, reading) for root in found for reading in root.workspaces.readings]
+    header = ["ROOT", "BACKEND", "WRITTEN BY", "WOULD RUN", "CHANGE", "WORKSPACE"]
+    if all(reading.workspace in ("", backend.DEFAULT_WORKSPACE) for _, reading in lines):
+        header.pop()
+    output.table(
+        [_row(root, reading, top)[: len(header)] for root, reading in lines],
+        header=header,
+        styles=[_STYLES.get(root.change(each) or each.condition, "") for root, each in lines],
+    )
+
+
+def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
+    answer = found.on_apply[reading.workspace]
+    choice = answer.choice
     written, runs = _NO_WRITER.get(reading.condition, "?"), "?"
     if writer := reading.writer:
         written = f"{writer.engine.name} {writer.version}" if writer.engine else str(writer.version)
     if choice:
         runs = f"{choice.demand.tool.name} {choice.version or choice.demand.wanted}"
-    problem = reading.error or (None if choice else found.on_apply.refusal)
-    change = found.change.replace("-", " ") if found.change else "-"
-    if problem:
+    change = (found.change(reading) or "-").replace("other-", "other ")
+    if problem := reading.error or (None if choice else answer.refusal):
         change = output.shortened(str(problem), top)
-    return tree.relative(found.directory, top), reading.backend or "?", written, runs, change
+    root = tree.relative(found.directory, top)
+    return root, reading.backend or "?", written, runs, change, reading.workspace or "?"

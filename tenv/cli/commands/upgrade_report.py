@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import nullcontext
 
 from tenv import messages
 from tenv.cli.commands import lock_report, planning
-from tenv.cli.ui import output
+from tenv.cli.ui import output, progress
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.edits.transaction import Edit
+from tenv.fleet.planning import other_steps
 from tenv.fleet.planning.planner import Planner
 from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
@@ -21,10 +23,13 @@ _OUTCOMES = {plans.EMPTY: "held back", plans.CHANGES: "has changes", plans.FAILE
 
 
 def carry_out(
-    change: Change, planner: Planner, *, plan: bool, dry_run: bool, as_json: bool
+    change: Change, planner: Planner, *, plan: bool, remote: bool, dry_run: bool, as_json: bool
 ) -> list[Step]:
     """Returns the steps that were made, or would be."""
     project, wanted = change.inventory.project, change.steps
+    with progress.counting("reading remote state") if remote else nullcontext() as report:
+        context = planner.releases.context
+        other_steps.warn(context, planner.notes, wanted, remote=remote, progress=report)
     planning.show(planner.notes)
     results = plans.run_plans(change, Installer(planner.releases)) if plan else {}
     if failing := {root for root, result in results.items() if result.verdict != plans.EMPTY}:

@@ -34,6 +34,9 @@ _constraints = click.option(
 _plan = click.option(
     "--plan", is_flag=True, help="Plan with the new version; move only roots with no changes."
 )
+_remote = click.option(
+    "--remote", is_flag=True, help="Read remote state too, and name what is on another version."
+)
 
 
 @click.command(params=list(options.ANY_TOOL))
@@ -107,6 +110,7 @@ def _show_outdated(rows: list[Row]) -> None:
 )
 @_constraints
 @_plan
+@_remote
 @options.dry_run
 @options.as_json
 def upgrade(
@@ -117,6 +121,7 @@ def upgrade(
     fix: bool,
     constraints: bool,
     plan: bool,
+    remote: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -136,7 +141,9 @@ def upgrade(
     with planning.planner_of(context, project) as planner:
         wanted = Options(request, patch, fix, constraints)
         change = Upgrade(planner, directories, tool, wanted).plan()
-        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
+        done = carry_out(
+            change, planner, plan=plan, remote=remote, dry_run=dry_run, as_json=as_json
+        )
     if not (change.steps or change.confirmed):
         messages.info("no root breaks [allow]" if fix else "there is nothing to upgrade")
     elif done and not dry_run:
@@ -155,6 +162,7 @@ def upgrade(
 )
 @_constraints
 @_plan
+@_remote
 @options.dry_run
 @options.as_json
 def migrate(
@@ -163,6 +171,7 @@ def migrate(
     *,
     constraints: bool,
     plan: bool,
+    remote: bool,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -186,7 +195,9 @@ def migrate(
     project, directories = _project_of(context, paths)
     with planning.planner_of(context, project) as planner:
         change = Migrate(planner, directories, engine, wanted).plan()
-        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
+        done = carry_out(
+            change, planner, plan=plan, remote=remote, dry_run=dry_run, as_json=as_json
+        )
     if not change.steps:
         messages.info(f"those roots use {engine} already")
     elif done:

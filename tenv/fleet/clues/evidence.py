@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,6 +13,7 @@ from tenv.fleet.clues.clue import Clue, Ranking
 from tenv.fleet.clues.files import Files
 from tenv.fleet.notes import Notes
 from tenv.fleet.project import Project
+from tenv.fleet.workspaces import Workspaces
 from tenv.formats.text import Origin
 from tenv.project.state.writers import Reading
 from tenv.resolve.reasons import Inferred
@@ -26,7 +28,7 @@ class Evidence:
     project: Project
     notes: Notes
     published: Callable[[Tool], Collection[Version]] = lambda _: ()
-    states: Mapping[str, Reading] = field(default_factory=dict)  # by directory
+    states: Mapping[str, Workspaces] = field(default_factory=dict)  # by directory
 
     def __post_init__(self) -> None:
         self._releases: dict[Tool, Collection[Version]] = {}
@@ -49,12 +51,32 @@ class Evidence:
         understood = {clue.origin.name for clue in self.of_atlantis + self.of_ci}
         return search.read(self.files, understood, self.notes)
 
-    def state_of(self, directory: str) -> Reading | None:
-        """With its writer weighed against the releases of OpenTofu that there are now."""
-        reading = self.states.get(directory)
-        if reading and reading.writer and reading.writer.is_by_number:
-            return reading.replace(writer=reading.writer.knowing(self.releases(OPENTOFU)))
-        return reading
+    def workspaces_of(self, directory: str) -> Workspaces | None:
+        """With the writers weighed against the releases of OpenTofu that there are now."""
+        found = self.states.get(directory)
+        if found and any(each.writer and each.writer.is_by_number for each in found.readings):
+            return found.with_writers(lambda writer: writer.knowing(self.releases(OPENTOFU)))
+        return found
+
+    def state_of(self, directory: str, engine: Tool | None = None) -> Reading | None:
+        found = self.workspaces_of(directory)
+        return found.leading(engine) if found else None
+
+    def engines_in_use(self, directory: str) -> dict[Tool, str]:
+        """Each with a place that shows it: the root's states, or else its Atlantis projects."""
+        found = self.workspaces_of(directory)
+        in_use = reversed(found.in_use) if found else ()
+        shown = {each.engine: f"workspace {each.workspace}" for each in in_use if each.engine}
+        projects = (c for c in self._atlantis_by_root.get(directory, ()) if c.shows_engine)
+        return shown or {clue.tool: self.place(clue.origin) for clue in projects}
+
+    @cached_property
+    def _atlantis_by_root(self) -> dict[str, list[Clue]]:
+        found = defaultdict(list)
+        for clue in self.of_atlantis:
+            for place in clue.places:
+                found[place].append(clue)
+        return found
 
     def releases(self, tool: Tool) -> Collection[Version]:
         """Empty where they cannot be listed: a team's mirror may hold only its own engine."""

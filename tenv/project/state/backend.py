@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
 LOCAL = "local"
-REMOTE_KINDS = ("s3", "gcs", "azurerm", "http", "cloud", "remote")  # those that tenv can read
+# tenv 0.2 passed over these, so one that cannot be read stops nothing and changes no exit status.
+LENIENT_KINDS = ("kubernetes", "consul", "pg")
+HCP_KINDS = ("cloud", "remote")
+REMOTE_KINDS = ("s3", "gcs", "azurerm", "http", *HCP_KINDS, *LENIENT_KINDS)  # those that it reads
+# The settings that tell one state from another in the same bucket or server, in any backend.
+PLACES = ("key", "prefix", "path", "address", "schema_name", "secret_suffix")
 STATE_FILE = "terraform.tfstate"
 DEFAULT_WORKSPACE = "default"
 WORDS = (b"backend", b"cloud")
@@ -28,6 +33,7 @@ class Backend(Frozen):
     kind: str  # as in `backend "s3"`; "cloud" for that block
     origin: Origin
     lookup: Callable[[str], object]  # a setting as plain Python; None where it is not given
+    is_recorded: bool = False  # by `init`, so that no setting is still to come
 
     def setting(self, name: str) -> object:
         """Each is evaluated when it is needed, so that the others may be beyond tenv."""
@@ -89,7 +95,7 @@ def recorded(world: World, directory: str) -> Backend | None:
             kind = "state_store"
     except (ValueError, RecursionError, AttributeError, TypeError):
         raise TenvError(f"{path} is damaged", f"delete it, and {_INIT}") from None
-    return Backend(str(kind), Origin(path), settings.get) if kind else None
+    return Backend(str(kind), Origin(path), settings.get, True) if kind else None
 
 
 def configured(files: Iterable[Body]) -> Backend | None:

@@ -12,7 +12,7 @@ from tenv.errors import TenvError
 from tenv.formats.text import Origin, as_utf8
 from tenv.project.state import writers
 from tenv.project.state.writers import Reading
-from tenv.tools import OPENTOFU, Tool
+from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 
 CHUNK = 256 * 1024
@@ -21,6 +21,7 @@ CHUNK = 256 * 1024
 _PLAIN_MEMBERS = re.compile(rb'\s*+\{(?:\s*+"[^"]*+"\s*+:\s*+(?:"[^"]*+"|\w++)\s*+,)++')
 _PROVIDER = re.compile(rb'"provider":\s*+"(?:module\.[\w.-]*+)?provider\[\\"([\w.]++)/')
 _LONGEST_PROVIDER = 512
+_UNINDENTED = b'{"version":4,"'  # as OpenTofu writes from 1.8, and Terraform never does
 _CONFLICT = b"\n<<<<<<< "  # no string of JSON holds a line break
 
 
@@ -40,7 +41,10 @@ def read(chunks: Iterator[bytes], origin: Origin) -> Reading:
     if version is None:
         return Reading(writers.DAMAGED)
     sign = None if writers.only_engine(version) else _engine_of_providers(chain([start], chunks))
-    return Reading(writers.FOUND, writers.identify(version, sign, origin))
+    if sign is TERRAFORM and start.startswith(_UNINDENTED):
+        sign = None  # OpenTofu's `state mv` and `taint` leave Terraform's registry in place
+    is_empty = members.get("resources") == [] and not members.get("outputs")
+    return Reading(writers.FOUND, writers.identify(version, sign, origin), is_empty=is_empty)
 
 
 def first_members(start: bytes) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tenv.errors import TenvError
 from tenv.formats.text import Origin
 from tenv.frozen import Frozen
+from tenv.project.state.backend import LENIENT_KINDS
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 
@@ -22,7 +23,6 @@ UNSUPPORTED = "unsupported"
 ERROR = "error"
 
 MAY_BE_HIDDEN = "the login may lack the right to see it"
-OTHER_WORKSPACES = "another workspace may have state"
 
 REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAFORM}
 
@@ -44,6 +44,10 @@ class Writer(Frozen):
     def may_be(self, engine: Tool) -> bool:
         return self.engine in (None, engine)
 
+    def has_number(self, version: Version | None) -> bool:
+        """A pre-release writes the number of the release that it leads to."""
+        return version is not None and self.version in (version, version.core)
+
     def knowing(self, of_opentofu: Iterable[Version]) -> Writer:
         """Given releases of OpenTofu that are known to exist."""
         if self.is_by_number and any(each.minor == self.version.minor for each in of_opentofu):
@@ -64,6 +68,12 @@ class Reading(Frozen):
     workspace: str = ""
     is_remote: bool = False
     doubt: str = ""  # where there seems to be none, why the root may have state even so
+    is_empty: bool = False  # it has no resource and no output, as `init` makes one
+    runs_remotely: bool = False  # the backend applies it, with a binary of its own
+
+    @property
+    def is_failure(self) -> bool:
+        return self.condition == ERROR and self.backend not in LENIENT_KINDS
 
     @property
     def problem(self) -> str:

@@ -33,7 +33,9 @@ def ways_on(root: Root, choice: Choice, writer: Writer, *, is_remote: bool) -> s
         if DISPUTED in root.mark(demand.tool):
             keep = f'write {tool.name} = "{writer.version}" at {entry} and confirm that'
     else:  # only the state itself outweighs a runner's engine
-        keep = f"run `{lock}{'' if tool is demand.tool else remote} {target}`"
+        # Where workspaces differ, `lock` names those that this would move.
+        needs_states = tool is not demand.tool or DISPUTED in root.mark(demand.tool)
+        keep = f"run `{lock}{remote if needs_states else ''} {target}`"
 
     accept = f"run `{lock} --confirm`"
     if entry is None:  # a pin also serves a directory that the lock excludes

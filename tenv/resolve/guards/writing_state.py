@@ -21,11 +21,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from tenv.formats.text import Origin
     from tenv.resolve.guards.every_call import Warnings
     from tenv.resolve.inputs.states import RemoteReader
 
-_WAY_PAST = "TENV_IGNORE_STATE_GUARD"
+_SWITCH, _WAY_PAST = "TENV_STATE_GUARD", "TENV_IGNORE_STATE_GUARD"
+_OPERATIONS = ("apply", "destroy", "refresh")  # which HCP Terraform may run itself
 
 
 def plan_maker(call: Call, choice: Choice) -> None:
@@ -75,9 +75,9 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
     is_guess = isinstance(reason, reasons.GuessedByLock)
     if not (is_guess or (root.lock and not reason.names_engine and not _has_declared_engine(call))):
         return []
-    is_guarded = bool(_state_guard_at(call))  # which reads the state too, and says what fails
-    reading = _reading(call, call.read_remote if is_guarded else call.glance)
-    for writer in filter(None, [reading.writer, *root.states.other_writers(tool)]):
+    is_guarded = bool(_state_guard_by(call))  # which reads the state too, and says what fails
+    reading = _reading(call, choice, call.read_remote if is_guarded else call.glance)
+    for writer in _writers(call, reading):
         if not writer.may_be(tool) or (is_guess and not _is_same_minor(writer, choice)):
             from tenv.resolve.guards import guesses
 
@@ -95,16 +95,15 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
 
 
 def state_guard(call: Call, choice: Choice) -> list[str]:
-    root, origin = call.root, _state_guard_at(call)
-    if origin is None:
+    setting = _state_guard_by(call)
+    if not setting:
         return []
-    refused = f"{_refused(call)} by state_guard at {origin}"
+    refused = f"{_refused(call)} by {setting}"
     way_past = f"set {_WAY_PAST}=true"
-    reading = _reading(call, call.read_remote)
-    if reading.condition == writers.ERROR and (error := reading.error):
+    reading = _reading(call, choice, call.read_remote)
+    if reading.is_failure and (error := reading.error):
         raise TenvError(f"{refused}: {error.problem}", f"{error.next_step}, or {way_past}")
-    others = root.states.other_writers(call.tool)
-    for writer in filter(None, [reading.writer, *others]):
+    for writer in _writers(call, reading):
         if objection := _objection(call, choice, writer):
             problem, next_step = objection
             raise TenvError(
@@ -115,7 +114,7 @@ def state_guard(call: Call, choice: Choice) -> list[str]:
         return [f"state_guard will first read the state from the {reading.backend} backend"]
     if reading.condition in (writers.FOUND, writers.NONE):
         return []
-    return [f"state_guard does not check this state, since {reading.problem}"]
+    return [f"state_guard does not check this state, since {reading.error or reading.problem}"]
 
 
 def announcement(call: Call, choice: Choice) -> list[str]:
@@ -155,13 +154,29 @@ def _is_copy_of(copy: str, state: str) -> bool:
     return (first.st_size, first.st_mtime_ns) == (second.st_size, second.st_mtime_ns)
 
 
-def _state_guard_at(call: Call) -> Origin | None:
-    is_on, origin = call.root.settings.state_guard or (False, None)
-    return origin if is_on and not settings.switch(call.root.world, _WAY_PAST) else None
+def _state_guard_by(call: Call) -> str:
+    """The setting that turns it on, if any."""
+    world, (is_on, origin) = call.root.world, call.root.settings.state_guard or (False, None)
+    setting = f"state_guard at {origin}" if is_on else ""
+    setting = setting or (_SWITCH if settings.switch(world, _SWITCH) else "")
+    return setting if setting and not settings.switch(world, _WAY_PAST) else ""
 
 
-def _reading(call: Call, reader: RemoteReader | None) -> Reading:
-    return call.root.states.read_once(reader, call.tool)
+def _reading(call: Call, choice: Choice, reader: RemoteReader | None) -> Reading:
+    """Of the state that the binary will write."""
+    assert call.command
+    if call.command.fills_new_workspace:
+        return Reading(writers.NONE)
+    reading = call.root.states.read_once(reader, call.tool, choice.version)
+    is_elsewhere = reading.runs_remotely and call.command.name in _OPERATIONS
+    return Reading(writers.NONE) if is_elsewhere else reading
+
+
+def _writers(call: Call, reading: Reading) -> list[Writer]:
+    """Of all the states that the command writes, or writes from."""
+    states = call.root.states
+    found = [reading.writer, *states.other_writers(call.tool), states.incoming_writer]
+    return [writer for writer in found if writer]
 
 
 def _has_declared_engine(call: Call) -> bool:
@@ -176,7 +191,7 @@ def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | 
         problem = "would take it back"
     elif version is None:
         problem = "has a version that tenv does not know"
-    elif tool is call.tool and version < writer.version:
+    elif tool is call.tool and version.core < writer.version.core:
         problem = "is older"
     elif (tool is call.tool and _is_same_minor(writer, choice)) or _is_pinned_exactly(call, choice):
         return None
@@ -215,7 +230,7 @@ def _is_chosen_engine(call: Call) -> bool:
 def _is_same(writer: Writer, choice: Choice) -> bool:
     """As far as can be told: the system's binary has no version that tenv knows."""
     is_system = choice.demand.request.is_system
-    return writer.may_be(choice.demand.tool) and (is_system or choice.version == writer.version)
+    return writer.may_be(choice.demand.tool) and (is_system or writer.has_number(choice.version))
 
 
 def _is_same_minor(writer: Writer, choice: Choice) -> bool:
@@ -263,3 +278,5 @@ OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
     unasked_minor,
     announcement,
 )
+# For a state that only comes in, as that of `workspace new -state=FILE` does.
+OF_INCOMING_STATE: Sequence[Callable[[Call, Choice], Warnings]] = (guessed_change, state_guard)

@@ -7,7 +7,7 @@ from tenv.world import World
 
 _WRITES_STATE = (
     "apply", "destroy", "import", "refresh", "taint", "untaint",
-    "state mv", "state push", "state replace-provider", "state rm",
+    "state migrate", "state mv", "state push", "state replace-provider", "state rm",
 )  # fmt: skip
 _HELP = ("-h", "-help", "--help")
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")  # as Go reads a flag
@@ -49,6 +49,11 @@ class Command:
         return not (self.word == "state" and self.has_switch("dry-run"))
 
     @property
+    def fills_new_workspace(self) -> bool:
+        """With the state in a file. It leaves the selected workspace alone."""
+        return self.name == "workspace new" and not self.is_harmless and bool(self.flag("state"))
+
+    @property
     def migrates_state(self) -> bool:
         return self.name == "init" and any(map(self.has_switch, ("migrate-state", "force-copy")))
 
@@ -86,7 +91,7 @@ class Command:
         return typed or flag_value(World({}, self._added_words(name)), *names)
 
     def operand(self) -> str | None:
-        """The last word, unless it is an option. It may be a secret, so it is not recorded."""
+        """The last word that is no option. It may be a secret, so it is not recorded."""
         world = self._world
         first = after_options(world, self.index + 1)
         if first < len(world.arguments):
@@ -94,7 +99,7 @@ class Command:
         else:
             world.argument(first)
         words = [*self._added_words(), *world.arguments[self.index + 1 :]]
-        return words[-1] if words and not words[-1].startswith("-") else None
+        return next((word for word in reversed(words) if not word.startswith("-")), None)
 
     def _added_words(self, flag: str = "") -> list[str]:
         """The engine puts these right after the subcommand. With `flag`, only where it is there."""

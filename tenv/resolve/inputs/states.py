@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
     from tenv.project.terragrunt.unit import Unit
     from tenv.resolve.context import Context
+    from tenv.version import Version
 
     RemoteReader = Callable[[World, "Location"], Reading]
 
@@ -37,6 +38,7 @@ class Location(Frozen):
     workspace: str
     path: str = ""  # of the file, where the state is one
     unit: Unit | None = None  # where Terragrunt has yet to start the engine
+    version: Version | None = None  # of the engine that would run, where that is known
 
 
 class States:
@@ -52,7 +54,8 @@ class States:
         self._command = context.world.once(engine_command)
         self.memo: dict[Hashable, Any] = {}
 
-    def locate(self, engine: Tool) -> Location:
+    def locate(self, engine: Tool, workspace: str = "") -> Location:
+        """By default, of the selected workspace."""
         world, command = self._world, self._command
         directory, unit = self._working_place
         backend = backends.recorded(world, directory)
@@ -60,7 +63,7 @@ class States:
             backend = backends.default(directory)
         backend = backend or _configured(world, engine, directory, unit)
         backend = backend or backends.default(directory)
-        workspace = backends.workspace(world, directory)
+        workspace = workspace or backends.workspace(world, directory)
         location = Location(backend, directory, workspace, unit=unit)
         named = command.flag("state")
         if named and (backend.kind == LOCAL or command.name in _EDIT_ANY_FILE):
@@ -69,11 +72,30 @@ class States:
             return location.replace(path=backends.local_path(backend, directory, workspace))
         return location
 
-    def read(self, read_remote: RemoteReader | None = None, engine: Tool = OPENTOFU) -> Reading:
+    def workspaces(
+        self,
+        list_remote: Callable[[Location], list[str]] | None = None,
+        version: Version | None = None,
+    ) -> list[str]:
+        """Without `list_remote`, no socket is opened, and a backend has only the selected one."""
+        location = self.locate(OPENTOFU).replace(version=version)
+        if location.path:
+            return self._local_workspaces(location.backend)
+        if list_remote and location.backend.kind in backends.REMOTE_KINDS:
+            return list(dict.fromkeys(list_remote(location)))
+        return [location.workspace]
+
+    def read(
+        self,
+        read_remote: RemoteReader | None = None,
+        engine: Tool = OPENTOFU,
+        version: Version | None = None,
+        workspace: str = "",
+    ) -> Reading:
         """It never raises. Without `read_remote`, no socket is opened."""
         world = self._world
         try:
-            location = self.locate(engine)
+            location = self.locate(engine, workspace).replace(version=version)
             kind = location.backend.kind
             if location.path:
                 reading = world.once(state_file.read, location.path)
@@ -91,11 +113,13 @@ class States:
             reading = reading.replace(writer=writer, is_remote=not location.path)
             return reading.replace(backend=kind, workspace=location.workspace)
         except TenvError as error:
-            return Reading(writers.ERROR, error=error)
+            return Reading(writers.ERROR, error=error, workspace=workspace)
 
     @remembered
-    def read_once(self, read_remote: RemoteReader | None, engine: Tool) -> Reading:
-        return self.read(read_remote, engine)
+    def read_once(
+        self, read_remote: RemoteReader | None, engine: Tool, version: Version | None
+    ) -> Reading:
+        return self.read(read_remote, engine, version)
 
     def local(self, engine: Tool) -> Reading | None:
         return self.on_this_machine(engine) if self._world.personal else None
@@ -149,6 +173,15 @@ class States:
         maker = plans.maker_of(self._world, os.path.join(self._working_place[0], name))
         return maker and self._weighed(maker)
 
+    @lazy
+    def incoming_writer(self) -> Writer | None:
+        """Of the file that the command takes a whole state from."""
+        command = self._command
+        name = command.operand() if command.name == "state push" else None
+        name = command.flag("state") if command.fills_new_workspace else name
+        found = self._writers_of([os.path.join(self._working_place[0], name)]) if name else []
+        return next(iter(found), None)
+
     @remembered
     def moves_to_first_backend(self, engine: Tool) -> bool:
         """Whether a plain `init` will offer to move local state into a backend just added."""
@@ -170,10 +203,15 @@ class States:
         """That one object is missing does not show that the root has no state."""
         if reading.condition != writers.NONE or reading.doubt:
             return reading
-        if location.workspace != backends.DEFAULT_WORKSPACE:
-            return reading.replace(doubt=writers.OTHER_WORKSPACES)
         if self._in_workspaces(backends.default(location.directory)):
             return reading.replace(doubt="a local one has yet to be moved there")
+        if location.backend.is_recorded:
+            return reading
+        if location.unit:  # mostly from its path or a variable, which may have been another
+            return reading.replace(doubt="Terragrunt works out where it is")
+        for name in self._world.names(location.directory):
+            if "backend" in name.lower() and not modules.is_configuration(name):
+                return reading.replace(doubt=f"`init` may be given {name}")
         return reading
 
     def _migrates(self, engine: Tool) -> bool:
@@ -182,9 +220,14 @@ class States:
     def _in_workspaces(self, backend: Backend) -> list[Writer]:
         """The writers of all the states of a local backend."""
         directory, _ = self._working_place
-        folder = os.path.dirname(os.path.dirname(backends.local_path(backend, directory, "any")))
-        names = [backends.DEFAULT_WORKSPACE, *self._world.names(folder)]
+        names = self._local_workspaces(backend)
         return self._writers_of([backends.local_path(backend, directory, name) for name in names])
+
+    def _local_workspaces(self, backend: Backend) -> list[str]:
+        world, (directory, _) = self._world, self._working_place
+        folder = os.path.dirname(os.path.dirname(backends.local_path(backend, directory, "any")))
+        names = (n for n in world.names(folder) if not world.is_file(os.path.join(folder, n)))
+        return list(dict.fromkeys([backends.DEFAULT_WORKSPACE, *names]))
 
     def _writers_of(self, paths: list[str]) -> list[Writer]:
         readings = (self._world.once(state_file.read, os.path.normpath(path)) for path in paths)

@@ -13,6 +13,7 @@ from tenv.errors import TenvError
 from tenv.hcl import documents
 from tenv.hcl.scanner import UnknownValueError
 from tenv.project import modules, tree
+from tenv.project.state.backend import PLACES
 from tenv.resolve.inputs import unit_search, units
 from tenv.world import World
 
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
 
     Settings = dict[str, str]
 
-_PLACES = ("key", "prefix", "path", "address", "schema_name", "secret_suffix")  # of a state
 _MOST_NAMES = 16  # of a path that is tried
 
 
@@ -64,7 +64,7 @@ def _backend_settings(world: World, scratch: str) -> Settings:
 def _tails(settings: Settings) -> list[str]:
     """Each run of names in the state's place that could be a unit's path, longest first."""
     found = []
-    for place in filter(None, map(settings.get, _PLACES)):
+    for place in filter(None, map(settings.get, PLACES)):
         names = place.removesuffix(".tfstate").replace("\\", "/").split("/")
         names = [name for name in names if name not in ("", ".", "..")][-_MOST_NAMES:]
         for end in (len(names), len(names) - 1):  # the last may be the file's
@@ -97,6 +97,6 @@ def _agreement(world: World, directory: str, settings: Settings) -> int:
     if not state or not all(state.may_have(name, text) for name, text in settings.items()):
         return -1
     try:
-        return int(any(state.text(name) for name in _PLACES if name in settings))
+        return int(any(state.text(name) for name in PLACES if name in settings))
     except UnknownValueError:
         return 0

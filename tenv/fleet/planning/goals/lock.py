@@ -20,11 +20,11 @@ from tenv.fleet.planning.rewriting import lock_edits
 from tenv.fleet.planning.step import Step
 from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
-from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Lock
+from tenv.fleet.workspaces import Workspaces
+from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, VERSION, Lock
 from tenv.project.state import writers
-from tenv.project.state.writers import Reading
 from tenv.request import Request
-from tenv.resolve.declarations import EngineChoice
+from tenv.resolve.declarations import EngineChoice, UndecidedEngineError
 from tenv.resolve.reasons import CHOSEN, OBSERVED, Inferred
 from tenv.tools import Tool, find_tool
 from tenv.version import Version
@@ -127,7 +127,7 @@ class LockRoots(Goal[Outcome]):
             self._uses,
             list(self._undecided.values()),
             guesses,
-            [root for root in guesses if self._is_unread(lock.directory_of(root))],
+            [root for root in guesses if self._is_unread(root)],
             changes.confirmed(start, lock),
         )
 
@@ -135,9 +135,12 @@ class LockRoots(Goal[Outcome]):
         entries = (root for root in sorted(lock.marks) if lock.has_engine(root))
         return [root for root in entries if self._start.scope.has(lock.directory_of(root))]
 
-    def _is_unread(self, directory: str) -> bool:
-        reading = self._evidence.states.get(directory)
-        return bool(reading and reading.condition == writers.NOT_READ)
+    def _is_unread(self, root: str) -> bool:
+        """An entry that was disputed before has mostly been held against its state already."""
+        lock = self._start.lock
+        reading = self._evidence.state_of(lock.directory_of(root))
+        is_read = reading is None or reading.condition != writers.NOT_READ
+        return not (is_read or DISPUTED in lock.mark_of(root))
 
     def _may_change(self, directory: str) -> bool:
         is_stuck = directory in self._failures or directory in self._undecided
@@ -147,21 +150,28 @@ class LockRoots(Goal[Outcome]):
         directory = self._start.lock.directory_of(root)
         return root in self._project.sight.hidden or not self._may_change(directory)
 
-    def _read_states(self) -> dict[str, Reading]:
+    def _read_states(self) -> dict[str, Workspaces]:
         """Without `--remote`, only where a state can choose, or can contradict a pin."""
         options = self._options
         uses = [use for use in self._uses if self._may_change(use.directory)]
         needed = {use.directory for use in uses if self._needs_state(use)}
-        wanted = [use.directory for use in uses if use.directory in needed or self._may_differ(use)]
+        wanted = {
+            use.directory: self._version_so_far(use)
+            for use in uses
+            if use.directory in needed or self._may_differ(use)
+        }
         context = self._planner.releases.context  # the user's, with its workspace and credentials
         with options.counting() if options.remote else nullcontext() as report:
             states = read_states(context, wanted, remote=options.remote, progress=report)
-        for directory, reading in states.items():
+        for directory, found in states.items():
             # To go on without it could lock a version that the state has never seen.
-            is_missed = options.remote and directory in needed
-            if is_missed and reading.condition == writers.ERROR and reading.error:
-                self._failures[directory] = reading.error
+            if options.remote and directory in needed and found.failure:
+                self._failures[directory] = found.failure
         return states
+
+    def _version_so_far(self, use: Use) -> Version | None:
+        demand, root = use.demand, self._project.name_of(use.directory)
+        return demand.needed or self._start.lock.version_of(root, demand.tool) if demand else None
 
     def _may_differ(self, use: Use) -> bool:
         if not (use.demand and use.demand.tool.is_engine) or use.runs_system:
@@ -184,8 +194,11 @@ class LockRoots(Goal[Outcome]):
         settled = engines.settle(start, self._evidence, self._uses, wanted, named)
         left = [use for use in wanted if use.directory not in settled]
         if self._options.ask is None:
-            self._undecided = {use.directory: use for use in left}
+            self._undecided = {use.directory: self._explained(use) for use in left}
         elif left:
+            for use in left:
+                if (explained := self._explained(use)) is not use and explained.error:
+                    self._notes.info(f"in {name_of(use.directory)}, {explained.error.problem}")
             for root, engine in self._options.ask([name_of(u.directory) for u in left]).items():
                 answer = EngineChoice(engine, Inferred(None, "your answer"))
                 settled[start.lock.directory_of(root)] = answer
@@ -201,6 +214,13 @@ class LockRoots(Goal[Outcome]):
                 if choice.engine is named:
                     choice = choice.replace(basis=CHOSEN)
                 self._uses[index] = use_of(use.root, choice, use_lock=False)
+
+    def _explained(self, undecided: Use) -> Use:
+        in_use = self._evidence.engines_in_use(undecided.directory)
+        if len(in_use) < 2:
+            return undecided
+        problem = ", and ".join(sorted(f"{place} has {tool}" for tool, place in in_use.items()))
+        return replace(undecided, error=UndecidedEngineError(problem))
 
     def _pick_versions(self) -> list[Step]:
         start, name_of = self._start, self._project.name_of

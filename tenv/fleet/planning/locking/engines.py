@@ -49,12 +49,17 @@ def settle(
     """By directory, for those of the `wanted` that can be settled. `named` is from `--to`."""
     rows = _Rows(start, evidence, uses, named)
     entries = {use.directory: use.engine for use in wanted if use.engine and _is_from_entry(use)}
+    with_both = {u.directory for u in wanted if len(evidence.engines_in_use(u.directory)) > 1}
     cases = [
         engines.Case(use.root, rows, with_lock=False, is_in_doubt=_is_in_doubt(use))
         for use in wanted
         if use.directory not in entries or rows.marks.is_reopened(use.directory)
+        if use.directory not in with_both
     ]
     settled = dict(entries)
+    for use in wanted:  # only the user can choose between two that are in use
+        if use.directory in with_both and (answer := rows.named(use.root)):
+            settled[use.directory] = answer
     for answered in engines.TABLE.answers(cases):
         found = {c.root.directory: rows.borne_out(c.root, each) for c, each in answered.items()}
         for directory in found.keys() & entries.keys():

@@ -29,7 +29,7 @@ class Marks:
 
     def after(self, step: Step) -> Mark:
         start, directory = self._start, step.start.directory
-        reading = self._evidence.states.get(directory)
+        reading = self._evidence.state_of(directory)
         if not step.guessed:
             return NO_MARK
         is_read = reading and (reading.writer or (reading.engine and ENGINE in step.guessed))
@@ -40,7 +40,7 @@ class Marks:
         return NO_MARK if _is_surely_missing(reading) and not is_renamed else step.guessed
 
     def _shows_a_writer(self, directory: str) -> bool:
-        reading = self._evidence.states.get(directory)
+        reading = self._evidence.state_of(directory)
         return bool(reading and (reading.writer or reading.engine))
 
 

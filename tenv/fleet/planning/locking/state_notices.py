@@ -6,6 +6,8 @@ from collections import defaultdict
 
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.step import Step
+from tenv.fleet.states import warn_of_unlisted
+from tenv.fleet.workspaces import name_of
 from tenv.messages import listed
 from tenv.project.state import backend, writers
 from tenv.project.state.writers import Reading
@@ -15,16 +17,19 @@ from tenv.resolve.reasons import Locked
 def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
     differing: dict[object, list[tuple[Step, Reading]]] = defaultdict(list)
     unread: dict[object, dict[str, Reading]] = defaultdict(dict)
+    by_root = {}
     for step in steps:
-        reading = evidence.state_of(step.start.directory) if step.tool.is_engine else None
-        if reading is None:
+        states = evidence.workspaces_of(step.start.directory) if step.tool.is_engine else None
+        if states is None:
             continue
-        if writer := reading.writer:
-            if not writer.may_be(step.tool) or writer.version.minor != step.version.minor:
-                key = (str(writer), step.tool, step.version, bool(step.guessed))
-                differing[key].append((step, reading))
-        elif _is_missed(step, reading) and (remote or reading.backend == backend.LOCAL):
-            unread[reading.backend, reading.condition][step.start.root] = reading
+        by_root[step.start.root] = states
+        for each in states.others_than(step.tool, step.version):
+            key = (str(each.writer), step.tool, step.version, bool(step.guessed))
+            differing[key].append((step, each))
+        for each in states.in_use or [states.leading()]:
+            if _is_missed(step, each) and (remote or each.backend == backend.LOCAL):
+                unread[each.backend, each.condition][name_of(step.start.root, each)] = each
+    warn_of_unlisted(evidence.notes, by_root)
     for alike in differing.values():
         evidence.notes.warn(_difference(evidence, alike))
     for readings in unread.values():
@@ -38,7 +43,7 @@ def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
 def _is_missed(step: Step, reading: Reading) -> bool:
     if reading.condition == writers.ENCRYPTED or reading.doubt:
         return bool(step.guessed)  # for any other entry there is nothing to put right
-    return reading.condition not in (writers.NONE, writers.NOT_READ)
+    return reading.condition not in (writers.FOUND, writers.NONE, writers.NOT_READ)
 
 
 def _why(reading: Reading) -> str:
@@ -51,7 +56,8 @@ def _difference(evidence: Evidence, alike: list[tuple[Step, Reading]]) -> str:
     source = "" if isinstance(reason, Locked) else f" ({reason.brief})"
     source = source.replace(f"{evidence.project.top}/", "")
     consequence = "that stays unconfirmed" if step.guessed else "the next apply changes the state"
+    names = [name_of(each.start.root, its) for each, its in alike]
     return (
-        f"{reading.writer} wrote the state of {listed([each.start.root for each, _ in alike])}, "
+        f"{reading.writer} wrote the state of {listed(names)}, "
         f"but the lock has {step.tool} {step.version}{source}, so {consequence}"
     )

@@ -19,6 +19,7 @@ from tenv.fleet.planning.step import Step
 from tenv.fleet.survey import Use
 from tenv.install.releases import NoMatchError
 from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Mark
+from tenv.project.state.backend import HCP_KINDS
 from tenv.remote.errors import NotFoundError
 from tenv.request import Request
 from tenv.resolve.demand import Demand
@@ -92,8 +93,8 @@ class Picker:
         return found and found.replace(basis=GUESSED)
 
     def state(self, stated: Demand) -> Demand | None:
-        reading = self._evidence.state_of(stated.directory) if self._tool.is_engine else None
-        writer = reading.writer if reading else None
+        reading = self._evidence.state_of(stated.directory, self._tool)
+        writer = reading.writer if reading and self._tool.is_engine else None
         if _is_closed(stated) or not (reading and writer and writer.may_be(self._tool)):
             return None
         releases = self._evidence.releases(self._tool)
@@ -103,7 +104,8 @@ class Picker:
             runner = self._clues.runner(stated.directory, stated.admits, self._evidence.notes.debug)
             if runner and writer.version < runner.version:
                 return None
-        return self._by_clue(stated, Found(writer.version, WroteState(writer.origin, writer)))
+        found = Found(writer.version, WroteState(writer.origin, writer))
+        return self._by_clue(stated, self._against_states(stated, found))
 
     def runner(self, stated: Demand) -> Demand | None:
         if _is_closed(stated):
@@ -116,10 +118,9 @@ class Picker:
         if found and found.is_disputed and self._mark(stated) and not is_answered:
             return None  # one guess does not replace another
         reading = self._evidence.state_of(stated.directory) if self._tool.is_engine else None
-        if found and reading and (writer := reading.writer):
-            agrees = writer.may_be(self._tool) and writer.version.minor == found.version.minor
-            found = found if agrees else replace(found, is_disputed=True)
-        return self._by_clue(stated, found)
+        if found and reading and reading.backend in HCP_KINDS and not reading.writer:
+            found = replace(found, is_disputed=True)  # the workspace may run its own version
+        return self._by_clue(stated, found and self._against_states(stated, found))
 
     def unconfirmed_entry(self, stated: Demand) -> Demand | None:
         return self._by_entry(stated)
@@ -152,6 +153,15 @@ class Picker:
         locked = {lock.directory_of(root): t[name] for root, t in lock.roots.items() if name in t}
         picked = {directory: step.version for directory, step in self.steps.items()}
         return Neighbours(locked | picked | self._shown)
+
+    def _against_states(self, stated: Demand, found: Found) -> Found:
+        evidence, directory = self._evidence, stated.directory
+        states = evidence.workspaces_of(directory) if self._tool.is_engine else None
+        if states is None:
+            return found
+        has_both_engines = len(evidence.engines_in_use(directory)) > 1
+        is_disputed = has_both_engines or states.dispute(self._tool, found.version)
+        return replace(found, is_disputed=True) if is_disputed else found
 
     def _by_entry(self, stated: Demand) -> Demand | None:
         """One that no longer fits moves by the smallest step."""
