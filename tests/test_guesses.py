@@ -490,3 +490,25 @@ def test_a_constraint_that_no_opentofu_fits_bears_out_a_provider_lock(unlocked):
     unlocked.write({"a/exact.tf": requires("1.5.7")})
     unlocked.tenv("lock").ok()
     assert list(marks(unlocked)) == ["b"]
+
+
+def test_no_state_is_uncertain_where_the_backend_may_be_told_another_place(unlocked, server):
+    config = f'{{ address = "{server.url}/${{basename(get_terragrunt_dir())}}" }}'
+    unlocked.write({"unit/terragrunt.hcl": f'remote_state {{\n backend = "http"\n config = {config}\n}}'})  # fmt: skip
+    unlocked.write({"unit/main.tf": root("unit"), "unit/.terragrunt-version": "system"})
+    unlocked.write({"b/prod.http.tfbackend": f'address = "{server.url}/a"'})
+    assert "`init` may be given prod.http.tfbackend" in unlocked.tenv("lock", "--remote").ok().err
+    assert list(marks(unlocked)) == ["b", "unit"]
+
+
+def test_a_runner_does_not_show_what_hcp_runs(unlocked):
+    unlocked.write({"a/main.tf": root("a") + backends.cloud("127.0.0.1:9", 'name = "a"')})
+    unlocked.write({"atlantis.yaml": ATLANTIS.format("1.9.8")})
+    unlocked.tenv("lock").ok()
+    assert (locked_versions(unlocked)["a"], marks(unlocked)["a"]) == ("1.9.8", VERSION)
+
+
+def test_a_guess_may_not_take_in_another_minor_s_state(team):
+    team.write({"b/in": state("1.5.7")})
+    for command in (["state", "push", "in"], ["workspace", "new", "-state=in", "x"]):
+        team.run("terraform", *command, cwd="b").refused("1.5.7 wrote <project>/b/in", "a guess")

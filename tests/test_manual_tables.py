@@ -90,6 +90,7 @@ def test_keys_backends_and_the_commands_that_write_state():
     assert column(section("docs/files.md", "tenv.toml"), 0) == set(config.KEYS)
     assert column(section("docs/backends.md", "Backends"), 0) == set(backend.REMOTE_KINDS)
     listed = quoted(section("docs/state.md", "Commands that write state"))
+    listed -= {"state_guard", "state push FILE", "workspace new -state=FILE"}
     assert listed == {*arguments._WRITES_STATE, "init", "-migrate-state", "-force-copy"}
 
 

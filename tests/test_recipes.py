@@ -9,9 +9,11 @@ from pathlib import Path
 
 import pytest
 import yaml
+from support import servers
 from support.binaries import linux_only, real, system_program
 from support.box import SCRIPTS, write_program
 from support.github_runner import Runner
+from support.states import backend
 
 from tenv.tools import TOOLS
 
@@ -178,6 +180,7 @@ def test_atlantis(repository):
     box.put_on_path("terraform", "#!/bin/sh\necho Atlantis has its own")
     build_image(box, ATLANTIS_IMAGE)
     assert box.run("terraform", "version", cwd=box.top).out == "Atlantis has its own\n"
+    assert box.env["TENV_STATE_GUARD"] == "true"
 
     def comment(command, root, *arguments, workspace="staging"):
         variables = {
@@ -217,17 +220,30 @@ def test_atlantis(repository):
 
 
 def test_tofu_controller(repository):
+    """With the backend that the controller writes, and a pod's files in a private /var/run."""
     box = repository
     store = build_image(box, RUNNER_IMAGE)
     assert not (store / "OpenTofu/1.9.1").stat().st_mode & 0o222
     shutil.rmtree(box.project / ".git")  # the runner gets an archive of the files
-    box.env["TENV_OFFLINE"] = "true"
-    for root in ("network", "billing"):
-        version = box.run("terraform", "version", "-json", cwd=root).ok().json()
-        assert version["terraform_version"] == ENGINES[root]
-        for arguments in (["init"], ["plan", "-out=tfplan"], ["apply", "tfplan"]):
-            box.run("terraform", *arguments, cwd=root).ok()
-        assert f'"{ENGINES[root]}"' in box.read(f"{root}/terraform.tfstate")
+    box.env |= dict.fromkeys(("HTTPS_PROXY", "HTTP_PROXY"), "http://127.0.0.1:9")
+    account = "kubernetes.io/serviceaccount"
+    pod = f'mount -t tmpfs pod /var/run && ln -s {box.top}/secrets /var/run/ && exec terraform "$@"'
+
+    def run(root, *arguments):
+        return box.run("unshare", "--map-root-user", "--mount", "sh", "-c", pod, "sh", *arguments, cwd=root)  # fmt: skip
+
+    with servers.kubernetes(box.top) as cluster:
+        box.write({f"secrets/{account}/token": servers.PASSWORD, f"secrets/{account}/ca.crt": cluster.authority}, box.top)  # fmt: skip
+        box.env |= {"KUBERNETES_SERVICE_HOST": "127.0.0.1", "KUBERNETES_SERVICE_PORT": cluster.url.rpartition(":")[2]}  # fmt: skip
+        for root in ("network", "billing"):
+            block = backend("kubernetes", secret_suffix=root, in_cluster_config=True, namespace="default", labels={})  # fmt: skip
+            box.write({f"{root}/backend_override.tf": block})
+            assert run(root, "version", "-json").ok().json()["terraform_version"] == ENGINES[root]
+            for arguments in (["init"], ["plan", "-out=tfplan"], ["apply", "tfplan"]):
+                assert run(root, *arguments).ok().err == ""
+        box.write({"billing/backend_override.tf": block.replace("billing", "network")})
+        run("billing", "init", "-reconfigure").ok()
+        run("billing", "destroy", "-auto-approve").refused("by TENV_STATE_GUARD", "1.9.1 wrote")
     box.run("chmod", "-R", "u+w", store).ok()
 
 

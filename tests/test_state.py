@@ -3,9 +3,12 @@
 import os
 import re
 import shlex
+import shutil
+from pathlib import Path
 
 import pytest
-from support.binaries import posix_only, real
+from support import backends
+from support.binaries import posix_only, real, system_program
 from support.box import TENV, requires, settle
 from support.states import archive, backend, encrypted, plan, record, state
 
@@ -323,8 +326,63 @@ def test_the_guard_passes_what_it_cannot_judge(root):
     assert root.version_of("terraform", "apply") == "Terraform v1.15.5"
     root.write({STATE: encrypted()})
     assert "since it is encrypted" in root.run("terraform", "apply").ok().err
-    root.write({"b.tf": backend("consul")})
-    assert "the consul backend is unsupported" in root.run("terraform", "apply").ok().err
+    root.write({"b.tf": backend("cos")})
+    assert "the cos backend is unsupported" in root.run("terraform", "apply").ok().err
+
+
+def test_a_variable_turns_the_guard_on_whatever_the_project_says(root):
+    root.write({".terraform-version": "1.5.7", "tenv.toml": "state_guard = false"})
+    on = {"TENV_STATE_GUARD": "true"}
+    root.run("terraform", "apply", env=on).refused("refused by TENV_STATE_GUARD: ", "is older")
+    root.run("terraform", "apply", env=on | {"TENV_IGNORE_STATE_GUARD": "true"}).ok()
+    root.write({STATE: state("1.5.7"), "tenv.toml": "", "main.tf": backend("http")})
+    settle()
+    assert root.version_of("terraform", "apply")  # which is saved
+    root.run("terraform", "apply", env=on).refused("has no address")
+
+
+@pytest.mark.parametrize(
+    "command", ["state push in", "state push -force in -no-color", "workspace new -state=in a"]
+)
+def test_the_guard_checks_a_state_that_comes_in(root, command):
+    root.write({".terraform-version": "1.9.8", "in": state("1.15.5")})
+    assert root.version_of("terraform", *command.split()) == "Terraform v1.9.8"
+    root.write(GUARD)
+    root.run("terraform", *command.split()).refused("1.15.5 wrote <project>/in", "is older")
+    root.write({"in": state("1.5.7")})
+    assert root.version_of("terraform", *command.split()) == "Terraform v1.9.8"
+    assert backups(root) == []
+
+
+def test_a_new_workspace_is_not_judged_by_the_selected_one(root):
+    root.write({".terraform-version": "1.5.7", "in": state("1.5.7"), **GUARD})
+    for flags in ([], ["-state=in"]):
+        assert root.version_of("terraform", "workspace", "new", *flags, "a") == "Terraform v1.5.7"
+    root.run("terraform", "state", "migrate").refused("`state migrate` is refused", "is older")
+
+
+def test_an_option_after_the_plan_does_not_hide_it(root):
+    root.write({"p": plan("1.15.5", "terraform"), ".terraform-version": "1.9.8"})
+    root.run("terraform", "apply", "p", "-no-color").refused("1.15.5 made the plan")
+
+
+@pytest.mark.parametrize("chooser", [["-w"], []])
+def test_a_pre_release_applies_its_own_plan(root, chooser):
+    root.put("terraform", "1.16.0-rc2", "1.16.0")
+    root.write({"main.tf": "", "p": plan("1.16.0", "terraform"), STATE: state("1.16.0"), **GUARD})
+    root.tenv("tf", "use", *chooser, "1.16.0-rc2").ok()
+    assert root.version_of("terraform", "apply", "p") == "Terraform v1.16.0-rc2"
+    assert root.tenv("state", "--json").ok().json()[0]["change"] == "same"
+
+
+def test_a_backup_that_git_would_pick_up_is_told(root):
+    root.write({".terraform-version": "1.15.5", ".gitignore": "*.tfstate\n*.tfstate.backup\n"})
+    root.commit()
+    said = root.run("terraform", "apply").ok().err.splitlines()[1]
+    assert "git would pick up terraform.tfstate.1.9.8.backup" in said
+    root.write({".gitignore": root.read(".gitignore") + said.split("`")[1], STATE: state("1.5.7")})
+    assert "git" not in root.run("terraform", "apply").ok().err
+    assert "backup" not in root.git("status", "--short") and len(backups(root)) == 2
 
 
 def test_state_lists_each_root(root):
@@ -333,7 +391,7 @@ def test_state_lists_each_root(root):
         "down/main.tf": "", "down/.terraform-version": "1.5.7", f"down/{STATE}": state("1.9.1"),
         "moved/main.tf": "", "moved/.opentofu-version": "1.9.1", f"moved/{STATE}": state("1.9.8"),
         "far/main.tf": backend("http"), "far/.opentofu-version": "1.9.1",
-        "odd/main.tf": backend("pg"), "odd/.opentofu-version": "1.9.1",
+        "odd/main.tf": backend("oss"), "odd/.opentofu-version": "1.9.1",
         "main.tf": backend("local"),
     })  # fmt: skip
     result = root.tenv("state").ok()
@@ -343,7 +401,7 @@ def test_state_lists_each_root(root):
         "down   local    1.9.1            terraform 1.5.7   downgrade\n"
         "far    http     not read         tofu 1.9.1        -\n"
         "moved  local    terraform 1.9.8  tofu 1.9.1        other engine\n"
-        "odd    pg       ?                tofu 1.9.1        the pg backend is unsupported\n"
+        "odd    oss      ?                tofu 1.9.1        the oss backend is unsupported\n"
         "up     local    terraform 1.9.8  terraform 1.15.5  upgrade\n"
     )
     assert result.err == "tenv: add --remote to read the state of 1 more root\n"
@@ -445,6 +503,40 @@ def test_real_engines_a_stale_branch_does_not_take_state_back(engines):
     engines.write({"tenv.toml": ""})
     assert "OpenTofu 1.11.5 wrote" in engines.run("terraform", "apply", "-auto-approve").ok().err
     assert (stamped(engines), stamped(engines, f"{STATE}.1.11.5.backup")) == ("1.5.7", "1.11.5")
+
+
+def test_real_opentofu_is_not_taken_for_terraform_after_a_state_move(engines):
+    tofu = real("tofu", "1.9.1")
+    mirror = tofu.parents[2] / "terraform-provider-null-3.3.0/plugins/registry.terraform.io"
+    for host in ("registry.terraform.io", "registry.opentofu.org"):
+        shutil.copytree(mirror, engines.top / "mirror" / host)
+    engines.write({"main.tf": 'resource "null_resource" "a" {}'})
+    init = ("init", f"-plugin-dir={engines.top / 'mirror'}")
+    engines.run(real("terraform", "1.9.1"), *init).ok()
+    engines.run(real("terraform", "1.9.1"), "apply", "-auto-approve").ok()
+    assert engines.tenv("state", "--json").ok().json()[0]["engine"] == "terraform"
+    engines.run(tofu, *init).ok()
+    engines.run(tofu, "state", "mv", "null_resource.a", "null_resource.b").ok()
+    assert "registry.terraform.io" in engines.read(STATE)
+    assert engines.tenv("state", "--json").ok().json()[0]["engine"] is None
+
+
+def test_real_engines_the_manuals_way_to_finish_a_rollback(engines):
+    system_program("jq")
+    manual = (Path(__file__).parents[1] / "docs/upgrading.md").read_text()
+    with backends.Server() as server:
+        engines.write({"main.tf": backend("http", address=f"{server.url}/a") + 'output "a" { value = 1 }'})  # fmt: skip
+        engines.write({".terraform-version": "1.9.8", **GUARD})
+        for command in (["init"], ["apply", "-auto-approve"]):
+            engines.run("terraform", *command).ok()
+        engines.write({".terraform-version": "1.5.7"})
+        engines.run("terraform", "init", "-reconfigure").ok()
+        engines.run(
+            "terraform", "apply", "-auto-approve", env={"TENV_IGNORE_STATE_GUARD": "true"}
+        ).ok()
+        engines.run("terraform", "apply", "-auto-approve").refused("is older")
+        engines.run("sh", "-ec", re.search(r"terraform state pull .*", manual)[0]).ok()
+        assert engines.run("terraform", "apply", "-auto-approve").ok().err == ""
 
 
 def test_real_engines_do_not_apply_each_others_plans(engines):

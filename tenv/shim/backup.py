@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+import subprocess
 import tempfile
 
 from tenv import files, messages
@@ -20,6 +21,25 @@ def make(backup: Backup) -> None:
     except OSError as error:
         error.filename = backup.copy
         messages.warn(f"the state was not copied: {explained(error)}")
+        return
+    if _is_seen_by_git(backup.copy):
+        messages.warn(
+            f"git would pick up {os.path.basename(backup.copy)}, which holds the state's secrets; "
+            f"add the line `{os.path.basename(backup.state)}.*` to .gitignore"
+        )
+
+
+def _is_seen_by_git(path: str) -> bool:
+    directory, name = os.path.split(path)
+    # A repository's own settings could name a program as its monitor.
+    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", f"./{name}"]
+    try:
+        done = subprocess.run(
+            command, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, check=False
+        )
+    except OSError:
+        return False
+    return done.returncode == 1  # outside a repository it is 128
 
 
 def _copy(state: str, copy: str) -> None:

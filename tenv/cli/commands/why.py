@@ -9,7 +9,7 @@ import click
 
 from tenv import messages
 from tenv import world as seen
-from tenv.cli import handover, options, reports
+from tenv.cli import options, reports
 from tenv.cli.commands import selecting
 from tenv.cli.ui import output
 from tenv.errors import TenvError
@@ -128,11 +128,7 @@ def _report(context: Context, tool: Tool, *, as_tf: bool = False) -> _Report:
 
 def _question(context: Context, tool: Tool | None) -> Question:
     return Question(
-        context,
-        tool,
-        has_command=bool(context.world.arguments),
-        wants_explanation=True,
-        read_remote=handover.read_remote,
+        context, tool, has_command=bool(context.world.arguments), wants_explanation=True
     )
 
 

@@ -237,10 +237,12 @@ def _plan(case: Case) -> Demand | None:
         return None
     otherwise = TABLE.below(_plan).answer(case)
     assert otherwise
-    is_asked_away = otherwise.reason.is_written and not otherwise.admits(maker.version)
-    if is_asked_away or otherwise.request.is_system or not otherwise.limits.allows(maker.version):
+    usual = installed_for(case.root.context, otherwise).version
+    version = usual if usual and maker.has_number(usual) else maker.version
+    is_asked_away = otherwise.reason.is_written and not otherwise.admits(version)
+    if is_asked_away or otherwise.request.is_system or not otherwise.limits.allows(version):
         return None
-    return otherwise.exactly(maker.version, reasons.MadePlan(maker.origin, maker), otherwise)
+    return otherwise.exactly(version, reasons.MadePlan(maker.origin, maker), otherwise)
 
 
 def _range(case: Case) -> Demand | None:
