@@ -5,6 +5,7 @@ from support.box import requires
 from test_clues import CI, SETUP, SETUP_TOFU, Estate, workflow
 
 from tenv import limits
+from tenv.fleet.clues.clue import below
 from tenv.fleet.planning.locking import engines
 from tenv.fleet.planning.locking.versions import Picker
 from tenv.fleet.survey import Use, survey
@@ -219,7 +220,8 @@ def test_the_search_reads_files_as_people_save_them(bare, encoding, end):
 def test_the_search_passes_over(bare):
     setting = "TERRAFORM_VERSION=1.5.7\n"
     places = ("README", "a.md", "docs/a.sh", "vendor/a.sh", "x/node_modules/a.sh", "tests/a.sh")
-    files = dict.fromkeys((*places, "envs/b/a.env", "a.tfstate.backup"), setting) | {
+    files = dict.fromkeys((*places, "envs/b/a.env", "a.tfstate.backup", "test/a.env", "examples/x/a.env"), setting) | {
+        "envs/a/m.tf": 'module "a" {\n  source = "s3::https://b/modules/terraform/1.5.7/vpc.zip"\n}\n',
         "large.sh": setting + "\n" * limits.SEARCHED_FILE_BYTES,
         "binary": setting + "\0",
         "plan.json": '{"format_version": "1.2",\n"terraform_version": "1.5.7"}',
@@ -233,6 +235,12 @@ def test_the_search_passes_over(bare):
     bare.write({"outside.env": setting}, bare.home)
     (bare.project / "link.env").symlink_to(bare.home / "outside.env")
     assert Estate(bare, files).version() is None
+
+
+def test_a_root_that_is_named_like_a_sample_keeps_its_own_files(bare):
+    estate = Estate(bare, {"envs/test/main.tf": "", "envs/test/ci/a.env": "TF_VERSION=1.5.7"})
+    [clue] = estate.evidence.of_other_text
+    assert clue.places == {below(str(bare.project / "envs/test"))}
 
 
 def test_the_nearest_text_wins_and_then_the_commonest(bare):

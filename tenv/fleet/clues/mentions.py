@@ -25,6 +25,7 @@ _BLOCK_COMMENT = re.compile(
     re.DOTALL | re.MULTILINE,
 )
 _SENTENCE = re.compile(r"\W*(\w*(description|message|comment|summary|title|help)|displayName)\b")
+_MODULE_SOURCE = re.compile(r"\bsource\"?\s*[=:]\s*\"[^\"]*\"")
 _NUMBER = r"[\"']?v?(\d+\.\d+(?:\.\d+(?:-(?:alpha|beta|rc)\.?\d*)?)?)(?:\.x)?(?![.\d]|\w\w)"
 _ASSIGNED = r"[\"'\]]?\s*(?:[:?]?=>?|:-?|>|\s)\s*"
 _SETTING = re.compile(rf"(?<![\w.-])([\w.-]+){_ASSIGNED}{_NUMBER}")
@@ -70,7 +71,7 @@ def in_text(text: str) -> list[Mention]:
             continue
         is_named = any(word in lower for word in _SPELLINGS)
         if is_named or (not has_tensorflow and _SHORT_WORD.search(lower.encode())):
-            code = commands.without_text(_COMMENT.sub("", line))
+            code = commands.without_text(_COMMENT.sub("", _MODULE_SOURCE.sub("", line)))
             found += _in_line(code, index + 1)
             found += _below_heading(code, lines, index)
     return found

@@ -16,13 +16,14 @@ from tenv.formats.text import Origin, as_utf8, decode
 from tenv.project import tree
 from tenv.tools import OPENTOFU, TERRAFORM
 
-# Prose, other people's code, and samples.
+# Prose, and other people's code.
 _FOLDERS_LEFT_OUT = re.compile(
     r"(?:^|/)(?:docs?|documentation|adrs?|issue_template|\.?changes(?:ets?)?|\.changelog|"
     r"vendor(?:ed)?|third[-_]?party|node_modules|site-packages|\.?venv|\.external_modules|"
-    r"(?:test[-_]?)?fixtures?|test[-_]?data|tests|__snapshots__)(?:/|$)",
+    r"(?:test[-_]?)?fixtures?|test[-_]?data|__snapshots__)(?:/|$)",
     re.IGNORECASE,
 )
+_SAMPLES = re.compile(r"(?:^|/)(?:tests?|examples?|samples?)(?:/|$)", re.IGNORECASE)
 # Prose, what programs write, what is never text, and what speaks only of the roots that it lists.
 _FILES_LEFT_OUT = re.compile(
     r"^(?:readme|change(?:s|log)|history|news|licen[cs]e|notice|contributing)(?:\.\w+)?$|"
@@ -56,10 +57,20 @@ def _candidates(files: Files) -> Iterator[str]:
     """The shallowest first, since a pipeline's files lie near the top."""
     listings = sorted(files.listings(), key=lambda each: (each[0].count(os.sep), each[0]))
     for directory, names in listings:
-        if not _FOLDERS_LEFT_OUT.search(tree.relative(directory, files.repository)):
+        if not _is_left_out(files, directory):
             for name in sorted(names):
                 if not _FILES_LEFT_OUT.search(name) or _VERSION_FILE.search(name):
                     yield f"{directory}{os.sep}{name}"
+
+
+def _is_left_out(files: Files, directory: str) -> bool:
+    """A sample speaks only for roots that are samples too, such as `envs/test`."""
+    name = tree.relative(directory, files.repository)
+    if _FOLDERS_LEFT_OUT.search(name):
+        return True
+    return bool(_SAMPLES.search(name)) and not _SAMPLES.search(
+        tree.relative(files.layout.nearest(directory), files.repository)
+    )
 
 
 def _content(path: str) -> bytes:
