@@ -7,7 +7,7 @@ import re
 
 from tenv.fleet.clues import commands, spellings
 from tenv.fleet.clues.clue import Clue, Role
-from tenv.fleet.clues.files import Files, Value, value_of
+from tenv.fleet.clues.files import Files, Value, lines_of, value_of
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import atlantis
 from tenv.project.atlantis import AtlantisProject
@@ -33,19 +33,27 @@ def read(files: Files, roots: list[str]) -> list[Clue]:
         # The server may define the workflow, and then only its name hints at what it runs.
         hints_at_opentofu = "tofu" in yaml.text_of(settings.get("workflow"))
         shown = stated or by_number or (None if hints_at_opentofu else default)
-        is_sure = not _runs_its_own_binary(project.workflow)
+        is_sure = request is not None and _applies_with_its_version(files, project)
         for engine in [stated] if stated else ENGINES:
-            if engine is shown or (request and not by_number):
+            if engine is shown or not by_number:
                 mention = (engine, request, written.origin)
                 found.append(Clue(*mention, places, Role.APPLIES, engine is shown, is_sure))
     return found
 
 
-def _runs_its_own_binary(workflow: str) -> bool:
+def _applies_with_its_version(files: Files, project: AtlantisProject) -> bool:
     """A `run` step gets the server's default, unless it asks for the project's version."""
-    lines = map(commands.without_text, workflow.replace("run:", ";").split("\n"))
-    applies = any(each.applies_with for line in lines for each in commands.in_line(line))
-    return applies and "ATLANTIS_TERRAFORM_VERSION" not in workflow
+    name = yaml.text_of(project.settings.get("workflow")) or "default"
+    if not project.workflow:
+        return name == "default"  # the server defines any other
+    document = files.document(project.origin.name, also_with=".")
+    stage = yaml.at(document, "workflows", name, "apply", "steps")
+    steps = yaml.items(stage)
+    scripts = (yaml.at(step, "run", "command") or yaml.at(step, "run") for step in steps)
+    lines = (commands.without_text(line.text) for script in scripts for line in lines_of(script))
+    if any(command.may_apply for line in lines for command in commands.in_line(line)):
+        return "ATLANTIS_TERRAFORM_VERSION" in project.workflow
+    return not stage or any("apply" in (yaml.text_of(s), *yaml.members(s)) for s in steps)
 
 
 def _engine_of(project: AtlantisProject) -> Tool | None:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues.clue import Ranking, Role, Tier, below
+from tenv.fleet.clues.clue import Clue, Ranking, Role, Tier, below
 from tenv.fleet.clues.evidence import Evidence
 from tenv.project import tree
 from tenv.project.requirements import Requirement
@@ -152,7 +152,7 @@ class EngineClues:
 
     @cached_property
     def _engines_in_files(self) -> set[Tool]:
-        clues = self._evidence.of_atlantis + self._evidence.of_ci
+        clues = self._of_atlantis + self._evidence.of_ci
         return {clue.tool for clue in clues if clue.shows_engine or clue.tool is TERRAFORM}
 
     @cached_property
@@ -168,8 +168,13 @@ class EngineClues:
         return {below(each) for root in roots for each in tree.upwards(root)}
 
     @cached_property
+    def _of_atlantis(self) -> list[Clue]:
+        """A project that names nothing runs the server's default, which may be either engine."""
+        return [clue for clue in self._evidence.of_atlantis if clue.request or clue.shows_engine]
+
+    @cached_property
     def _atlantis(self) -> Ranking:
-        return Ranking(self._evidence.of_atlantis, self._evidence.project.top)
+        return Ranking(self._of_atlantis, self._evidence.project.top)
 
     @cached_property
     def _ci(self) -> Ranking:

@@ -23,7 +23,7 @@ Warn = Callable[[str], None]
 class Found:
     version: Version
     reason: Reason
-    is_disputed: bool = False  # a clue of the same weight names another version
+    is_disputed: bool = False  # another version may be the one that runs
 
 
 class VersionClues:
@@ -34,18 +34,26 @@ class VersionClues:
         self._tool = tool
         self._offers_of = cache(self._offers)
         self._installed_by = cache(self._installed)
+        self._sure_in = cache(_sure_clues)
         self._votes_of = cache(self._votes)
         self._atlantis = self._ranking(evidence.of_atlantis)
         self._ci = self._ranking(evidence.of_ci)
 
     def runner(self, root: str, fits: Fits, warn: Warn) -> Found | None:
-        """Only the closest runner counts, and only if the files show what it installs."""
-        tiers = [*islice(self._atlantis.over(root), 1), *islice(self._ci.over(root), 1)]
-        known = [tier for tier in tiers if self._is_observed(tier, fits)]
-        found = [each for tier in known if (each := self._highest(tier, fits, warn))]
+        """One that only may apply with its version still casts doubt on a state's writer."""
+        closest = (*islice(self._atlantis.over(root), 1), *islice(self._ci.over(root), 1))
+        tiers = [tier for tier in closest if tier.applies or self._sure_in(tier)]
+        found = [each for tier in tiers if (each := self._highest(tier, fits, warn))]
         if not found:
             return None
-        is_disputed = any(each.is_disputed or each.version != found[0].version for each in found)
+        version = found[0].version
+        others = (clue for tier in self._ci.over(root) for clue in self._sure_in(tier))
+        is_disputed = (
+            not any(self._is_observed(tier, fits) for tier in tiers)
+            or any(tier.applies and not self._installed_by(tier) for tier in tiers)
+            or any(each.is_disputed or each.version != version for each in found)
+            or any(_rivals(clue, version, fits) for clue in others)
+        )
         return replace(found[0], is_disputed=is_disputed)
 
     def other_job(self, root: str, fits: Fits, warn: Warn) -> Found | None:
@@ -141,6 +149,18 @@ class VersionClues:
 
 def _floats(tier: Tier) -> bool:
     return tier.role is not Role.OTHER and any(clue.floats for clue in tier.clues)
+
+
+def _sure_clues(tier: Tier) -> list[Clue]:
+    """One for each version that is installed by a job that may apply."""
+    sure = {str(clue.request): clue for clue in tier.clues if clue.is_sure and clue.request}
+    return [] if tier.role is Role.OTHER else list(sure.values())
+
+
+def _rivals(clue: Clue, version: Version, fits: Fits) -> bool:
+    assert clue.request
+    exact = clue.request.exact
+    return clue.floats or (not clue.request.filter([version]) and (not exact or fits(exact)))
 
 
 class Neighbours:
