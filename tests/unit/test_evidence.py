@@ -2,7 +2,7 @@
 
 import pytest
 from support.box import requires
-from test_clues import CI, SETUP, SETUP_TOFU, Estate, workflow
+from test_clues import CI, SETUP, SETUP_TOFU, Estate, workflow, written_by
 
 from tenv import limits
 from tenv.fleet.clues.clue import below
@@ -15,14 +15,15 @@ from tenv.resolve.reasons import Pinned
 from tenv.tools import OPENTOFU, TERRAFORM, TERRAGRUNT
 
 OLD = SETUP % "1.5.7"
-APPLY = "{run: terraform apply}"
-IN_A = "{run: terraform apply, working-directory: envs/a}"
+APPLY = "{run: terraform apply, working-directory: envs/a}"
+ANYWHERE = "{run: terraform apply, working-directory: $DIR}"
+UNIT = {"envs/a/terragrunt.hcl": ""}
 BARE = "{uses: hashicorp/setup-terraform@v3}"
 
 
-def graded(box, files, fits="latest"):
+def graded(box, files, fits="latest", states=None):
     """The version of Terraform for `envs/a`, and its basis."""
-    estate = Estate(box, files)
+    estate = Estate(box, files, states)
     root = estate.root()
     demand = Demand(TERRAFORM, Request(fits), reason=Pinned(), directory=root.directory)
     picker = Picker(estate.planner, estate.start, estate.evidence, TERRAFORM, None)
@@ -47,19 +48,13 @@ def job(name, settings, path=CI):
 
 OBSERVED = {
     "an apply": running("terraform apply -auto-approve", "envs/a"),
-    "a destroy": running("terraform -chdir=envs/a destroy"),
     "the second directory of a line": running("cd envs/b && terraform init; cd ../a && terraform apply"),
-    "any directory": running("terraform apply", "${{ matrix.changed }}"),
-    "a pattern": running("terraform apply", "${{ vars.TOP }}/a"),
-    "a loop": running("for d in envs/a envs/b; do terraform -chdir=$d apply; done"),
-    "a loop over a command's output": workflow(OLD + ", {run: 'for d in $(find . -name x); do terraform -chdir=$d apply; done'}") | {"main.tf": ""},
     "behind a wrapper": running("aws-vault exec prod -- bash -c 'terraform apply'", "envs/a"),
-    "Terragrunt": running("terragrunt run --all --queue-ignore-errors -- apply", "envs"),
-    "Terramate": running("terramate script run -C envs --changed deploy"),
-    "Atmos": running("atmos terraform deploy vpc -s prod"),
-    "after a here-document": running("cat <<EOF\nhello\nEOF\nterraform apply"),
+    "Terragrunt": running("terragrunt run --all --queue-ignore-errors -- apply", "envs") | UNIT,
+    "Terramate": running("terramate script run -C envs --changed deploy") | {"envs/a/stack.tm.hcl": "stack {}"},
+    "after a here-document": running("cat <<EOF\nhello\nEOF\nterraform apply", "envs/a"),
     "a retry": workflow(OLD + ', {uses: nick-fields/retry@v3, with: {command: "cd envs/a\\nterraform apply"}}'),
-    "an optional destroy": workflow(f"{OLD}, {IN_A}, {{if: inputs.destroy, run: terraform destroy}}"),
+    "an optional destroy": workflow(f"{OLD}, {APPLY}, {{if: inputs.destroy, run: terraform destroy}}"),
     "a variable that is read": with_variable("TF_VERSION", f"{SETUP % '${{ env.TF_VERSION }}'}, {APPLY}"),
     "tfenv's variable": with_variable("TFENV_TERRAFORM_VERSION", f"{{run: tfenv install}}, {APPLY}"),
     "an installer's variable": workflow(f"{{uses: us/terraform-tools-setup@v1, env: {{TERRAFORM_VERSION: 1.5.7}}}}, {APPLY}"),
@@ -67,15 +62,22 @@ OBSERVED = {
     "a series": workflow(f"{SETUP % '1.5.x'}, {APPLY}"),
     **{text: workflow(f"{SETUP % text}, {APPLY}") for text in ("~> 1.5", "<= 1.5", "=1.5", "1.3 - 1.5", "1.3.9 || 1.5")},
     "an action that applies": workflow("{uses: gruntwork-io/terragrunt-action@v2, with: {tf_version: 1.5.7, tg_command: apply, tg_dir: envs/a}}"),
-    "Digger": workflow("{uses: diggerhq/digger@v0.6, with: {setup-terraform: true, terraform-version: v1.5.7}}"),
-    "an image": workflow("{run: 'docker run hashicorp/terraform:1.5.7 apply'}"),
-    "deploying to test": job("deploy-test", f"steps: [{OLD}, {IN_A}]"),
+    "deploying to test": job("deploy-test", f"steps: [{OLD}, {APPLY}]"),
     "Atlantis": {"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.5.7}]"},
     "Atlantis's workflow": {"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.5.7, workflow: w}]\nworkflows: {w: {apply: {steps: [run: terraform$ATLANTIS_TERRAFORM_VERSION apply]}}}"},
     "Atmos's actions": workflow("{uses: cloudposse/github-action-atmos-terraform-apply@v4}") | {"atmos.yaml": "integrations: {github: {gitops: {terraform-version: 1.5.7}}}"},
 }  # fmt: skip
 
 GUESSED = {
+    "a destroy": running("terraform -chdir=envs/a destroy"),
+    "a directory that is no root": running("terraform apply"),
+    "any directory": running("terraform apply", "${{ matrix.changed }}"),
+    "a pattern": running("terraform apply", "${{ vars.TOP }}/a"),
+    "a loop": running("for d in envs/a envs/b; do terraform -chdir=$d apply; done"),
+    "a loop over a command's output": workflow(OLD + ", {run: 'for d in $(find . -name x); do terraform -chdir=$d apply; done'}") | {"main.tf": ""},
+    "one of Atmos's components": running("atmos terraform deploy vpc -s prod"),
+    "Digger's projects": workflow("{uses: diggerhq/digger@v0.6, with: {setup-terraform: true, terraform-version: v1.5.7}}"),
+    "a container": running("docker run hashicorp/terraform:1.5.7 apply", "envs/a"),
     "a linter": running("terraform validate", "envs/a"),
     "a plan to destroy": running("terraform plan -destroy -out=apply.plan", "envs/a"),
     "another program's apply": running("terraform output\nhelmfile apply\nkubectl -n x apply -f y", "envs/a"),
@@ -93,9 +95,9 @@ GUESSED = {
     "the other engine applies": running("terraform fmt\ntofu apply"),
     "a test job": job("e2e", f"steps: [{OLD}, {APPLY}]"),
     "a test workflow": job("a", f"steps: [{OLD}, {APPLY}]", ".github/workflows/module_tests.yml"),
-    "it destroys again": workflow(f"{OLD}, {IN_A}, {{if: always(), run: terraform destroy}}"),
-    "an emulator": job("a", f"services: {{aws: {{image: localstack/localstack}}}}, steps: [{OLD}, {IN_A}]"),
-    "a step that is switched off": workflow(f"{OLD}, {{if: false, run: terraform apply}}"),
+    "it destroys again": workflow(f"{OLD}, {APPLY}, {{if: always(), run: terraform destroy}}"),
+    "an emulator": job("a", f"services: {{aws: {{image: localstack/localstack}}}}, steps: [{OLD}, {APPLY}]"),
+    "a step that is switched off": workflow(f"{OLD}, {{if: false, run: terraform -chdir=envs/a apply}}"),
     "a workflow that nothing calls": {CI: "on: workflow_call\n" + workflow(f"{OLD}, {APPLY}")[CI]},
     "an action that nothing uses": {"ci/action.yml": f"runs: {{steps: [{OLD}, {APPLY}]}}"},
     "an image that may never run": {"Dockerfile": "FROM hashicorp/terraform:1.5.7\nCMD terraform apply"},
@@ -108,10 +110,10 @@ GUESSED = {
     "a fallback": workflow(SETUP.replace("'%s'", "\"${{ vars.V || '1.5.7' }}\"") + f", {APPLY}"),
     "a range that npm rejects": workflow(f"{SETUP % '>= 1.5, < 1.6'}, {APPLY}"),
     "a later install that is unknown": workflow(f"{OLD}, {SETUP % '${{ vars.V }}'}, {APPLY}"),
-    "its own job hides its version": workflow(f"{OLD}, {APPLY}", f"{SETUP % '${{ vars.V }}'}, {IN_A}"),
-    "its own job may apply": workflow(f"{SETUP % '1.9.8'}, {APPLY}", OLD + ", {run: make deploy -C envs/a}"),
-    "an equal takes the newest": workflow(f"{OLD}, {IN_A}", f"{BARE}, {IN_A}"),
-    "two runners": workflow(f"{SETUP % '1.9.8'}, {IN_A}") | OBSERVED["Atlantis"],
+    "its own job hides its version": workflow(f"{OLD}, {ANYWHERE}", f"{SETUP % '${{ vars.V }}'}, {APPLY}"),
+    "its own job may apply": workflow(f"{SETUP % '1.9.8'}, {ANYWHERE}", OLD + ", {run: make deploy -C envs/a}"),
+    "an equal takes the newest": workflow(f"{OLD}, {APPLY}", f"{BARE}, {APPLY}"),
+    "two runners": workflow(f"{SETUP % '1.9.8'}, {APPLY}") | OBSERVED["Atlantis"],
     "Atlantis's own binary": {"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: 1.5.7, workflow: w}]\nworkflows:\n  w:\n    apply:\n      steps:\n      - run: terragrunt apply"},
     "Atmos with no action": {"atmos.yaml": "integrations: {github: {gitops: {terraform-version: 1.5.7}}}"},
     "GitLab's name": {".gitlab-ci.yml": "apply: {image: 'hashicorp/terraform:1.5.7', script: terraform plan}"},
@@ -147,15 +149,21 @@ def test_a_range_is_observed_only_where_its_newest_release_runs_and_stays(
     assert graded(bare, workflow(f"{SETUP % text}, {APPLY}"), fits) == expected
 
 
+def test_a_job_that_may_apply_a_newer_minor_overrules_a_backend_as_a_guess(bare):
+    states = {n: r.replace(is_remote=True) for n, r in written_by(TERRAFORM, "1.5.7").items()}
+    files = workflow(f"{SETUP % '1.9.8'}, {ANYWHERE}")
+    assert graded(bare, files, states=states) == "1.9.8 guessed"
+
+
 def test_only_a_setup_action_reads_a_range_as_npm_does(bare):
     files = {"atlantis.yaml": "projects: [{dir: envs/a, terraform_version: '~> 1.5'}]"}
     assert graded(bare, files) == "1.15.5 guessed"
 
 
 ENGINES = {
-    "an apply": (workflow("{run: tofu apply}"), "tofu observed"),
-    "Terragrunt's only engine": (workflow(f"{SETUP_TOFU % '1.9.1'}, {{run: terragrunt apply}}"), "tofu observed"),
-    "Digger's switch": (workflow("{uses: diggerhq/digger@v0.6, with: {setup-opentofu: true}}"), "tofu observed"),
+    "an apply": (workflow("{run: tofu -chdir=envs/a apply}"), "tofu observed"),
+    "Terragrunt's only engine": (workflow(f"{SETUP_TOFU % '1.9.1'}, {{run: cd envs/a; terragrunt apply}}"), "tofu observed"),
+    "Digger's switch": (workflow("{uses: diggerhq/digger@v0.6, with: {setup-opentofu: true}}"), "tofu guessed"),
     "the one that applies": (workflow("{run: 'cd envs/a; terraform fmt; tofu apply'}"), "tofu observed"),
     "a variable": (workflow("{run: terragrunt apply, env: {TF_VERSION: 1.5.7}}"), "terraform guessed"),
     "a word": (workflow("{run: terragrunt apply, env: {CACHE: tofu}}"), "tofu guessed"),

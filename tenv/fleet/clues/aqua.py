@@ -24,7 +24,7 @@ def read(files: Files) -> list[Clue]:
         if match := _PATH.search(name):
             served = os.path.normpath(os.path.join(files.repository, name[: match.start()]))
             place = below(served if tree.is_within(served, files.top) else files.top)
-            found += _job(files, path).clues(frozenset([place]))
+            found += _job(files, path).clues_at(frozenset([place]))
     return found
 
 

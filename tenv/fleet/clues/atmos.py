@@ -19,8 +19,7 @@ def read(files: Files) -> list[Clue]:
     found = []
     for path in files.named(r"\.?atmos\.yaml"):
         document, job = files.document(path), Job(files)
-        job.applies()
-        job.may_never_run = not _is_applied(files)
+        job.may_apply = True
         with files.counting_steps(path):
             command = yaml.at(document, "components", "terraform", "command")
             engine = spellings.engine_of_value(yaml.text_of(command))
@@ -35,7 +34,8 @@ def read(files: Files) -> list[Clue]:
                     job.installs(tool, value, is_npm=True)
                 else:
                     job.setting(name, value)
-            found += job.clues(files.layout.around(os.path.dirname(path)))
+            places = files.layout.around(os.path.dirname(path))
+            found += job.clues_at(places, applies=_is_applied(files))
     return found
 
 

@@ -16,8 +16,8 @@ from functools import cache
 from tenv.fleet.clues.spellings import Wanted
 from tenv.fleet.roots.finding import Tree
 from tenv.formats.text import Origin
-from tenv.project import modules, tree
-from tenv.tools import ATMOS, Tool
+from tenv.project import modules, terramate, tree
+from tenv.tools import ATMOS, TERRAGRUNT, Tool
 from tenv.version import Version
 
 # Where the fixed start of a path ends: at a variable, or at a wildcard.
@@ -30,8 +30,8 @@ class Role(IntEnum):
     """What a job does with a tool in a place. Only the first makes an observation."""
 
     APPLIES = 0
-    MAY_APPLY = 1  # by its name, through a wrapper, or with a value that nothing is seen to read
-    OTHER = 2  # it lints, plans or tests
+    MAY_APPLY = 1  # the files leave open whether it does, where, or with this value
+    OTHER = 2  # it lints, plans, tests or only destroys
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ class Layout:
             ):
                 self._roots.add(directory)
         self._folders = {each for root in self._roots for each in tree.upwards(root)}
+        self._names = scanned.files
         self.places_of = cache(self._places_of)
+        self.roots_run_from = cache(self._roots_run_from)
 
     def place(self, written: str, start: str = "") -> str | None:
         """None where the path says nothing about roots. Both start at the repository's top."""
@@ -101,6 +103,17 @@ class Layout:
         if place := self.place(written):
             return {place}
         return None if tree.is_within(self.top, path) else set()
+
+    def _roots_run_from(self, written: str, orchestrator: Tool | None) -> set[str]:
+        """The roots that a command in that directory is sure to reach."""
+        if _VARYING_NAME.search(written):
+            return set()
+        directory = os.path.normpath(os.path.join(self.repository, written.lstrip("/")))
+        if orchestrator is None:
+            return self._roots & {directory}
+        own = tree.UNIT_FILES if orchestrator is TERRAGRUNT else terramate.SUFFIXES
+        within = (root for root in self._roots if tree.is_within(root, directory))
+        return {root for root in within if any(n.endswith(own) for n in self._names.get(root, ()))}
 
     def _matching(self, parts: list[str]) -> set[str]:
         pattern = glob.escape(self.repository) + "*".join(parts)

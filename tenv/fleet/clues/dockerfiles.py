@@ -22,13 +22,13 @@ def read(files: Files) -> list[Clue]:
         text = files.text(path)
         if spellings.may_name_a_tool(text):
             with files.counting_steps(path):
-                found += _job(files, path, text).clues(files.layout.around(os.path.dirname(path)))
+                places = files.layout.around(os.path.dirname(path))
+                found += _job(files, path, text).clues_at(places)
     return found
 
 
 def _job(files: Files, path: str, text: str) -> Job:
     job = Job(files)
-    job.may_never_run = True
     variables: dict[str, Value] = {}
     for number, written in enumerate(map(str.strip, text.split("\n")), 1):
         if not written or written.startswith("#"):

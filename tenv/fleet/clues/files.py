@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -23,12 +23,13 @@ UNKNOWN = "$?"  # stands for a value that only a run would show
 LONGEST_VALUE = 2000  # the rest of a line is not looked at
 
 _SHELL_VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?::?-([^{}]*))?\})")
+_ASSIGNED = re.compile(r"(?<![\w-])(\w+)=")
 
 
 class Value(NamedTuple):
     text: str
     origin: Origin
-    is_fallback: bool = False  # it holds only where something that is not in the files is unset
+    is_unsure: bool = False  # a run may replace it, as with a fallback or a variable that is reset
 
 
 def value_of(node: yaml.Node) -> Value:
@@ -54,27 +55,42 @@ def substituted(
     value: Value, pattern: re.Pattern[str], lookup: Callable[[re.Match[str]], Value]
 ) -> Value:
     """A version that comes from a variable was written where the variable was set."""
-    origin, is_fallback = value.origin, value.is_fallback
+    origin, is_unsure = value.origin, value.is_unsure
 
     def replace(match: re.Match[str]) -> str:
-        nonlocal origin, is_fallback
+        nonlocal origin, is_unsure
         found = lookup(match)
         if spellings.request_of(found.text):
-            origin, is_fallback = found.origin, found.is_fallback
+            origin = found.origin
+        is_unsure |= found.is_unsure and found.text != UNKNOWN
         return found.text
 
     text = pattern.sub(replace, value.text[:LONGEST_VALUE])
-    return Value(text[:LONGEST_VALUE], origin, is_fallback)
+    return Value(text[:LONGEST_VALUE], origin, is_unsure)
 
 
 def with_variables(value: Value, variables: Mapping[str, Value]) -> Value:
     """With `$NAME`, `${NAME}` and `${NAME:-default}` filled in."""
 
     def lookup(match: re.Match[str]) -> Value:
-        default = Value(match[3] or UNKNOWN, value.origin, is_fallback=True)
+        default = Value(match[3] or UNKNOWN, value.origin, is_unsure=True)
         return variables.get(match[1] or match[2]) or default
 
     return substituted(value, _SHELL_VARIABLE, lookup)
+
+
+def assigned_in(lines: list[Value]) -> set[str]:
+    return {name for line in lines for name in _ASSIGNED.findall(line.text[:LONGEST_VALUE])}
+
+
+def unsure(variables: Mapping[str, Value], names: Iterable[str]) -> dict[str, Value]:
+    """Those of the variables that have one of the names, since a run may set them anew."""
+    return {name: variables[name]._replace(is_unsure=True) for name in names if name in variables}
+
+
+def script_with(lines: list[Value], variables: dict[str, Value]) -> list[Value]:
+    variables = variables | unsure(variables, assigned_in(lines))
+    return [with_variables(line, variables) for line in lines]
 
 
 class Files:

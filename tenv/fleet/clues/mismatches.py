@@ -42,9 +42,10 @@ def _differing(ranking: Ranking, locked: Mapping[str, Version]) -> list[tuple[Cl
     served: dict[Tier, dict[Version, list[str]]] = defaultdict(lambda: defaultdict(list))
     for root, version in locked.items():
         # A job that names the root takes the place of a more general one of its kind.
-        closest = {tier.role: tier for tier in reversed(list(ranking.over(root)))}
-        for tier in closest.values():
-            served[tier][version].append(root)
+        closest: dict[bool, str] = {}
+        for tier in ranking.over(root):
+            if closest.setdefault(tier.role is Role.OTHER, tier.place) == tier.place:
+                served[tier][version].append(root)
     found: dict[tuple[str, int], tuple[Clue, set[str]]] = {}
     for tier, by_version in served.items():
         for clue in tier.clues:
