@@ -70,6 +70,12 @@ def test_to_beats_a_provider_lock_only_with_only(team):
     assert list(entries(team)["app"]) == ["tofu"]
 
 
+def test_a_job_that_applies_somewhere_beats_a_provider_lock_as_a_guess(team):
+    team.write(job("tofu", "1.9.1", "-chdir=$DIR apply"))
+    team.write({"app/.terraform.lock.hcl": provider_lock("terraform")})
+    assert locked(team) == {"app": "tofu 1.9.1 guessed"}
+
+
 def test_only_does_not_name_the_roots_below_its_path(team):
     team.write({"main.tf": "", "app/.terraform.lock.hcl": provider_lock("terraform")})
     team.write({"new/main.tf": "", "new/.opentofu-version": "1.9.1"})

@@ -53,7 +53,7 @@ LOCKS = {
         ["a: Terraform (none) -> 1.5.7, observed, from its state", "b: Terraform (none) -> 1.5.7, guessed, from its neighbours"],
     ),
     "a state that its runner contradicts": (
-        {"a/terraform.tfstate": state("1.5.7", "terraform")} | job("terraform", "1.9.8", "apply"),
+        {"a/terraform.tfstate": state("1.5.7", "terraform")} | job("terraform", "1.9.8", "-chdir=a apply; terraform -chdir=b apply"),
         ["a: Terraform (none) -> 1.5.7, guessed, from its state", "b: Terraform (none) -> 1.9.8, observed, from .github/workflows/ci.yml:1"],
     ),
     "a linter": (

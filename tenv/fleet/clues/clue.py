@@ -109,10 +109,12 @@ class Layout:
         if _VARYING_NAME.search(written):
             return set()
         directory = os.path.normpath(os.path.join(self.repository, written.lstrip("/")))
-        if orchestrator is None:
-            return self._roots & {directory}
+        if orchestrator is None and directory in self._roots:
+            return {directory}
+        within = {root for root in self._roots if tree.is_within(root, directory)}
+        if orchestrator is None:  # it finds its way to some root
+            return within if len(within) == 1 else set()
         own = tree.UNIT_FILES if orchestrator is TERRAGRUNT else terramate.SUFFIXES
-        within = (root for root in self._roots if tree.is_within(root, directory))
         return {root for root in within if any(n.endswith(own) for n in self._names.get(root, ()))}
 
     def _matching(self, parts: list[str]) -> set[str]:

@@ -163,7 +163,8 @@ class EngineClues:
     def _places_with_terraform(self) -> set[str]:
         """A guess does not count against the very job that would overrule it."""
         jobs = ((name, self._unanimous_job(root)) for name, root in self._guessed.items())
-        overruled = {n for n, job in jobs if job and job.applies and job.clues[0].tool is OPENTOFU}
+        deploying = ((name, job) for name, job in jobs if job and job.role is not Role.OTHER)
+        overruled = {name for name, job in deploying if job.clues[0].tool is OPENTOFU}
         roots = [n for n, tool in self._known.items() if tool is TERRAFORM and n not in overruled]
         return {below(each) for root in roots for each in tree.upwards(root)}
 

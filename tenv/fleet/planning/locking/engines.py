@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from tenv.errors import TenvError
-from tenv.fleet.clues.clue import Tier
+from tenv.fleet.clues.clue import Role, Tier
 from tenv.fleet.clues.engines import EngineClues
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.locking.baseline import Baseline
@@ -132,6 +132,10 @@ class _Rows:
         if other and other.engine is not self._named:
             return None
         return EngineChoice(self._named, _NAMED)
+
+    def deploying_job(self, root: Root) -> EngineChoice | None:
+        job = self.files.job(root)
+        return self.other_job(root) if job and job.role is Role.MAY_APPLY else None
 
     def other_job(self, root: Root) -> EngineChoice | None:
         job = self.files.job(root)
