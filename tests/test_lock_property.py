@@ -35,7 +35,7 @@ class Root:
     may_change: bool = False  # somebody chose the entry, whatever wrote the state
     is_pinned: bool = False
     is_renamed: bool = False  # since the last `lock`
-    is_untraceable: bool = False  # git never had it under the name that the lock has
+    is_untraceable: bool = False  # no commit has it under the name that the lock has
     may_be_another: bool = False  # `lock` was not sure of a rename
 
     def fits(self, binary):
@@ -110,7 +110,7 @@ class Team:
         for root in self.any_root():
             path = self.new_path()
             if root.entry and not root.is_renamed:
-                root.is_untraceable = not self.box.git("ls-files", root.path)
+                root.is_untraceable = not self.box.git("ls-tree", "HEAD", root.path)
             (self.box.project / path).parent.mkdir(exist_ok=True)
             (self.box.project / root.path).rename(self.box.project / path)
             root.path, root.is_renamed = path, True
@@ -180,6 +180,12 @@ class Team:
         result = self.box.tenv("lock")
         if "whether" in result.err:  # the team says Terraform, which may be wrong
             self.follow(teams.commands_in(result.err.partition("whether")[2])[1])
+            return self.lock()
+        if "could be the new name" in result.err:  # the team picks one, which is a choice
+            command = teams.commands_in(result.err)[0]
+            [root] = (root for root in self.roots if root.path in command)
+            self.follow(command)
+            self.chose(root, tuple(command[-1].split("@")))
             return self.lock()
         assert result.status == 0, (self.log, result)
         for root in self.roots:
