@@ -512,3 +512,18 @@ def test_a_guess_may_not_take_in_another_minor_s_state(team):
     team.write({"b/in": state("1.5.7")})
     for command in (["state", "push", "in"], ["workspace", "new", "-state=in", "x"]):
         team.run("terraform", *command, cwd="b").refused("1.5.7 wrote <project>/b/in", "a guess")
+
+
+def test_the_only_old_entry_that_fits_an_untraced_root_is_a_guess(unlocked, server):
+    server.files["/b"] = state("1.9.8")
+    add(unlocked, server, "c", "d")
+    server.files |= {"/c": state("1.5.7"), "/d": state("1.9.8")}
+    unlocked.tenv("lock", "--remote").ok()
+    for name in ("c", "d"):  # which git never had
+        shutil.rmtree(unlocked.project / name)
+    unlocked.write({"new/main.tf": root("new", ">= 1.9") + backend("http", address=server.url)})
+    unlocked.tenv("lock").ok()
+    assert (locked_versions(unlocked)["new"], marks(unlocked)) == (
+        "1.9.8",
+        {"new": ["disputed", *BOTH]},
+    )

@@ -42,6 +42,7 @@ class Baseline:
     renamed: dict[str, str] = field(default_factory=dict)  # the old name by the new
     # New roots that could each be one of several gone ones, whose entries differ.
     maybe_renamed: dict[str, list[str]] = field(default_factory=dict)
+    maybe_new: set[str] = field(default_factory=set)  # those of them that may be none of the old
 
     @cached_property
     def new_names(self) -> dict[str, str]:
@@ -107,6 +108,7 @@ def _carry_renamed_entries(start: Baseline) -> None:
             continue
         if any(gone[old] != gone[olds[0]] for old in olds):
             start.maybe_renamed[root] = olds
+            start.maybe_new.update(() if is_sure else [root])
         else:
             unclaimed = [old for old in olds if old not in claimed]
             start.renamed[root] = old = (unclaimed or olds)[0]
