@@ -176,6 +176,10 @@ def test_kubernetes_logins(box, cluster):
     cases |= {"overridden": {"config_path": "../foreign", "token": PASSWORD}, "nothing": {}}
     cases |= {"direct": direct | {"cluster_ca_certificate": cluster.authority}, "untrusted": direct}
     cases |= {"insecure": direct | {"insecure": True}, "block": {"host": cluster.url}}
+    (box.project / "x/y/z").mkdir(parents=True)
+    (box.project / "link").symlink_to("x/y/z")
+    box.write({"x/home/.kube/own": running(foreign)})
+    cases["of-link"] = {"config_path": "../link/../../home/.kube/own"}
     cases["denied"] = cases["direct"] | {"token": "nobody"}
     box.write({f"{n}/main.tf": backend("kubernetes", secret_suffix="logins", **s) for n, s in cases.items()})  # fmt: skip
     block = f'exec {{\n api_version = "{version}"\n command = "{foreign}"\n }}\n  }}\n}}'
@@ -184,7 +188,7 @@ def test_kubernetes_logins(box, cluster):
     found = {root: each["default"] for root, each in workspaces(box, status=0).items()}
     problems = {"failing": "403", "of-foreign": "runs no program", "of-junk": "is no kubeconfig"}
     problems |= {"of-provider": "403", "nothing": "has no config_path", "untrusted": "certificate"}
-    problems |= {"block": "runs no program", "denied": "403"}
+    problems |= {"block": "runs no program", "of-link": "runs no program", "denied": "403"}
     for root, phrase in problems.items():
         assert phrase in found.pop(root), root
     assert found == dict.fromkeys(
@@ -247,13 +251,14 @@ def test_pg_variables_and_faults(box, postgres):
     box.run(tofu, "apply", "-auto-approve", cwd="table", env=login).ok()
     shutil.rmtree(box.project / "table/.terraform")
     parts = {"PGHOST": "127.0.0.1", "PGPORT": postgres, "PGUSER": "me", "PGDATABASE": "postgres"}
-    for variables in (login, parts | {"PGPASSWORD": PASSWORD}):
+    more = {"PG_CONN_STR": f"{url}?binary_parameters=yes&search_path=public"}
+    for variables in (login, more, parts | {"PGPASSWORD": PASSWORD}):
         assert workspaces(box, "table", **variables) == {".": {"default": "tofu 1.11.5"}}
     texts = {"new": f"{url}?sslkeylogfile={box.top}/written", "wrong": url.replace("server", "x")}
     texts |= {"junk": f"host=127.0.0.1 {PASSWORD}", "key": f"{url}?sslkey=engine:a"}
     box.write({f"{name}/main.tf": backend("pg", conn_str=text) for name, text in texts.items()})
     found = {root: each["default"] for root, each in workspaces(box, status=0).items()}
     assert found["new"] == "none" and not (box.top / "written").exists()
-    assert "password authentication failed" in found["wrong"] and "with psql" in found["junk"]
+    assert "password authentication failed" in found["wrong"] and "neither a URL" in found["junk"]
     assert "has a colon" in found["key"] and "has no conn_str" in found["table"]
     assert_nothing_leaked(box)

@@ -16,7 +16,6 @@ from botocore.exceptions import BotoCoreError, ClientError, ConnectionError, HTT
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
 from tenv.hcl.scanner import UnknownValueError
-from tenv.project import tree
 
 T = TypeVar("T")
 
@@ -146,8 +145,7 @@ def _file_with(settings: Settings, written: list[str], profile: str) -> str:
     found = ""
     for path in (settings.path(os.path.expandvars(each)) for each in written if each):
         content = settings.content(path) if os.path.isfile(path) else b""
-        is_users = tree.is_within(os.path.normpath(path), os.path.expanduser(f"~{os.sep}.aws"))
-        if b"credential_process" in content.lower() and not is_users:
+        if b"credential_process" in content.lower() and not settings.is_users_own(path, ".aws"):
             raise TenvError(
                 f"{path} has a credential_process, and tenv runs no program that a project names",
                 "move the profile to ~/.aws, and take the file out of the backend's settings",

@@ -17,7 +17,6 @@ from tenv import limits
 from tenv.backends import web
 from tenv.backends.settings import Session, Settings
 from tenv.errors import TenvError
-from tenv.project import tree
 from tenv.remote import http, urls
 
 _CONNECTIONS = 64
@@ -129,9 +128,8 @@ def _paths(settings: Settings) -> list[str]:
 def _is_users_own(settings: Settings, path: str) -> bool:
     variables = ("KUBECONFIG", "KUBE_CONFIG_PATH", "KUBE_CONFIG_PATHS")
     named = [each for name in variables for each in settings.text(name).split(os.pathsep) if each]
-    path = os.path.normpath(path)
-    is_named = path in (os.path.normpath(os.path.expanduser(each)) for each in named)
-    return is_named or tree.is_within(path, os.path.expanduser(f"~{os.sep}.kube"))
+    is_named = os.path.realpath(path) in (os.path.realpath(os.path.expanduser(n)) for n in named)
+    return is_named or settings.is_users_own(path, ".kube")
 
 
 def _of_pod(_: Session) -> _Login:

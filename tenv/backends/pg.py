@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import threading
 from typing import Any
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import psycopg
-from psycopg import conninfo, sql
+from psycopg import sql
 
 from tenv.backends import ranges
 from tenv.backends.settings import Session, Settings
@@ -23,6 +25,8 @@ _PARAMETERS = (
 )  # fmt: skip
 _FILES = ("sslcert", "sslkey", "sslrootcert")
 _SCHEMA = ("schema_name", "PG_SCHEMA_NAME")
+_SCHEMES = ("postgres://", "postgresql://")
+_PAIR = re.compile(r"\s*+(\w++)\s*+=\s*+(?:'((?:\\.|[^'\\])*+)'|((?:\\.|[^\s\\])*+))\s*+")
 
 
 class _Database:
@@ -79,10 +83,10 @@ def _database(settings: Settings) -> _Database:
     if not (text or settings.text("PGHOST", "PGDATABASE")):
         raise settings.lack_of("conn_str")
     try:
-        given = {name: str(value) for name, value in conninfo.conninfo_to_dict(text).items()}
-    except psycopg.Error:  # its complaint quotes the text
-        problem = "the pg backend's conn_str is not one that PostgreSQL's own library takes"
-        raise TenvError(problem, "try it with psql") from None
+        given = _of_url(text) if text.startswith(_SCHEMES) else _of_words(text)
+    except ValueError:  # its complaint may quote the text
+        problem = "the pg backend's conn_str is neither a URL nor NAME=VALUE pairs"
+        raise TenvError(problem, "correct it") from None
     settings.hidden(given.get("password") or settings.text("PGPASSWORD"))
     # These defaults are those of the engines' driver.
     parameters = {"host": settings.text("PGHOST") or "localhost"}
@@ -92,3 +96,20 @@ def _database(settings: Settings) -> _Database:
     if ":" in os.path.splitdrive(parameters.get("sslkey", ""))[1]:  # libpq would load it as code
         raise TenvError("the path of the pg backend's sslkey has a colon", "rename the file")
     return settings.session.once(_Database, parameters)
+
+
+def _of_url(text: str) -> dict[str, str]:
+    """libpq's parser ends a password at its first `@`, and rejects parameters that engines take."""
+    url = urlsplit(text)
+    parts = {"user": url.username, "password": url.password, "host": url.hostname}
+    parts |= {"port": str(url.port or ""), "dbname": url.path[1:]}
+    return {name: unquote(part or "") for name, part in parts.items()} | dict(parse_qsl(url.query))
+
+
+def _of_words(text: str) -> dict[str, str]:
+    found, start = {}, 0
+    while start < len(text):
+        if not (pair := _PAIR.match(text, start)):
+            raise ValueError
+        found[pair[1]], start = re.sub(r"\\(.)", r"\1", pair[2] or pair[3] or ""), pair.end()
+    return found

@@ -11,6 +11,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 from tenv.errors import TenvError
+from tenv.project import tree
 from tenv.project.state import writers
 from tenv.project.state.writers import Reading
 from tenv.resolve.inputs.states import Location
@@ -115,6 +116,11 @@ class Settings:
 
     def path(self, written: str) -> str:
         return os.path.join(self._directory, os.path.expanduser(written))
+
+    def is_users_own(self, path: str, folder: str) -> bool:
+        """Whether it is in that folder of the home, with a project's links followed."""
+        own = os.path.realpath(os.path.expanduser(f"~{os.sep}{folder}"))
+        return tree.is_within(os.path.realpath(os.path.dirname(path)), own)
 
     def content(self, written: str) -> bytes:
         """Of the file that a setting names."""

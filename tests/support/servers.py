@@ -19,7 +19,7 @@ import trustme
 from support.binaries import real
 from support.box import wait_until
 
-PASSWORD = "hunter2-of-the-server"
+PASSWORD = "hunter2@hunter2-of-the-server"
 
 
 def free_ports(count):
