@@ -342,7 +342,13 @@ def test_a_variable_turns_the_guard_on_whatever_the_project_says(root):
 
 
 @pytest.mark.parametrize(
-    "command", ["state push in", "state push -force in -no-color", "workspace new -state=in a"]
+    "command",
+    [
+        "state push in",
+        "state push -force in -no-color",
+        "workspace new -state=in a",
+        "env new -state=in a",
+    ],
 )
 def test_the_guard_checks_a_state_that_comes_in(root, command):
     root.write({".terraform-version": "1.9.8", "in": state("1.15.5")})

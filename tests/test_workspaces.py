@@ -6,7 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 from support import backends, teams
 from support.backends import cloud, hcp_workspace
-from support.states import backend, encrypted, state, workspaces
+from support.states import backend, encrypted, record, state, workspaces
 from support.teams import commands_in, entries, marks, root
 
 DISPUTED = ["disputed", "version"]
@@ -38,6 +38,7 @@ class Bucket:
         server.files["/states"] = self._page
         settings = {"bucket": "states", "key": "app", "region": "us-east-1", "endpoint": server.url}
         settings |= {"access_key": "a", "secret_key": "hunter2"}
+        self.settings = settings
         box.write({"app/backend.tf": backend("s3", **settings)})
 
     def keep(self, **states):
@@ -77,6 +78,7 @@ def test_lock_takes_the_highest_whichever_is_selected_and_names_the_others(box, 
 
 
 EMPTY = json.dumps(json.loads(state("1.15.5")) | {"outputs": {}, "resources": []})
+UNINDENTED = json.dumps(json.loads(state("1.9.1", "terraform")), separators=(",", ":"))
 
 
 @pytest.mark.parametrize(
@@ -86,10 +88,11 @@ EMPTY = json.dumps(json.loads(state("1.15.5")) | {"outputs": {}, "resources": []
         ({"default": EMPTY, "prod": state("1.5.7")}, {"terraform": "1.5.7"}, None),
         ({"new": EMPTY, "prod": state("1.5.7")}, {"terraform": "1.15.5"}, DISPUTED),
         ({"dev": state("1.6.2"), "prod": state("1.5.7")}, {"terraform": "1.6.2"}, DISPUTED),
+        ({"dev": state("1.9.8"), "prod": UNINDENTED}, {"terraform": "1.9.8"}, DISPUTED),
         ({"dev": state("1.9.8"), "prod": "{"}, {"terraform": "1.9.8"}, DISPUTED),
         ({"dev": state("1.11.5"), "prod": encrypted()}, {"tofu": "1.11.5"}, DISPUTED),
     ],
-    ids=["patches", "empty-default", "empty-other", "no-engine", "damaged", "encrypted"],
+    ids=["patches", "empty-default", "empty-other", "no-engine", "layout", "damaged", "encrypted"],
 )
 def test_when_workspaces_confirm_an_entry(box, states, entry, mark):
     keep(box, **states)
@@ -107,6 +110,9 @@ def test_two_atlantis_projects_of_one_directory_make_a_guess(box):
     box.write({"atlantis.yaml": ATLANTIS % "terraform_version: 1.5.7"})
     assert "atlantis.yaml:3 names 1.5.7; the higher is locked" in box.tenv("lock").ok().err
     assert (entries(box), marks(box)) == ({"app": {"terraform": "1.9.8"}}, {"app": ["version"]})
+    keep(box, dev=state("1.9.8"))
+    box.tenv("lock").ok()
+    assert marks(box) == {"app": DISPUTED}
 
 
 @pytest.mark.parametrize("source", ["states", "atlantis"])
@@ -116,6 +122,7 @@ def test_two_engines_in_one_root_are_a_question(box, source):
         keep(box, dev=state("1.9.8"), prod=state("1.11.5"))
         cause = "workspace dev has Terraform, and workspace prod has OpenTofu"
     else:
+        keep(box, dev=state("1.9.8"))
         box.write({"atlantis.yaml": ATLANTIS % "terraform_distribution: opentofu"})
         cause = "atlantis.yaml:2 has Terraform, and atlantis.yaml:3 has OpenTofu"
     refusal = box.tenv("lock").fails(f"the engine of app is unclear ({cause})")
@@ -160,7 +167,21 @@ def test_where_listing_fails_the_selected_one_counts(box, bucket, answer):
     for command in ("state", "lock"):
         said = box.tenv(command, "--remote", env={"TF_WORKSPACE": "prod"}).ok().err
         assert "only the selected workspace of app is read, since the others cannot be" in said
-    assert (entries(box), marks(box)) == ({"app": {"terraform": "1.5.7"}}, {})
+    assert (entries(box), marks(box)) == ({"app": {"terraform": "1.5.7"}}, {"app": DISPUTED})
+    bucket.server.files["/states/app"] = state("1.6.6")  # `default` may well be the only one
+    box.tenv("lock", "--remote").ok()
+    assert (entries(box), marks(box)) == ({"app": {"terraform": "1.6.6"}}, {})
+
+
+def test_a_migration_is_judged_by_every_workspace(box, bucket):
+    bucket.keep(dev=state("1.9.8"), prod=state("1.5.7"))
+    box.tenv("lock", "--remote").ok()
+    settings = record("s3", **bucket.settings)
+    box.write({"app/.terraform/terraform.tfstate": settings, "app/.terraform/environment": "dev"})
+    assert box.version_of("terraform", "apply", cwd="app") == "Terraform v1.9.8"
+    box.run("terraform", "init", "-force-copy", cwd="app").refused(
+        "1.5.7 wrote s3://states/env:/prod/app"
+    )
 
 
 def test_a_workspace_that_cannot_be_read_leaves_a_guess_and_no_failure(box, bucket):
@@ -224,5 +245,5 @@ def test_hcp_lists_by_prefix_and_by_tags_through_its_rate_limit(box, authority):
             },
             "project": {"app-prod": "terraform 1.5.7"},
         }
-        box.tenv("lock", "--remote").ok()
+        box.tenv("lock", "--remote", env={"TF_WORKSPACE": "my-app-x"}).ok()
     assert entries(box)["app"] == {"terraform": "1.9.8"} and list(marks(box)) == ["app", "prefix"]

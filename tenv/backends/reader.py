@@ -42,13 +42,24 @@ class Reader:
 
     def read(self, _: World, location: Location) -> Reading:
         """It never raises."""
+        reading = self._read(location)
+        if not location.is_moved_whole or reading.error:
+            return reading
+        try:
+            names = set(self.workspaces(location)) - {location.workspace}
+        except TenvError:  # so the engine does not find them either
+            return reading
+        others = (self._read(location.replace(workspace=name)) for name in sorted(names))
+        return reading.replace(others=tuple(each.writer for each in others if each.writer))
+
+    def workspaces(self, location: Location) -> list[str]:
+        return self._ask(location, lambda kind, settings: kind.workspaces(settings))
+
+    def _read(self, location: Location) -> Reading:
         try:
             return self._ask(location, lambda kind, settings: kind.read(settings))
         except TenvError as error:
             return Reading(writers.ERROR, error=error)
-
-    def workspaces(self, location: Location) -> list[str]:
-        return self._ask(location, lambda kind, settings: kind.workspaces(settings))
 
     def _ask(self, location: Location, question: Callable[[Kind, Settings], T]) -> T:
         if self._is_offline:

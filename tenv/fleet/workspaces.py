@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tenv.errors import TenvError
 from tenv.project.state import writers
-from tenv.project.state.backend import DEFAULT_WORKSPACE
+from tenv.project.state.backend import DEFAULT_WORKSPACE, HCP_KINDS
 from tenv.project.state.writers import Reading, Writer
 from tenv.tools import Tool
 from tenv.version import Version
@@ -25,7 +25,8 @@ class Workspaces:
     @staticmethod
     def of(selected: Reading, listed: Iterable[Reading]) -> Workspaces:
         by_name = {each.workspace: each for each in listed}
-        if selected.writer or selected.engine:  # a listing may not show it
+        # A listing may lag. But HCP's workspaces outside it belong to other roots.
+        if (selected.writer or selected.engine) and selected.backend not in HCP_KINDS:
             by_name.setdefault(selected.workspace, selected)
         names = sorted(by_name, key=lambda name: (name != DEFAULT_WORKSPACE, name))
         found = Workspaces(selected, tuple(map(by_name.__getitem__, names)) or (selected,))
@@ -74,9 +75,11 @@ class Workspaces:
         ]
 
     def dispute(self, tool: Tool, version: Version) -> bool:
-        """Whether one shows another binary, or shows none while others do."""
-        shows = {each.writer is not None for each in self.in_use}
-        return len(shows) > 1 or bool(self.others_than(tool, version))
+        """Whether one shows another binary, or they may hide one."""
+        kinds = {(each.writer is None, each.is_unindented) for each in self.in_use}
+        is_one_of_many = self.selected.writer and self.selected.workspace != DEFAULT_WORKSPACE
+        has_unseen = self.unlisted and is_one_of_many
+        return bool(len(kinds) > 1 or has_unseen or self.others_than(tool, version))
 
     def with_writers(self, change: Callable[[Writer], Writer]) -> Workspaces:
         changed = (r.replace(writer=r.writer and change(r.writer)) for r in self.readings)

@@ -63,12 +63,13 @@ class Evidence:
         return found.leading(engine) if found else None
 
     def engines_in_use(self, directory: str) -> dict[Tool, str]:
-        """Each with a place that shows it: the root's states, or else its Atlantis projects."""
+        """Each with a place that shows it: its Atlantis projects if they differ, or its states."""
         found = self.workspaces_of(directory)
         in_use = reversed(found.in_use) if found else ()
         shown = {each.engine: f"workspace {each.workspace}" for each in in_use if each.engine}
         projects = (c for c in self._atlantis_by_root.get(directory, ()) if c.shows_engine)
-        return shown or {clue.tool: self.place(clue.origin) for clue in projects}
+        named = {clue.tool: self.place(clue.origin) for clue in projects}
+        return named if len(named) > 1 else shown
 
     @cached_property
     def _atlantis_by_root(self) -> dict[str, list[Clue]]:

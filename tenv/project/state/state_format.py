@@ -41,10 +41,12 @@ def read(chunks: Iterator[bytes], origin: Origin) -> Reading:
     if version is None:
         return Reading(writers.DAMAGED)
     sign = None if writers.only_engine(version) else _engine_of_providers(chain([start], chunks))
-    if sign is TERRAFORM and start.startswith(_UNINDENTED):
+    is_unindented = start.startswith(_UNINDENTED)
+    if sign is TERRAFORM and is_unindented:
         sign = None  # OpenTofu's `state mv` and `taint` leave Terraform's registry in place
     is_empty = members.get("resources") == [] and not members.get("outputs")
-    return Reading(writers.FOUND, writers.identify(version, sign, origin), is_empty=is_empty)
+    writer = writers.identify(version, sign, origin)
+    return Reading(writers.FOUND, writer, is_empty=is_empty, is_unindented=is_unindented)
 
 
 def first_members(start: bytes) -> dict[str, Any]:

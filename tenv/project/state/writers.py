@@ -69,6 +69,8 @@ class Reading(Frozen):
     is_remote: bool = False
     doubt: str = ""  # where there seems to be none, why the root may have state even so
     is_empty: bool = False  # it has no resource and no output, as `init` makes one
+    is_unindented: bool = False  # as OpenTofu writes it, or as a server may store it
+    others: tuple[Writer, ...] = ()  # of the other workspaces, where a migration writes them all
     runs_remotely: bool = False  # the backend applies it, with a binary of its own
 
     @property

@@ -175,8 +175,8 @@ def _reading(call: Call, choice: Choice, reader: RemoteReader | None) -> Reading
 def _writers(call: Call, reading: Reading) -> list[Writer]:
     """Of all the states that the command writes, or writes from."""
     states = call.root.states
-    found = [reading.writer, *states.other_writers(call.tool), states.incoming_writer]
-    return [writer for writer in found if writer]
+    found = [reading.writer, *reading.others, *states.other_writers(call.tool)]
+    return [writer for writer in (*found, states.incoming_writer) if writer]
 
 
 def _has_declared_engine(call: Call) -> bool:

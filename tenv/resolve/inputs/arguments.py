@@ -51,7 +51,8 @@ class Command:
     @property
     def fills_new_workspace(self) -> bool:
         """With the state in a file. It leaves the selected workspace alone."""
-        return self.name == "workspace new" and not self.is_harmless and bool(self.flag("state"))
+        is_new = self.name in ("workspace new", "env")  # of `env`, only `new` takes that flag
+        return is_new and not self.is_harmless and bool(self.flag("state"))
 
     @property
     def migrates_state(self) -> bool:

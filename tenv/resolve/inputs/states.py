@@ -39,6 +39,7 @@ class Location(Frozen):
     path: str = ""  # of the file, where the state is one
     unit: Unit | None = None  # where Terragrunt has yet to start the engine
     version: Version | None = None  # of the engine that would run, where that is known
+    is_moved_whole: bool = False  # a migration writes the backend's other workspaces too
 
 
 class States:
@@ -106,11 +107,11 @@ class States:
                 reading = Reading(writers.NOT_READ)
             else:
                 world.repeatable = False
+                location = location.replace(is_moved_whole=self._command.migrates_state)
                 reading = self._with_doubts(read_remote(world, location), location)
-            writer = reading.writer and self._weighed(
-                _despite_sources(world, location, reading.writer)
-            )
-            reading = reading.replace(writer=writer, is_remote=not location.path)
+            writer = reading.writer and self._judged(reading.writer, location)
+            others = tuple(self._judged(each, location) for each in reading.others)
+            reading = reading.replace(writer=writer, others=others, is_remote=not location.path)
             return reading.replace(backend=kind, workspace=location.workspace)
         except TenvError as error:
             return Reading(writers.ERROR, error=error, workspace=workspace)
@@ -249,6 +250,9 @@ class States:
         module, overlay = _places(directory, unit)
         real = world.real_path(module)
         return world.once(modules.Module, engine, real, overlay).has_local_backend
+
+    def _judged(self, writer: Writer, location: Location) -> Writer:
+        return self._weighed(_despite_sources(self._world, location, writer))
 
     def _weighed(self, writer: Writer) -> Writer:
         if not writer.is_by_number:

@@ -100,11 +100,11 @@ class Picker:
         releases = self._evidence.releases(self._tool)
         if not stated.admits(writer.version) or (releases and writer.version not in releases):
             return None
-        if reading.is_remote:  # where an apply with no changes leaves the old number
-            runner = self._clues.runner(stated.directory, stated.admits, self._evidence.notes.debug)
-            if runner and writer.version < runner.version:
-                return None
-        found = Found(writer.version, WroteState(writer.origin, writer))
+        runner = self._clues.runner(stated.directory, stated.admits, self._evidence.notes.debug)
+        if runner and reading.is_remote and writer.version < runner.version:
+            return None  # there an apply with no changes leaves the old number
+        reason = WroteState(writer.origin, writer)
+        found = Found(writer.version, reason, is_disputed=bool(runner and runner.is_disputed))
         return self._by_clue(stated, self._against_states(stated, found))
 
     def runner(self, stated: Demand) -> Demand | None:
