@@ -212,9 +212,10 @@ class Team:
                 [found] = locked[root.path].items()
                 if root.is_untraceable and root.path in marked:
                     root.entry, root.is_sure, root.may_change = None, False, False
+                is_new = root.entry is None  # and so may be taken for one that was deleted
                 root.entry, root.is_untraceable = root.entry or found, False
                 assert found == root.entry, (self.log, root)
-                if root.is_renamed and "disputed" in marked.get(root.path, ()):
+                if (root.is_renamed or is_new) and "disputed" in marked.get(root.path, ()):
                     root.is_sure, root.may_change, root.may_be_another = False, False, True
                 root.is_renamed = False
                 assert (root.path in marked) is not root.is_sure, (self.log, root)
