@@ -157,7 +157,7 @@ def test_a_listing_is_followed_to_its_last_page(box, bucket):
     assert list(workspaces(box)["app"]) == ["default", "a", "b", "z"]
     assert "app (a), app (b)" in box.tenv("lock", "--remote").ok().err
     assert (entries(box), marks(box)) == ({"app": {"terraform": "1.9.8"}}, {"app": DISPUTED})
-    assert "`tenv lock --confirm`" in box.tenv("lock").ok().err
+    assert "is up to date" in box.tenv("lock").ok().err
 
 
 @pytest.mark.parametrize("answer", [(403, ""), (200, "<html>"), (200, backends.s3_listing([], 1))])

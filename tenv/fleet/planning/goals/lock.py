@@ -21,7 +21,7 @@ from tenv.fleet.planning.step import Step
 from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
 from tenv.fleet.workspaces import Workspaces
-from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, VERSION, Lock
+from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Lock
 from tenv.project.state import writers
 from tenv.request import Request
 from tenv.resolve.declarations import EngineChoice, UndecidedEngineError
@@ -127,7 +127,7 @@ class LockRoots(Goal[Outcome]):
             self._uses,
             list(self._undecided.values()),
             guesses,
-            [root for root in guesses if self._is_unread(root)],
+            [root for root in guesses if self._is_unread(lock.directory_of(root))],
             changes.confirmed(start, lock),
         )
 
@@ -135,12 +135,9 @@ class LockRoots(Goal[Outcome]):
         entries = (root for root in sorted(lock.marks) if lock.has_engine(root))
         return [root for root in entries if self._start.scope.has(lock.directory_of(root))]
 
-    def _is_unread(self, root: str) -> bool:
-        """An entry that was disputed before has mostly been held against its state already."""
-        lock = self._start.lock
-        reading = self._evidence.state_of(lock.directory_of(root))
-        is_read = reading is None or reading.condition != writers.NOT_READ
-        return not (is_read or DISPUTED in lock.mark_of(root))
+    def _is_unread(self, directory: str) -> bool:
+        reading = self._evidence.state_of(directory)
+        return bool(reading and reading.condition == writers.NOT_READ)
 
     def _may_change(self, directory: str) -> bool:
         is_stuck = directory in self._failures or directory in self._undecided
