@@ -411,9 +411,10 @@ def test_state_lists_each_root(root):
         "up     local    terraform 1.9.8  terraform 1.15.5  upgrade\n"
     )
     assert result.err == "tenv: add --remote to read the state of 1 more root\n"
+    selected = {"workspace": "default", "status": "found", "engine": "terraform"}
+    selected |= {"version": "1.9.8", "error": None, "change": "upgrade"}
     assert root.tenv("state", "up", "--json").ok().json() == [
-        {"path": ".", "backend": "local", "workspace": "default", "status": "found"}
-        | {"engine": "terraform", "version": "1.9.8", "error": None, "change": "upgrade"}
+        {"path": ".", "backend": "local", **selected, "workspaces": [selected]}
         | {"runs_engine": "terraform", "runs_version": "1.15.5", "runs_error": None}
     ]
 

@@ -44,7 +44,7 @@ def test_the_examples_give_what_the_page_shows(repository):
     for language, text in BLOCKS:
         if language == "toml" and text.startswith("[allow]"):
             box.write({"tenv.toml": box.read("tenv.toml") + text})
-        elif language == "sh":
+        elif language == "sh" and "state push" not in text:  # test_state.py has real engines for it
             box.run("sh", "-ec", text).ok()
         elif language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
