@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import backends
 from support.binaries import posix_only, real, system_program
-from support.box import TENV, requires, settle
+from support.box import TENV, requires, settle, write_program
 from support.states import archive, backend, encrypted, plan, record, state
 
 from tenv.resolve.inputs.unit_search import digest_of
@@ -389,6 +389,15 @@ def test_a_backup_that_git_would_pick_up_is_told(root):
     root.write({".gitignore": root.read(".gitignore") + said.split("`")[1], STATE: state("1.5.7")})
     assert "git" not in root.run("terraform", "apply").ok().err
     assert "backup" not in root.git("status", "--short") and len(backups(root)) == 2
+
+
+@posix_only
+def test_a_backup_does_not_run_a_git_of_the_projects(root):
+    root.write({".terraform-version": "1.15.5"})
+    root.commit()
+    write_program(root.project / "git", f"#!/bin/sh\ntouch {root.top}/ran\n")
+    said = root.run("terraform", "apply", env={"PATH": f".:{root.env['PATH']}"}).ok().err
+    assert "git would pick up" in said and not (root.top / "ran").exists()
 
 
 def test_state_lists_each_root(root):

@@ -2,25 +2,16 @@
 
 import io
 import os
-import subprocess
 from collections.abc import Collection
 
 from tenv.errors import TenvError
-from tenv.resolve.inputs import system
+from tenv.resolve.inputs import git_program
 
 INDEX = ""  # in place of a revision
 
 
 def run(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
-    program = system.which("git")
-    if program is None:
-        raise TenvError("git is not installed", "install it")
-    # A repository's configuration can name a program to run as its file system monitor.
-    command = [program, "-c", "core.fsmonitor=false", "-C", directory, *arguments]
-    try:
-        result = subprocess.run(command, input=stdin, capture_output=True, check=False)
-    except OSError as error:
-        raise TenvError(f"cannot run {program} ({error.strerror})", "install it again") from None
+    result = git_program.run(directory, *arguments, stdin=stdin)
     if result.returncode:
         why = os.fsdecode(result.stderr).strip().partition("\n")[0] or "it gave no reason"
         raise TenvError(f"`git {arguments[0]}` failed in {directory} ({why})", "fix that first")

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 import tempfile
 
 from tenv import files, messages
-from tenv.errors import explained
+from tenv.errors import TenvError, explained
+from tenv.resolve.inputs import git_program
 from tenv.resolve.question import Backup
 
 
@@ -31,13 +31,9 @@ def make(backup: Backup) -> None:
 
 def _is_seen_by_git(path: str) -> bool:
     directory, name = os.path.split(path)
-    # A repository's own settings could name a program as its monitor.
-    command = ["git", "-c", "core.fsmonitor=false", "check-ignore", "--quiet", f"./{name}"]
     try:
-        done = subprocess.run(
-            command, cwd=directory, stdin=subprocess.DEVNULL, capture_output=True, check=False
-        )
-    except OSError:
+        done = git_program.run(directory, "check-ignore", "--quiet", f"./{name}")
+    except TenvError:
         return False
     return done.returncode == 1  # outside a repository it is 128
 
