@@ -19,6 +19,8 @@ from tenv.tools import ORCHESTRATORS
 from tenv.version import Version
 from tenv.world import World
 
+UNSURE_RENAME = frozenset([ENGINE, VERSION, DISPUTED])  # the mark of what may be another root
+
 
 @dataclass(frozen=True)
 class Scope:
@@ -114,8 +116,8 @@ def _carry_renamed_entries(start: Baseline) -> None:
             start.renamed[root] = old = (unclaimed or olds)[0]
             lock.roots[root] = {**lock.roots.get(root, {}), **gone[old]}
             lock.set_mark(root, NO_MARK.union(*map(lock.mark_of, olds)))
-            if not is_sure and lock.has_engine(root):  # it may be another root altogether
-                lock.set_mark(root, frozenset([ENGINE, VERSION, DISPUTED]))
+            if not is_sure and lock.has_engine(root):
+                lock.set_mark(root, UNSURE_RENAME)
             claimed.add(old)
     for old in claimed.difference(*start.maybe_renamed.values()):
         del lock.roots[old]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from tenv.fleet.clues.evidence import Evidence
-from tenv.fleet.planning.locking.baseline import Baseline
+from tenv.fleet.planning.locking.baseline import UNSURE_RENAME, Baseline
 from tenv.fleet.planning.step import Step
-from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, VERSION, Mark
+from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, Mark
 from tenv.project.state import writers
 from tenv.project.state.writers import Reading
 
@@ -20,7 +20,7 @@ class Marks:
         start = self._start
         root = start.project.name_of(directory)
         if root in start.maybe_new:
-            return frozenset([ENGINE, VERSION, DISPUTED])
+            return UNSURE_RENAME
         names = start.maybe_renamed.get(root, [root])
         return NO_MARK.union(*map(start.lock.mark_of, filter(start.lock.has_engine, names)))
 
