@@ -22,6 +22,7 @@ SEARCHED_FILE_BYTES = 256 * 1024  # in the search of other files for a version
 SEARCHED_FILES = 50_000
 SEARCHED_BYTES = 256 * MIB
 GLOB_ALTERNATIVES = 256  # that the `{a,b}` of one pattern stand for
+COPIED_DIRECTORY_BYTES = 1024 * MIB  # of one that git ignores, for --plan
 INCLUDE_DEPTH = 16
 MODULE_DEPTH = 64
 EXPRESSION_DEPTH = 48

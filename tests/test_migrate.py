@@ -4,12 +4,12 @@ import pytest
 from support import estates
 from support.box import requires
 from support.edited import snapshot
+from support.states import state
 
 
 @pytest.fixture(autouse=True)
 def _releases(site):
     estates.publish(site)
-    site.publish_all("tofu", "1.6.2", "1.9.0")
 
 
 def engines(box):
@@ -34,17 +34,17 @@ def test_one_root_moves_with_all_its_files_and_the_others_stay(box):
             "tool": "tofu",
             "from_tool": "terraform",
             "from": "1.5.7",
-            "to": "1.6.2",
-            "reason": "OpenTofu's migration table",
+            "to": "1.11.5",
+            "reason": "the newest allowed",
         }
     ]
     assert snapshot(box) == before
 
     result = box.tenv("migrate", "pinned", "plain", "--to", "tofu").ok()
-    assert result.out.splitlines()[0] == "pinned: Terraform 1.5.7 -> OpenTofu 1.6.2"
+    assert result.out.splitlines()[0] == "pinned: Terraform 1.5.7 -> OpenTofu 1.11.5"
     assert all(step in result.err for step in ("back up", "tofu init", "tofu plan", "tofu apply"))
-    assert engines(box) == versions | {"pinned": "tofu 1.6.2", "plain": "tofu 1.6.2"}
-    assert box.read("pinned/.opentofu-version") == "# Ours.\r\n1.6.2\r\n"
+    assert engines(box) == versions | {"pinned": "tofu 1.11.5", "plain": "tofu 1.9.1"}
+    assert box.read("pinned/.opentofu-version") == "# Ours.\r\n1.11.5\r\n"
     assert not (box.project / "pinned/.terraform-version").exists()
     assert box.read("atlantis.yaml").count("terraform_distribution: opentofu") == 2
     box.tenv("check").ok()
@@ -58,13 +58,13 @@ def test_one_root_moves_with_all_its_files_and_the_others_stay(box):
 @pytest.mark.parametrize(
     ("name", "before", "after"),
     [
-        (".tool-versions", "terraform 1.5.7 # é\n", "opentofu 1.6.2 # é\n"),
-        (".tfswitch.toml", 'version = "1.5.7"', 'product = "opentofu"\nversion = "1.6.2"'),
-        ("mise.toml", '[tools.terraform]\nversion = "1.5"', '[tools.opentofu]\nversion = "1.6.2"'),
+        (".tool-versions", "terraform 1.5.7 # é\n", "opentofu 1.11.5 # é\n"),
+        (".tfswitch.toml", 'version = "1.5.7"', 'product = "opentofu"\nversion = "1.11.5"'),
+        ("mise.toml", '[tools.terraform]\nversion = "1.5"', '[tools.opentofu]\nversion = "1.11.5"'),
         (
             "mise.toml",
             '# terraform\n[tools]\n"aqua:hashicorp/terraform" = "1.5.7"',
-            '# terraform\n[tools]\n"aqua:opentofu/opentofu" = "1.6.2"',
+            '# terraform\n[tools]\n"aqua:opentofu/opentofu" = "1.11.5"',
         ),
     ],
 )
@@ -72,8 +72,8 @@ def test_a_shared_pin_changes_only_when_its_last_root_goes(box, name, before, af
     prepare(box, {name: before, "a/main.tf": "", "b/main.tf": ""})
     box.write({"tenv.toml": 'engine = "terraform" # Ours.\n'})
     box.tenv("migrate", "a", "--to", "tofu").ok()
-    assert (box.read(name), box.read("a/.opentofu-version")) == (before, "1.6.2\n")
-    assert engines(box) == {"a": "tofu 1.6.2", "b": "terraform 1.5.7"}
+    assert (box.read(name), box.read("a/.opentofu-version")) == (before, "1.11.5\n")
+    assert engines(box) == {"a": "tofu 1.11.5", "b": "terraform 1.5.7"}
     box.tenv("migrate", "b", "--to", "tofu").ok()
     assert (box.read(name), box.read("tenv.toml")) == (after, 'engine = "tofu" # Ours.\n')
     box.tenv("check").ok()
@@ -85,7 +85,7 @@ def test_a_unit_overrides_a_terraform_binary_that_others_still_need(box):
     prepare(box, files | {"root.hcl": binary.format("terraform")})
     box.tenv("migrate", "a", "--to", "tofu").ok()
     assert box.read("a/terragrunt.hcl") == f"{estates.UNIT}\n{binary.format('tofu')}"
-    assert engines(box) == {"a": "tofu 1.6.2", "b": "terraform 1.5.7"}
+    assert engines(box) == {"a": "tofu 1.11.5", "b": "terraform 1.5.7"}
     box.tenv("migrate", "b", "--to", "tofu").ok()
     assert box.read("root.hcl") == binary.format("tofu")
     box.tenv("check").ok()
@@ -99,18 +99,45 @@ def test_without_a_lock_a_root_gets_a_pin_and_its_constraint_needs_the_flag(box)
     box.tenv("migrate", ".", "--to", "tofu@").fails("--to: 'tofu@' is not TOOL@REQUEST")
     assert snapshot(box) == before
     box.tenv("migrate", ".", "--to", "tofu", "--constraints").ok()
-    assert (box.read("main.tf"), box.read(".opentofu-version")) == (requires("= 1.6.2"), "1.6.2\n")
+    assert (box.read("main.tf"), box.read(".opentofu-version")) == (
+        requires("= 1.11.5"),
+        "1.11.5\n",
+    )
     box.tenv("check").ok()
 
 
-def test_the_table_gives_way_to_the_newest_allowed(box):
-    pins = {"a": "1.9.8", "b": "1.10.5", "c": "1.4.6"}
+def test_it_takes_the_newest_that_the_root_allows(box):
+    pins = {"a": "1.9.8", "b": "0.13.7", "c": "1.4.6"}
     box.write({f"{root}/.terraform-version": version for root, version in pins.items()})
     box.write({f"{root}/main.tf": "" for root in pins})
     box.write({"c/tenv.toml": '[allow]\ntofu = ">= 1.7, < 1.10"'})
     result = box.tenv("migrate", ".", "--to", "tofu").ok()
-    assert engines(box) == {"a": "tofu 1.9.0", "b": "tofu 1.11.5", "c": "tofu 1.9.1"}
-    assert "c cannot have OpenTofu 1.6.2" in result.err and "upgrading to 1.5.7" in result.err
+    assert engines(box) == {"a": "tofu 1.11.5", "b": "tofu 1.11.5", "c": "tofu 1.9.1"}
+    [warning] = [line for line in result.err.splitlines() if "warning" in line]
+    assert "may not read the state of b," in warning and "upgrade to 0.14 and apply" in warning
+
+
+@pytest.mark.parametrize("settings", ['engine = "terraform"', ""])
+def test_with_no_lock_or_pin_it_starts_from_the_state(box, settings):
+    box.write({"main.tf": "", "terraform.tfstate": state("1.5.7"), "tenv.toml": settings})
+    [row] = box.tenv("migrate", ".", "--to", "tofu", "--json").ok().json()
+    assert (row["from_tool"], row["from"], row["to"]) == ("terraform", "1.5.7", "1.11.5")
+    assert engines(box) == {".": "tofu 1.11.5"}
+
+
+@pytest.mark.parametrize(
+    "own", [None, "# Ours.\r\n\r\n[plan]\r\n", 'engine = "terraform" # Ours.\n']
+)
+@pytest.mark.parametrize("above", ['engine = "terraform"\n', ""])
+def test_there_and_back_leaves_tenv_toml_as_it_was(box, above, own):
+    files = {"a/main.tf": "", "b/main.tf": "", "tenv.toml": above}
+    prepare(box, files | ({"a/tenv.toml": own} if own else {}))
+    before = snapshot(box)
+    box.tenv("migrate", "a", "--to", "tofu").ok()
+    box.tenv("lock").ok()
+    assert engines(box) == {"a": "tofu 1.11.5", "b": "terraform 1.5.7"}
+    box.tenv("migrate", "a", "--to", "terraform@1.5.7").ok()
+    assert snapshot(box) == before
 
 
 def test_readers_that_stay_on_terraform_are_named(box):
@@ -164,4 +191,4 @@ def test_a_renamed_root_must_be_locked_again_first(box, settings):
     result = box.tenv("outdated", "c", "--json").ok()
     assert result.json()[0]["current"] is None and "c has no entry" in result.err
     box.tenv("lock").ok()
-    assert box.tenv("migrate", "c", "--to", "tofu").out == "c: Terraform 1.5.7 -> OpenTofu 1.6.2\n"
+    assert box.tenv("migrate", "c", "--to", "tofu").out == "c: Terraform 1.5.7 -> OpenTofu 1.11.5\n"

@@ -8,6 +8,9 @@ from support import estates
 from support.binaries import posix_only, real
 from support.box import requires, wait_until
 from support.edited import snapshot
+from support.states import SECRET, backend, state
+
+from tenv import limits
 
 pytestmark = posix_only
 
@@ -86,14 +89,110 @@ def test_nothing_is_planned_where_init_would_copy_state(fleet):
     fleet.tenv("upgrade", "--plan", env={"TF_CLI_ARGS_init": "-force-copy"}).fails("unset it")
 
 
-def test_ctrl_c_changes_nothing_and_removes_the_copy(fleet):
-    fleet.write({"b/plan.sh": f"touch {fleet.top}/started; exec sleep 60"})
+def copies(box):
+    return list((box.top / "tmp").glob("tenv-copy-*"))
+
+
+def planning(box):
+    """A command that waits in a plan."""
+    box.write({"b/plan.sh": f"mkdir -p x/y; chmod 500 x; touch {box.top}/started; exec sleep 60"})
+    process = box.start("tenv", "upgrade", "--plan", start_new_session=True)
+    wait_until((box.top / "started").exists)
+    return process
+
+
+@pytest.mark.parametrize("name", ["INT", "HUP", "TERM", "QUIT", "USR1"])
+def test_a_signal_changes_nothing_and_removes_the_copy(fleet, name):
+    process = planning(fleet)
     before = snapshot(fleet)
-    process = fleet.start("tenv", "upgrade", "--plan", start_new_session=True)
-    wait_until((fleet.top / "started").exists)
-    os.killpg(process.pid, signal.SIGINT)
+    (os.killpg if name in ("INT", "HUP") else os.kill)(process.pid, getattr(signal, f"SIG{name}"))
     assert fleet.finish(process).status == 130
-    assert snapshot(fleet) == before and not list((fleet.top / "tmp").glob("tenv-copy-*"))
+    assert snapshot(fleet) == before and not copies(fleet)
+
+
+def test_the_next_run_removes_the_copy_of_a_killed_one_and_no_other(fleet):
+    process = planning(fleet)
+    [own] = copies(fleet)
+    fleet.write({"tenv-copy-mine/files/a": ""}, fleet.top / "tmp")
+    fleet.tenv("upgrade", "--dry-run").ok()
+    assert own.exists()
+    os.killpg(process.pid, signal.SIGKILL)
+    fleet.finish(process)
+    fleet.tenv("upgrade", "--dry-run").ok()
+    assert [each.name for each in copies(fleet)] == ["tenv-copy-mine"]
+
+
+def test_a_plan_writes_nothing_into_what_git_ignores(fleet):
+    fleet.write({".gitignore": "build\n*.tfstate*\n", "build/deep/zip": "old"})
+    fleet.write({"a/terraform.tfstate.d/prod/terraform.tfstate": state("1.5.7")})
+    fleet.write({"a/main.tf": backend("s3")})  # so the shim backs the state up before `init`
+    fleet.write({"a/plan.sh": "ls *.d/prod/*.backup && echo new >../build/deep/zip || exit 1"})
+    before = snapshot(fleet)
+    assert results(fleet, "--dry-run")["a"] == ("empty", True)
+    assert snapshot(fleet) == before
+
+
+def test_a_huge_ignored_directory_is_linked_with_a_warning(fleet):
+    fleet.write({".gitignore": "big\n", "big/file": "", "a/plan.sh": "[ -L ../big ] || exit 1"})
+    os.truncate(fleet.project / "big/file", limits.COPIED_DIRECTORY_BYTES + 1)
+    assert "<project>/big is too large to copy" in fleet.tenv("upgrade", "--plan").ok().err
+
+
+WORKSPACES = {
+    "a/workspace.sh": r"printf '* default\n  dev\n  gone\n  prod\n'",
+    "a/state.sh": 'case $TF_WORKSPACE in dev|prod) cat state;; gone) echo "{}";; esac',
+    "a/state": state("1.5.7"),
+    "a/plan.sh": 'echo "$@"; [ "$TF_WORKSPACE" != prod ] || exit 2',
+}
+
+
+def test_with_a_plan_table_every_workspace_with_state_is_planned(fleet):
+    table = '[plan]\ninit_args = ["-backend-config=b.hcl"]\nargs = ["-var-file={workspace}.tfvars"]'
+    fleet.write(WORKSPACES | {"tenv.toml": '[plan]\nargs = ["-farther"]', "a/tenv.toml": table})
+    row = fleet.tenv("upgrade", "--plan", "--dry-run", "--json").json()[0]
+    assert (row["workspaces"], row["moved"]) == ({"dev": "empty", "prod": "changes"}, False)
+    log = fleet.read(row["log"])
+    assert "init -backend-config=b.hcl" in log and "\nplan -var-file=dev.tfvars -d" in log
+    assert "-farther" not in log and SECRET not in log
+    result = fleet.tenv("upgrade", "--plan")
+    assert result.status == 1 and "\na     has changes in prod " in result.out
+
+
+def test_without_one_the_other_workspaces_are_named(fleet):
+    fleet.write(WORKSPACES)
+    result = fleet.tenv("upgrade", "--plan", "--json", env={"TF_WORKSPACE": None}).ok()
+    assert result.json()[0]["workspaces"] == {"default": "empty", "dev": None, "prod": None}
+    assert "not proved in a: the workspace dev, prod; add a [plan]" in result.err
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"), [("workspaces not supported", "empty"), ("access denied", "failed")]
+)
+def test_workspaces_that_cannot_be_listed_are_not_proved(fleet, error, verdict):
+    fleet.write({"a/tenv.toml": "[plan]", "a/workspace.sh": f"echo {error} >&2; exit 1"})
+    assert results(fleet)["a"] == (verdict, verdict == "empty")
+
+
+@pytest.mark.parametrize(
+    ("table", "problem"),
+    [
+        ("plan = true", "plan is not a table"),
+        ("[plan]\narg = []", "has no key 'arg'"),
+        ('[plan]\nargs = "-a"', "not a list of arguments"),
+        ('[plan]\ninit_args = ["-migrate-state"]', "would have `init` copy state"),
+        ('[plan]\ninit_args = ["{workspace}"]', "one `init` serves them all"),
+    ],
+)
+def test_a_faulty_plan_table_stops_only_a_plan(fleet, table, problem):
+    fleet.write({"c/tenv.toml": table})
+    fleet.tenv("upgrade", "--plan").fails("c/tenv.toml:1", problem)
+    fleet.tenv("upgrade").ok()
+
+
+def test_check_finds_a_key_that_has_slipped_into_the_plan_table(fleet):
+    fleet.write({"tenv.toml": "[plan]\nstate_guard = true\n"})
+    result = fleet.tenv("check")
+    assert result.status == 1 and "'state_guard' is ignored; move it above [plan]" in result.out
 
 
 RESOURCE = """\

@@ -8,6 +8,7 @@ from support import estates
 from support.binaries import posix_only
 from support.box import TENV, requires
 from support.edited import follow_advice, snapshot
+from support.states import backend, state
 
 
 @pytest.fixture(autouse=True)
@@ -381,3 +382,61 @@ def test_a_pin_that_terragrunt_generates_is_a_bound(box):
     box.write({"tenv.toml": 'engine = "terraform"'})
     assert box.tenv("upgrade").ok().out == ""
     box.tenv("upgrade", "--to", "1.9.8").fails('has the pin "1.5.7" at <project>/terragrunt.hcl:4')
+
+
+@pytest.fixture
+def old_releases(site):
+    site.publish_all("terraform", "0.12.20", "0.12.31", "0.13.0", "0.13.7", "0.14.11", "0.15.5")
+    site.publish_all("terraform", "1.0.11", "1.6.0", "1.6.6", "1.7.0-rc1")
+
+
+def moves_of(box, *arguments):
+    result = box.tenv("upgrade", "--json", *arguments).ok()
+    return {row["path"]: row["to"] for row in result.json()}, result.err
+
+
+def pinned(box, pins):
+    box.write({f"{root}/.terraform-version": version for root, version in pins.items()})
+    box.write({f"{root}/main.tf": "" for root in pins})
+
+
+def test_minor_takes_one_step(box, old_releases):
+    pinned(box, {"a": "0.15.5", "b": "1.5.7", "c": "1.6.0", "held": "1.6.0", "banned": "1.5.7"})
+    box.write({"held/main.tf": requires("< 1.7")})
+    box.write({"banned/tenv.toml": '[allow]\nterraform = "!= 1.6.0, != 1.6.6"'})
+    box.tenv("upgrade", "--minor", "--patch").fails("only one of", status=2)
+    box.tenv("upgrade", "b", "--minor", "--to", "1.9").fails("leave out --minor")
+    moved, _ = moves_of(box, "--minor")
+    assert moved == {"a": "1.0.11", "b": "1.6.6", "c": "1.9.8", "held": "1.6.6", "banned": "1.9.8"}
+
+
+def test_minor_keeps_a_guess_a_guess(box):
+    box.write({"main.tf": requires("< 1.6") + backend("s3"), "tenv.toml": 'engine = "terraform"'})
+    box.tenv("lock").ok()
+    box.write({"main.tf": backend("s3")})
+    assert moves_of(box, "--minor")[0] == {".": "1.9.8"}
+    assert "guessed" in box.tenv("why", "terraform").out
+
+
+def test_no_minor_is_skipped_below_0_14(box, old_releases):
+    pinned(box, {"a": "0.12.20"})
+    for expected in ("0.13.7", "0.14.11", "1.10.5"):
+        outdated = box.tenv("outdated", "--json").ok()
+        moved, said = moves_of(box, "--to", "terraform@latest")
+        assert outdated.json()[0]["newest_allowed"] == moved["a"] == expected
+        why = f"a must be applied with {expected} before any later one: below 0.14"
+        assert (why in said) == (why in outdated.err) == expected.startswith("0.")
+
+
+def test_a_version_beyond_the_required_minor_is_taken_with_a_warning(box, old_releases):
+    pinned(box, {"a": "0.12.31"})
+    moved, said = moves_of(box, "--to", "1.5.7")
+    assert (
+        moved == {"a": "1.5.7"} and "warning: Terraform 1.5.7 may not read the state of a" in said
+    )
+
+
+def test_the_required_minor_follows_from_the_state_of_an_unpinned_root(box, old_releases):
+    box.write({"main.tf": requires("~> 0.12.0"), "terraform.tfstate": state("0.12.31")})
+    assert box.tenv("upgrade", "--constraints").ok().out == ".: Terraform 0.12.31 -> 0.13.7\n"
+    assert box.read("main.tf") == requires("~> 0.13.0")

@@ -1,4 +1,4 @@
-"""docs/upgrading.md: its commands are run in order, and its workflow is linted and run."""
+"""The commands of docs/upgrading.md are run in order, and so are the recipes for bots."""
 
 import json
 import re
@@ -11,9 +11,15 @@ from support.box import SCRIPTS, TENV, requires
 
 pytestmark = linux_only
 
-PAGE = (Path(__file__).parents[1] / "docs/upgrading.md").read_text()
-BLOCKS = re.findall(r"^```(\w+)\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
-WORKFLOW = dict(BLOCKS)["yaml"]
+
+def blocks(page, start=""):
+    text = (Path(__file__).parents[1] / "docs" / page).read_text()
+    return re.findall(r"^```(\w+)\n(.*?)^```", text[text.index(start) :], re.DOTALL | re.MULTILINE)
+
+
+BLOCKS = blocks("upgrading.md")
+BOTS = dict(blocks("ci.md", "## A weekly pull request"))
+WORKFLOW = BOTS["yaml"]
 
 ENGINE = '#!/bin/sh\nif [ "$1" = plan ] && [ -e pending ]; then exit 2; fi\n'
 
@@ -22,7 +28,7 @@ ENGINE = '#!/bin/sh\nif [ "$1" = plan ] && [ -e pending ]; then exit 2; fi\n'
 def repository(box, site):
     for version in ("1.5.7", "1.9.7", "1.9.8", "1.10.5"):
         site.publish("terraform", version, ENGINE.encode())
-    site.publish("tofu", "1.9.0")
+    site.publish("tofu", "1.9.1")
     box.write({"network/main.tf": "", "network/.terraform-version": "1.5.7\n", "app/pending": ""})
     box.write({"app/main.tf": requires(">= 1.5"), "billing/main.tf": requires("~> 1.5.0")})
     box.commit()
@@ -75,7 +81,7 @@ def test_the_weekly_job(repository, site):
 
 
 def test_renovate_s_command_brings_the_lock_after_the_pin(repository):
-    [rule] = json.loads(dict(BLOCKS)["json"])["packageRules"]
+    [rule] = json.loads(BOTS["json"])["packageRules"]
     repository.write({"network/.terraform-version": "1.9.8\n"})
     repository.commit()
     repository.run("sh", "-c", *rule["postUpgradeTasks"]["commands"]).ok()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from tenv.errors import TenvError
 from tenv.fleet.notes import Notes
 from tenv.fleet.workspaces import Workspaces
 from tenv.messages import listed
+from tenv.project import tree
 from tenv.project.state import writers
 from tenv.project.state.writers import Reading
 from tenv.resolve.ask import ask
@@ -87,6 +89,34 @@ def read_states(
         return found | reads.of(selected, progress or (lambda done, total: None))
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class KnownStates:
+    """Reads each root's once. `context` is the user's, with its credentials.
+
+    Remote state is read at and below the `remote` directories, inside `counting`.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        remote: Collection[str] = (),
+        counting: Callable[[], AbstractContextManager[Progress | None]] = nullcontext,
+    ) -> None:
+        self.remote = set(remote)
+        self._context = context
+        self._counting = counting
+        self._found: dict[str, Workspaces] = {}
+
+    def of(self, roots: Running) -> dict[str, Workspaces]:
+        new = {root: version for root, version in roots.items() if root not in self._found}
+        asked = {r: v for r, v in new.items() if not self.remote.isdisjoint(tree.upwards(r))}
+        if asked:
+            with self._counting() as progress:
+                self._found |= read_states(self._context, asked, remote=True, progress=progress)
+        rest = {root: version for root, version in new.items() if root not in asked}
+        self._found |= read_states(self._context, rest, remote=False)
+        return {root: self._found[root] for root in roots}
 
 
 def warn_of_unlisted(notes: Notes, states: Mapping[str, Workspaces]) -> None:

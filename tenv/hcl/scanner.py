@@ -57,6 +57,7 @@ class Body:
     label = ""
     is_unreadable = False  # JSON, unlike the native syntax, cannot be read in part
     origin: Origin
+    span = (0, 0)  # in the native syntax: from after a block's `{` to after its `}`
 
     def blocks(self, name: str, *, labelled: bool = False) -> list[Body]:
         raise NotImplementedError
@@ -82,12 +83,12 @@ class _NativeBody(Body):
     def __init__(self, scanner: _Scanner, origin: Origin, start: int, end: int) -> None:
         self.origin = origin
         self._scanner = scanner
-        self._span = (start, end)
+        self.span = (start, end)
         self._items: list[tuple[bytes, bytes, int, int, int, bool]] | None = None
 
     def _named(self, name: str | None) -> list[tuple[bytes, bytes, int, int, int, bool]]:
         if self._items is None:
-            self._items = self._scanner.items(*self._span, self.origin.line)
+            self._items = self._scanner.items(*self.span, self.origin.line)
         wanted = name and name.encode()
         return [item for item in self._items if wanted in (None, item[0])]
 

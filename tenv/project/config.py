@@ -29,7 +29,7 @@ FORMAT = 1
 
 KEYS = (
     "format", "engine", "ci_only", "state_guard", "allow", "min_release_age", "exclude",
-    "companions", "requires_tenv",
+    "companions", "requires_tenv", "plan",
 )  # fmt: skip
 
 _MOST_NOTICES = 10
@@ -48,6 +48,7 @@ class Config:
         self.companions: tuple[list[Tool], Origin] | None = None
         self.exclude: tuple[list[str], Origin] | None = None
         self.requires_tenv: tuple[str, Origin] | None = None
+        self.plan: tuple[object, Origin] | None = None  # as it is written: only --plan reads it
         self.unknown_keys: list[tuple[str, Origin]] = []
         self.notices: list[str] = []
 
@@ -118,6 +119,8 @@ def _set(config: Config, key: str, value: object, origin: Origin) -> None:
         config.exclude = (globs, origin)
     elif key == "requires_tenv":
         config.requires_tenv = (str(value), origin)
+    elif key == "plan":
+        config.plan = (value, origin)
 
 
 def _allow(table: object, path: str, text: str) -> list[tuple[Tool, Requirement]]:
@@ -163,6 +166,7 @@ def config_for(world: World, directory: str) -> Config:
         merged.min_release_age = merged.min_release_age or config.min_release_age
         merged.companions = merged.companions or config.companions
         merged.requires_tenv = merged.requires_tenv or config.requires_tenv
+        merged.plan = merged.plan or config.plan
         merged.notices += config.notices
     if merged.requires_tenv:
         _check_tenv_version(*merged.requires_tenv)

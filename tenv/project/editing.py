@@ -121,6 +121,15 @@ def with_engine(path: str, engine: Tool, data: bytes | None) -> bytes:
     return saved.encoded(edited)
 
 
+def without_engine(path: str, data: bytes | None) -> bytes | None:
+    """Empty where the key was all. None where it is not on a plain line of its own."""
+    saved = Saved(path, data)
+    line = re.search(r'^engine = "\w+"\r?(\n|\Z)', saved.text, re.MULTILINE)
+    if line is None:
+        return None
+    return saved.replacing(line, "") if saved.text.strip() != line[0].strip() else b""
+
+
 def write_pin(tool: Tool, path: str, version: str) -> None:
     """Set the version in a file that holds nothing else but comments."""
     world = World()

@@ -18,30 +18,39 @@ _PREFIXES = ("git::", "https://", "ssh://", "registry.terraform.io/", "registry.
 
 
 def requirements(world: World, engine: Tool, directory: str, manifest: str) -> Requirements:
-    """Those of the modules that the configuration still calls, in the version that it asks for."""
     found = Requirements()
+    places = directories(world, engine, directory, manifest)
+    if places is None:
+        found.unknown.append(f"{manifest} is damaged, so the modules in it were not read")
+    for place in places or ():
+        try:
+            found.known += world.once(modules.Module, engine, place, "").requirements.known
+        except TenvError as error:  # `init` must still be able to replace it
+            found.unknown.append(error.problem)
+    found.known = list(dict.fromkeys(found.known))
+    return found
+
+
+def directories(world: World, engine: Tool, directory: str, manifest: str) -> list[str] | None:
+    """Of the modules that the configuration still calls, in the version that it asks for.
+
+    None where the manifest cannot be read.
+    """
     entries = _entries(world, manifest)
     if entries is None:
-        found.unknown.append(f"{manifest} is damaged, so the modules in it were not read")
+        return None
     current = {"": (directory, False)}  # by key: its directory, and whether `init` fetched it
-    for entry in sorted(entries or (), key=lambda entry: entry["Key"].count(".")):
+    for entry in sorted(entries, key=lambda entry: entry["Key"].count(".")):
         parent_key, _, label = entry["Key"].rpartition(".")
         if not label or parent_key not in current:
             continue
         parent, is_fetched = current[parent_key]
         call = world.once(modules.calls, engine, parent).get(label)
-        if not (call and _is_current(entry, call)):
-            continue
-        place = os.path.normpath(os.path.join(directory, entry["Dir"]))
-        is_fetched = is_fetched or not entry["Source"].startswith(modules.LOCAL_SOURCES)
-        current[entry["Key"]] = (place, is_fetched)
-        try:
-            if is_fetched:
-                found.known += world.once(modules.Module, engine, place, "").requirements.known
-        except TenvError as error:  # `init` must still be able to replace it
-            found.unknown.append(error.problem)
-    found.known = list(dict.fromkeys(found.known))
-    return found
+        if call and _is_current(entry, call):
+            place = os.path.normpath(os.path.join(directory, entry["Dir"]))
+            is_fetched = is_fetched or not entry["Source"].startswith(modules.LOCAL_SOURCES)
+            current[entry["Key"]] = (place, is_fetched)
+    return [place for place, is_fetched in current.values() if is_fetched]
 
 
 def _entries(world: World, manifest: str) -> list[dict[str, str]] | None:

@@ -42,6 +42,18 @@ def backend(kind, **settings):
     return f'terraform {{\n  backend "{kind}" {{\n{lines}  }}\n}}\n'
 
 
+def provider_lock(engine, versions, *, hashes=True):
+    """As `init` writes it. A name with a host of its own keeps it."""
+    text = '# This file is maintained automatically by "init".\n'
+    for name, version in versions.items():
+        address = name if name.count("/") == 2 else f"{HOSTS[engine]}/{name}"
+        text += (
+            f'\nprovider "{address}" {{\n  version     = "{version}"\n  constraints = ">= 1.0.0"\n'
+        )
+        text += '  hashes = [\n    "h1:AAAA",\n    "zh:0a0a",\n  ]\n}\n' if hashes else "}\n"
+    return text
+
+
 def record(kind, **settings):
     """What `init` leaves in .terraform/terraform.tfstate."""
     return json.dumps({"version": 3, "backend": {"type": kind, "config": settings, "hash": 1}})

@@ -147,11 +147,10 @@ def test_outdated(box):
     assert found == [["1.5.2", "1.5.7", "1.9.8", "1.15.5"], ["1.10.6"] * 4]
 
 
-@pytest.mark.parametrize(("target", "version"), [(None, "1.6.2"), (Request("1.9"), "1.9.1")])
+@pytest.mark.parametrize(("target", "version"), [(None, "1.10.6"), (Request("1.9"), "1.9.1")])
 def test_migrate(box, target, version):
     box.write({".terraform-version": "1.5.2\n"})
     planner = planning.planner_of(box)
     change = Migrate(planner, [str(box.project / "a")], OPENTOFU, Options(target)).plan()
     assert edited(box, change) == {"a/.opentofu-version": f"{version}\n".encode()}
-    [note] = planning.notes_of(planner)
-    assert "advises upgrading to 1.5.7" in note
+    assert planning.notes_of(planner) == []

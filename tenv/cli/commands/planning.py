@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from tenv import messages
 from tenv.cli import options
+from tenv.cli.ui import progress
 
 if TYPE_CHECKING:
     from tenv.fleet.notes import Notes
@@ -17,13 +18,17 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def planner_of(context: Context, project: Project) -> Iterator[Planner]:
-    """What it has noted is shown even where planning fails."""
+def planner_of(
+    context: Context, project: Project, remote: Collection[str] = ()
+) -> Iterator[Planner]:
+    """What it has noted is shown even where planning fails. `remote` is as in `KnownStates`."""
     from tenv.fleet.planning.planner import Planner
+    from tenv.fleet.states import KnownStates
     from tenv.install.releases import Releases
 
     with Releases(context, options.download_options()) as releases:
-        planner = Planner(project, releases)
+        states = KnownStates(context, remote, lambda: progress.counting("reading remote state"))
+        planner = Planner(project, releases, states)
         try:
             yield planner
         finally:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections import defaultdict
-from contextlib import nullcontext
 
 from tenv import messages
 from tenv.cli.commands import lock_report, planning
-from tenv.cli.ui import output, progress
+from tenv.cli.ui import output
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.edits.transaction import Edit
 from tenv.fleet.planning import other_steps
@@ -15,21 +15,21 @@ from tenv.fleet.planning.planner import Planner
 from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
 from tenv.fleet.project import Project
-from tenv.fleet.proof import plans
+from tenv.fleet.proof import plans, temporary
 from tenv.install.installer import Installer
+from tenv.project import tree
 
 _MOST_FILES = 8
 _OUTCOMES = {plans.EMPTY: "held back", plans.CHANGES: "has changes", plans.FAILED: "failed"}
 
 
 def carry_out(
-    change: Change, planner: Planner, *, plan: bool, remote: bool, dry_run: bool, as_json: bool
+    change: Change, planner: Planner, *, plan: bool, dry_run: bool, as_json: bool
 ) -> list[Step]:
     """Returns the steps that were made, or would be."""
     project, wanted = change.inventory.project, change.steps
-    with progress.counting("reading remote state") if remote else nullcontext() as report:
-        context = planner.releases.context
-        other_steps.warn(context, planner.notes, wanted, remote=remote, progress=report)
+    temporary.clear_abandoned()
+    other_steps.warn(planner.states, planner.notes, wanted)
     planning.show(planner.notes)
     results = plans.run_plans(change, Installer(planner.releases)) if plan else {}
     if failing := {root for root, result in results.items() if result.verdict != plans.EMPTY}:
@@ -51,6 +51,8 @@ def carry_out(
     _report_files(project, pending, dry_run)
     _report_ci_files(planner, change.steps)
     planning.show(planner.notes)
+    _explain_results(results)
+    _advise_on_hashes(change.steps, pending, dry_run)
     if results and not as_json:
         _show_results(results, moved, "would move" if dry_run else "moved")
     return change.steps
@@ -64,7 +66,28 @@ def _planned_fields(
         "moved": step.start.root in moved,
         "plan": result and result.verdict,
         "log": result and result.log,
+        "workspaces": result and result.workspaces,
+        "problem": (result and result.problem) or None,
     }
+
+
+def _explain_results(results: dict[str, plans.Result]) -> None:
+    for root, result in results.items():
+        if result.problem:
+            messages.warn(f"{root}: {result.problem}")
+        elif unproved := result.with_verdict(None):
+            messages.warn(
+                f"not proved in {root}: the workspace {messages.listed(unproved)}; "
+                "add a [plan] table to tenv.toml to plan them all"
+            )
+
+
+def _advise_on_hashes(steps: list[Step], edits: list[Edit], dry_run: bool) -> None:
+    if not dry_run and any(os.path.basename(edit.path) == tree.PROVIDER_LOCK for edit in edits):
+        messages.info(
+            f"the providers keep their versions, but not their hashes; `{steps[0].tool.name} init` "
+            f"records the new ones in {tree.PROVIDER_LOCK}"
+        )
 
 
 def _report_files(project: Project, edits: list[Edit], dry_run: bool) -> None:
@@ -83,8 +106,8 @@ def _report_files(project: Project, edits: list[Edit], dry_run: bool) -> None:
 def _report_ci_files(planner: Planner, steps: list[Step]) -> None:
     leaving = defaultdict(list)
     for step in steps:
-        if step.start.current:
-            leaving[step.start.tool, step.start.current].append(step.start.directory)
+        if step.start.running:
+            leaving[step.start.tool, step.start.running].append(step.start.directory)
     evidence = Evidence(planner.project, planner.notes)
     for (tool, version), directories in leaving.items():
         for origin in evidence.places(tool, version, directories):
@@ -94,7 +117,7 @@ def _report_ci_files(planner: Planner, steps: list[Step]) -> None:
 
 def _show_results(results: dict[str, plans.Result], moved: set[str], success: str) -> None:
     rows = [
-        (root, success if root in moved else _OUTCOMES[result.verdict], result.log)
+        (root, success if root in moved else _outcome(result), result.log)
         for root, result in results.items()
     ]
     empty = (root for root, result in results.items() if result.verdict == plans.EMPTY)
@@ -103,3 +126,9 @@ def _show_results(results: dict[str, plans.Result], moved: set[str], success: st
         messages.info(f"{messages.listed(held)}: a constraint is shared with a root that stays")
     styles = ["" if root in moved else "red" for root in results]
     output.table(rows, header=("ROOT", "RESULT", "PLAN OUTPUT"), styles=styles)
+
+
+def _outcome(result: plans.Result) -> str:
+    names = result.with_verdict(result.verdict) if result.verdict != plans.EMPTY else []
+    where = f" in {messages.listed(names)}" if names and result.every_workspace else ""
+    return _OUTCOMES[result.verdict] + where

@@ -105,6 +105,7 @@ def _show_outdated(rows: list[Row]) -> None:
     help="Move to this version or range, instead of the newest.",
 )
 @click.option("--patch", is_flag=True, help="Stay within each root's minor version.")
+@click.option("--minor", is_flag=True, help="Move each root by one minor version, and no further.")
 @click.option(
     "--fix", is_flag=True, help="Move only the roots that [allow] rules out, by the smallest step."
 )
@@ -118,6 +119,7 @@ def upgrade(
     target: str | None,
     *,
     patch: bool,
+    minor: bool,
     fix: bool,
     constraints: bool,
     plan: bool,
@@ -134,16 +136,16 @@ def upgrade(
     from tenv.fleet.planning.goals.upgrade import Upgrade
     from tenv.fleet.planning.reach import Options
 
+    if patch and minor:
+        raise click.UsageError("give only one of --patch and --minor")
     context = options.context()
     output.fold_messages()
     tool, request = _upgrade_target(target)
     project, directories = _project_of(context, paths or (".",))
-    with planning.planner_of(context, project) as planner:
-        wanted = Options(request, patch, fix, constraints)
+    with planning.planner_of(context, project, directories if remote else ()) as planner:
+        wanted = Options(request, patch, fix, constraints, minor)
         change = Upgrade(planner, directories, tool, wanted).plan()
-        done = carry_out(
-            change, planner, plan=plan, remote=remote, dry_run=dry_run, as_json=as_json
-        )
+        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
     if not (change.steps or change.confirmed):
         messages.info("no root breaks [allow]" if fix else "there is nothing to upgrade")
     elif done and not dry_run:
@@ -177,9 +179,9 @@ def migrate(
 ) -> None:
     """Move roots to the other engine.
 
-    It rewrites the pins, tenv.toml, tenv.lock, terraform_binary and atlantis.yaml of the roots at
-    and below each PATH. It never touches state. Without a version, it takes the one that
-    OpenTofu's migration guide names, or else the newest allowed.
+    It moves the roots at and below each PATH, by default to the newest version that they allow.
+    Their providers keep their versions. It warns of what is known to break, and never touches
+    state.
     """
     from tenv.cli.commands.upgrade_report import carry_out
     from tenv.fleet.planning.goals.migrate import Migrate
@@ -193,11 +195,9 @@ def migrate(
         raise TenvError(f"--to: '{name}' is no engine", "write tofu or terraform, as in tofu@1.9.1")
     wanted = Options(_upgrade_target(target)[1] if at else None, constraints=constraints)
     project, directories = _project_of(context, paths)
-    with planning.planner_of(context, project) as planner:
+    with planning.planner_of(context, project, directories if remote else ()) as planner:
         change = Migrate(planner, directories, engine, wanted).plan()
-        done = carry_out(
-            change, planner, plan=plan, remote=remote, dry_run=dry_run, as_json=as_json
-        )
+        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
     if not change.steps:
         messages.info(f"those roots use {engine} already")
     elif done:
@@ -247,7 +247,7 @@ def _say_what_is_left(context: Context, engine: Tool, steps: list[Step]) -> None
     for line in (
         "no state was touched; run `tenv sync`, and then in each root that moved:",
         "  1. back up the state: copy its file, or its object in the backend",
-        f"  2. {name} init",
+        f"  2. {name} init -reconfigure, with any -backend-config that you usually give",
         f"  3. {name} plan, which should show no changes",
         f"  4. {name} apply, after which the state is {engine}'s",
     ):

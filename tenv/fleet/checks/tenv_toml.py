@@ -20,6 +20,9 @@ def misspelled_keys(settings: Config) -> Iterator[tuple[Origin, str]]:
     for key, origin in settings.unknown_keys:
         for meant in difflib.get_close_matches(key.lower(), config.KEYS, n=1, cutoff=0.8):
             yield origin, f"the key '{key}' is ignored; did you mean '{meant}'?"
+    if settings.plan and isinstance(table := settings.plan[0], dict):
+        for key in filter(table.__contains__, config.KEYS):
+            yield settings.plan[1], f"the key '{key}' is ignored; move it above [plan]"
 
 
 def advice(own: Config, in_force: Config) -> str:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, replace
 
 from tenv.errors import TenvError
 from tenv.fleet.project import Project
-from tenv.fleet.survey import Use, roots_at, survey, with_advice_on_renames
+from tenv.fleet.states import KnownStates
+from tenv.fleet.survey import Use, roots_at, survey, use_of, with_advice_on_renames
 from tenv.project import modules, tree
 from tenv.project.lockfile import NO_MARK, Mark
 from tenv.project.pins import pin_files
@@ -18,6 +19,7 @@ from tenv.project.requirements import Requirement
 from tenv.project.state import backend
 from tenv.request import Request
 from tenv.resolve import requests
+from tenv.resolve.declarations import NoEvidenceError
 from tenv.resolve.demand import Demand
 from tenv.resolve.inputs import units
 from tenv.resolve.limiting import ConflictError
@@ -41,6 +43,7 @@ class RootVersion:
     is_root: bool = True  # or else a directory that the lock does not list
     is_hidden: bool = False  # out of sight, so `directory` is the nearest one above it in sight
     mark: Mark = NO_MARK  # that of its entry, unless choices have since lifted it
+    written_by: Version | None = None  # its state's, where the project has no one version for it
 
     @property
     def tool(self) -> Tool:
@@ -53,6 +56,11 @@ class RootVersion:
     @property
     def current(self) -> Version | None:
         return self.demand.request.exact or self.locked or self.demand.needed
+
+    @property
+    def running(self) -> Version | None:
+        """What a move starts from."""
+        return self.current or self.written_by
 
     @property
     def broken_rule(self) -> Requirement | None:
@@ -84,11 +92,15 @@ def pins_of(root: Root, tool: Tool) -> tuple[Pin, ...]:
 
 
 class Inventory:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, states: KnownStates) -> None:
         self.project = project
         self.lock = project.lock
         self._uses = project.lockable()
+        if not self.lock:  # under one, a root without an entry may have been renamed
+            self._uses = _with_engines_of_states(self._uses, states)
         self.own = self._versions_of(self._uses)
+        if not self.lock:
+            self.own = _with_writers(self.own, states)
         # These never move, but they may share a pin or a module with those that do.
         separate = list(filter(project.leaves_out, project.every_root))
         elsewhere = survey(roots_at(project.context, separate + _excluded(project)), use_lock=False)
@@ -194,6 +206,28 @@ class Inventory:
         locked = self.lock.version_of(name, tool) if self.lock and is_root else None
         mark = root.mark(tool) if locked and versions.still_guessed(root, demand) else NO_MARK
         return RootVersion(name, demand, pins_of(root, tool), locked, is_root, mark=mark)
+
+
+def _with_engines_of_states(uses: list[Use], known: KnownStates) -> list[Use]:
+    """Where nothing else tells a root's engine."""
+    states = known.of({u.directory: None for u in uses if isinstance(u.error, NoEvidenceError)})
+    found = []
+    for use in uses:
+        engines = states[use.directory].engines if use.directory in states else set()
+        is_told = use.is_undecided and len(engines) == 1
+        found.append(use_of(use.root, next(iter(engines)), use_lock=False) if is_told else use)
+    return found
+
+
+def _with_writers(roots: list[RootVersion], known: KnownStates) -> list[RootVersion]:
+    unstated = {each for each in roots if each.tool.is_engine and not each.current}
+    states = known.of({each.directory: None for each in unstated})
+    found = []
+    for each in roots:
+        writer = states[each.directory].leading(each.tool).writer if each in unstated else None
+        is_own = writer and writer.may_be(each.tool)
+        found.append(replace(each, written_by=writer.version) if writer and is_own else each)
+    return found
 
 
 def _excluded(project: Project) -> list[str]:

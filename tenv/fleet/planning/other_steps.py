@@ -7,25 +7,22 @@ from collections import defaultdict
 from tenv.errors import TenvError
 from tenv.fleet.notes import Notes
 from tenv.fleet.planning.step import Step
-from tenv.fleet.states import Progress, read_states, warn_of_unlisted
+from tenv.fleet.states import KnownStates, warn_of_unlisted
 from tenv.fleet.workspaces import name_of
 from tenv.messages import listed
-from tenv.resolve.context import Context
 
 
-def warn(
-    context: Context, notes: Notes, steps: list[Step], *, remote: bool, progress: Progress | None
-) -> None:
-    """`context` is the user's, with its credentials."""
+def warn(known: KnownStates, notes: Notes, steps: list[Step]) -> None:
     moving = {step.start.directory: step for step in steps if step.tool.is_engine}
-    running = {directory: step.start.current for directory, step in moving.items()}
-    states = read_states(context, running, remote=remote, progress=progress)
+    states = known.of({directory: step.start.running for directory, step in moving.items()})
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
     unread: dict[str, TenvError] = {}
     for directory, step in moving.items():
         start, found = step.start, states[directory]
-        unread |= {name_of(start.root, r): r.error for r in found.in_use if remote and r.error}
-        apart = found.others_than(start.tool, start.current) if start.current else found.in_use
+        unread |= {
+            name_of(start.root, r): r.error for r in found.in_use if known.remote and r.error
+        }
+        apart = found.others_than(start.tool, start.running) if start.running else found.in_use
         for each in found.others_than(step.tool, step.version):
             if each in apart and each.writer:
                 is_down = each.writer.may_be(step.tool) and step.version < each.writer.version

@@ -14,6 +14,7 @@ from tenv.fleet.planning.inventory import Inventory, Place, RootVersion
 from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
 from tenv.fleet.project import Project
+from tenv.fleet.states import KnownStates
 from tenv.install.releases import Releases, first_available
 from tenv.resolve.ranges import Range
 from tenv.version import Version
@@ -24,7 +25,10 @@ Result = TypeVar("Result")
 class Planner:
     """`project` must have a context that sees only the project."""
 
-    def __init__(self, project: Project, releases: Releases) -> None:
+    def __init__(
+        self, project: Project, releases: Releases, states: KnownStates | None = None
+    ) -> None:
+        self.states = states or KnownStates(releases.context)
         self.project = project
         self.releases = releases
         self.notes = Notes()
@@ -34,7 +38,7 @@ class Planner:
 
     @cached_property
     def inventory(self) -> Inventory:
-        return Inventory(self.project)
+        return Inventory(self.project, self.states)
 
     def best(
         self, wanted: Range, running: Version | None = None, *, verify: bool = True

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any
 
+from tenv.caching import remembered
 from tenv.errors import TenvError
+from tenv.fleet.planning import required_minors
 from tenv.fleet.planning.destinations import Destinations, as_bound, distinct, meaning_of_bound
 from tenv.fleet.planning.inventory import RootVersion
 from tenv.fleet.planning.planner import Planner
@@ -20,7 +24,7 @@ from tenv.version import Version
 
 Group = tuple[RootVersion, ...]  # roots that move together, since they share a pin that must change
 
-_PATCH = Origin("--patch")
+_PATCH, _MINOR, _REQUIRED = map(Origin, ("--patch", "--minor", "its version of Terraform"))
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,7 @@ class Options:
     patch: bool = False  # stay within the minor
     fix: bool = False  # take the smallest step, each root by itself
     constraints: bool = False  # rewrite those that are in the way
+    minor: bool = False  # go no further than the next minor
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,7 @@ class Reach:
         self._inventory = planner.inventory
         self._options = options
         self._verify = verify
+        self.memo: dict[Hashable, Any] = {}
 
     def groups(self, chosen: list[RootVersion]) -> list[Group]:
         """Without a target, the roots that share a pin bound it, whether chosen or not."""
@@ -141,6 +147,9 @@ class Reach:
             major, minor = each.current.minor
             problem += f": {each.root} is on {major}.{minor}, and --patch keeps it there"
             return TenvError(problem, "leave out --patch")
+        if bound.origin == _MINOR:
+            problem += f": {each.root} is on {each.running}, and --minor moves it by only one"
+            return TenvError(problem, "leave out --minor")
         problem += f": {each.root} has {bound}"
         if why := self._planner.kept.get(self._inventory.place_of(bound)):
             return TenvError(f"{problem}, which is not rewritten: {why}", "change it by hand")
@@ -160,7 +169,23 @@ class Reach:
         if self._options.patch and each.current:
             major, minor = each.current.minor
             found.append(Requirement("the minor", f"~> {major}.{minor}.0", _PATCH))
+        if self._options.minor and each.running:
+            found.append(_up_to(self._minor_after(each, each.running), _MINOR))
+        target = self._options.target
+        is_free = self._options.fix or (target and not target.is_keyword)
+        if not is_free and (required := required_minors.after(each)):
+            found.append(_up_to(required, _REQUIRED))
         return found
+
+    @remembered
+    def _minor_after(self, each: RootVersion, version: Version) -> tuple[int, ...]:
+        """The next that has a release which is not banned, or else its own."""
+        if required := required_minors.after(each):
+            return required
+        released = self._planner.releases.listing(each.tool).versions
+        later = (v for v in released if v.minor > version.minor and not v.pre)
+        usable = (v.minor for v in later if not each.demand.limits.ban_of(v))
+        return min(usable, default=version.minor)
 
     def _constraints(self, demand: Demand) -> list[Requirement]:
         """The root's, less what `--constraints` would rewrite."""
@@ -207,3 +232,7 @@ class Reach:
             return self._planner.best(wanted, current, verify=self._verify)
         except NoMatchError:
             return None
+
+
+def _up_to(minor: tuple[int, ...], origin: Origin) -> Requirement:
+    return Requirement("the limit", f"< {minor[0]}.{minor[1] + 1}.0", origin)

@@ -25,6 +25,7 @@ class Step:
     series: str = ""  # what a pin such as `1.5` becomes, where that is not the version itself
     basis: str = CHOSEN
     guessed: Mark = NO_MARK  # the mark that the root's entry gets
+    state_keeps_providers: bool = False  # the new engine fetches them from the old one's registry
 
     @property
     def tool(self) -> Tool:
@@ -40,7 +41,7 @@ class Step:
 
     @property
     def move(self) -> Move:
-        fields = (self.start.root, self.tool, self.start.current, self.version, self.reason)
+        fields = (self.start.root, self.tool, self.start.running, self.version, self.reason)
         if self.changes_engine:
             return EngineMove(*fields, self.basis, self.start.tool)
         return Move(*fields, self.basis)

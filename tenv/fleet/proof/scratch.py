@@ -1,8 +1,8 @@
 """A copy of a repository with edits made to it, in which tools may run and write.
 
 It lies at the repository's own path below a scratch directory. What is beside or above the
-repository, and each directory that git ignores, is a link to the original. So a relative path
-leads to the same content from the copy as from the original.
+repository is a link to the original. So a relative path leads to the same content from the copy
+as from the original.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ import os
 import shutil
 from contextlib import suppress
 
-from tenv import files
+from tenv import files, limits, messages
 from tenv.fleet.edits.transaction import Edit
 from tenv.fleet.project import Project
 from tenv.fleet.roots.finding import Tree
@@ -19,6 +19,7 @@ from tenv.project import tree
 from tenv.resolve.inputs import units
 
 _LEFT_OUT = (".terraform", units.CACHE, ".terragrunt-stack")  # the tools make these anew
+_BLOCK = 4096  # what the smallest file takes on a disk
 
 
 class Scratch:
@@ -29,6 +30,7 @@ class Scratch:
         listed = project.tree if self._top == project.top else Tree(world, self._top)
         directories = [*listed.files, *(os.path.dirname(edit.path) for edit in edits)]
         self._copied = {each for directory in directories for each in tree.upwards(directory)}
+        self._small: set[str] = set()
         for original in sorted(self._copied):
             if os.path.isdir(original) and os.path.realpath(original) == original:
                 os.makedirs(self.path_of(original), exist_ok=True)
@@ -58,10 +60,39 @@ class Scratch:
                 continue
             if target and tree.is_within(target, self._top):
                 _link(self.path_of(target), copy)
+            elif is_inside and not target and entry.is_dir() and self._must_copy(entry):
+                self._copy_ignored(entry.path)
             elif is_inside and entry.is_file() and os.access(entry.path, os.R_OK):
                 shutil.copy(entry.path, copy)
             else:
                 _link(entry.path, copy)
+
+    def _must_copy(self, entry: os.DirEntry[str]) -> bool:
+        """Of a directory that git ignores. A plan may build there, or find its state there."""
+        if entry.name == ".git" or tree.is_within(self._directory, entry.path):
+            return False
+        if entry.path in self._small or _is_small(entry.path):
+            return True
+        messages.warn(f"{entry.path} is too large to copy, so a plan can write in the real one")
+        return False
+
+    def _copy_ignored(self, directory: str) -> None:
+        os.mkdir(self.path_of(directory))
+        with suppress(PermissionError):
+            self._small.update(each.path for each in os.scandir(directory))
+        self._fill(directory)
+
+
+def _is_small(directory: str) -> bool:
+    size = 0
+    for parent, inner, names in os.walk(directory):
+        inner[:] = [name for name in inner if name not in _LEFT_OUT]
+        for name in names:
+            with suppress(OSError):
+                size += max(os.lstat(os.path.join(parent, name)).st_size, _BLOCK)
+        if size > limits.COPIED_DIRECTORY_BYTES:
+            return False
+    return True
 
 
 def _link(target: str, path: str) -> None:

@@ -62,8 +62,7 @@ class States:
         backend = backends.recorded(world, directory)
         if backend is None and self._migrates(engine):  # from the file to the new backend
             backend = backends.default(directory)
-        backend = backend or _configured(world, engine, directory, unit)
-        backend = backend or backends.default(directory)
+        backend = backend or self.configured(engine) or backends.default(directory)
         workspace = workspace or backends.workspace(world, directory)
         location = Location(backend, directory, workspace, unit=unit)
         named = command.flag("state")
@@ -72,6 +71,10 @@ class States:
         if backend.kind == LOCAL:
             return location.replace(path=backends.local_path(backend, directory, workspace))
         return location
+
+    def configured(self, engine: Tool) -> Backend | None:
+        """What the files say, whatever `init` has recorded."""
+        return _configured(self._world, engine, *self._working_place)
 
     def workspaces(
         self,
@@ -192,11 +195,11 @@ class States:
         if not command.has_switch("backend", default=True):
             return False
         try:
-            directory, unit = self._working_place
+            directory, _ = self._working_place
             if backends.recorded(world, directory):
                 return False
             has_state = bool(self._in_workspaces(backends.default(directory)))
-            return has_state and _configured(world, engine, directory, unit) is not None
+            return has_state and self.configured(engine) is not None
         except TenvError:
             return False
 

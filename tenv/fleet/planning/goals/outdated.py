@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+from tenv.fleet.planning import required_minors
 from tenv.fleet.planning.inventory import RootVersion
 from tenv.fleet.planning.moves import Newest
 from tenv.fleet.planning.planner import Goal, Planner
@@ -81,6 +82,7 @@ class Outdated(Goal[list[Row]]):
         ]
 
     def _result(self, steps: list[Step]) -> list[Row]:
+        required_minors.explain(self._notes, steps)
         allowed = {step.start: step.version for step in steps}
         patches: dict[RootVersion, Version | None] = {}
         held_back: dict[RootVersion, HeldBack] = {}

@@ -6,6 +6,7 @@ from collections import Counter
 from functools import cached_property
 
 from tenv.errors import TenvError
+from tenv.fleet.planning import required_minors
 from tenv.fleet.planning.inventory import RootVersion
 from tenv.fleet.planning.moves import Phrase
 from tenv.fleet.planning.planner import Goal, Planner
@@ -44,6 +45,7 @@ class Upgrade(Goal[Change]):
         if not self._options.fix:
             self._refuse_shared_pins(steps, set(self._chosen))
         self._explain(set(self._chosen), {step.start for step in steps})
+        required_minors.explain(self._notes, steps)
         named = self._chosen if self._is_named else []
         moving = {step.start for step in steps}
         confirmed = [each.root for each in named if each.mark and each not in moving]
@@ -83,8 +85,8 @@ class Upgrade(Goal[Change]):
         first, options = group[0], self._options
         if self._has_nothing_to_move(first) and not (options.constraints or options.fix):
             return []
-        if options.patch and not first.current:  # so it has no minor to stay within
-            return []
+        if (options.patch and not first.current) or (options.minor and not first.running):
+            return []  # it has no minor to start from
         if self._inventory.lock and not (first.current or options.target or options.fix):
             return []  # it may have been renamed, and only `lock` finds its version again
         version = self._reach.best(group)
@@ -108,7 +110,7 @@ class Upgrade(Goal[Change]):
         """A move that starts from a guess ends on one."""
         options, reason = self._options, Phrase(text=self._reason(each, version))
         guessed = NO_MARK
-        if (options.patch or options.fix) and not self._is_named:
+        if (options.patch or options.minor or options.fix) and not self._is_named:
             guessed = each.mark if each.current or each.pins else frozenset([VERSION])
         return Step(each, each.demand, version, reason, series, guessed=guessed)
 
@@ -118,12 +120,17 @@ class Upgrade(Goal[Change]):
 
     def _reason(self, each: RootVersion, version: Version) -> str:
         reason = "the newest patch" if self._options.patch else "the newest allowed"
+        if each.running and version.minor > each.running.minor:
+            if self._options.minor:
+                reason = "the next minor"
+            elif version.minor == required_minors.after(each):
+                reason = "the next required minor"
         if self._options.fix and (rule := each.broken_rule):
             place = f"{self._inventory.project.name_of(rule.origin.name)}:{rule.origin.line}"
             reason = f"ruled out by [allow] at {place}"
         elif self._options.target:
             reason = f"--to {self._options.target}"
-        return f"{reason} (a downgrade)" if each.current and version < each.current else reason
+        return f"{reason} (a downgrade)" if each.running and version < each.running else reason
 
     def _refuse_shared_pins(self, steps: list[Step], chosen: set[RootVersion]) -> None:
         inventory, seen = self._inventory, set()

@@ -1,4 +1,4 @@
-"""All the edits that some steps need: constraints, pins, engines, the lock and `atlantis.yaml`."""
+"""All the edits that some steps need: constraints, pins, engines, locks and `atlantis.yaml`."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from tenv.fleet.planning.rewriting import (
     engine_edits,
     lock_edits,
     pin_edits,
+    provider_edits,
 )
 from tenv.fleet.planning.step import Step
 from tenv.project import tree
@@ -74,6 +75,7 @@ class Change:
             self._stage_lock(edits)
             after = self._stage_own_settings(edits)
             self._check_constraints(after)
+            provider_edits.stage(self.inventory, edits, self.steps)
             atlantis_edits.stage(self.inventory.project, edits, self.steps, self._notes)
         elif self.confirmed:
             self._stage_lock(edits)

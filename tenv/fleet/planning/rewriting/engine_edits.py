@@ -57,7 +57,10 @@ def stage_shared(inventory: Inventory, edits: Edits, steps: list[Step]) -> None:
         )
     }
     for directory in sorted(settings):
-        _declare(edits, directory, new)
+        if _inherits(context, directory, new):
+            _withdraw(edits, directory, new)
+        else:
+            _declare(edits, directory, new)
     changing = settings | {each.directory for each in moving}
     for pin in free_pins.values():
         home = pin_files.directory_of(pin.origin.name)
@@ -75,12 +78,12 @@ def stage_shared(inventory: Inventory, edits: Edits, steps: list[Step]) -> None:
 
 
 def is_as_wanted(before_edits: Context, after: Root, each: RootVersion, step: Step | None) -> bool:
-    """A root that migrates must declare its engine, and any other must keep its own."""
+    """A root that migrates must have its new engine by its files or its entry. Others stay."""
     if not (each.tool.is_engine and (each.is_root or each.is_hidden)):
         return True
     declared = engines.declared_outside_lock(after)
     if step:
-        return bool(declared and declared.engine is step.tool)
+        return declared.engine is step.tool if declared else bool(each.locked)
     if each.is_hidden:  # what was declared above it before is no news, and it may have its own
         before = engines.declared_outside_lock(Root(before_edits, each.directory))
         return (declared and declared.engine) in (each.tool, before and before.engine)
@@ -120,6 +123,25 @@ def _declaring(world: World, roots: list[RootVersion], tool: Tool) -> set[str]:
 def _declare(edits: Edits, directory: str, tool: Tool) -> None:
     path = os.path.join(directory, config.FILE_NAME)
     edits.replace(path, editing.with_engine(path, tool, edits.read(path)))
+
+
+def _inherits(context: Context, directory: str, tool: Tool) -> bool:
+    """Whether the directories above already declare that engine."""
+    above = tree.project_directories(context.world, directory)[1:]
+    declared = declarations.nearest(Root(context, above[0])) if above else []
+    return [each.engine for each in declared] == [tool]
+
+
+def _withdraw(edits: Edits, directory: str, tool: Tool) -> None:
+    """Take out an `engine` key that only made an exception, and the file if that was all."""
+    path = os.path.join(directory, config.FILE_NAME)
+    rest = editing.without_engine(path, edits.read(path))
+    if rest is None:
+        _declare(edits, directory, tool)
+    elif rest:
+        edits.replace(path, rest)
+    else:
+        edits.delete(path)
 
 
 def _hand_over(edits: Edits, pin: Pin, old: Tool, new: Tool, version: str) -> None:
