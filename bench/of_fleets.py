@@ -124,6 +124,12 @@ def adoption(box):
     scan, changed = medians(box, [f"{TENV} scan 600", f"{TENV} scan 600 --changed HEAD"], 1)
     yield row("scan --changed over scan, 600 locked roots", changed / scan, 2)
 
+    box.tenv("upgrade", "3000").ok()
+    assert box.tenv("check", "3000", "--since", "HEAD").ok().out.count("/root") == 3000
+    commands = [f"{TENV} check 3000", f"{TENV} check 3000 --since HEAD"]
+    check, since = medians(box, commands, 1, rounds=3)
+    yield row("check --since over check, 3,000 roots that moved", since / check, 2.5)
+
     unlock = "rm -f 3000/tenv.lock"
     scan, lock = medians(
         box, [(f"{TENV} scan 3000", unlock), (f"{TENV} lock 3000", unlock)], 1, rounds=3

@@ -11,6 +11,7 @@ from click.shell_completion import CompletionItem
 from tenv import __version__
 from tenv.cli import options
 from tenv.cli.commands import (
+    check,
     completion,
     installing,
     lock,
@@ -35,7 +36,7 @@ _TOOL_COMMANDS = (
 )  # fmt: skip
 _OTHER_COMMANDS = (
     why.why, selecting.engine, installing.install_here,
-    repository.scan, state.state, repository.check, lock.lock, repository.sync,
+    repository.scan, state.state, check.check, lock.lock, repository.sync,
     upgrading.outdated, upgrading.upgrade, upgrading.migrate,
     store.verify, removing.prune, store.mirror,
     setup.setup, setup.update_path, completion.completion, setup.doctor, setup.version,

@@ -10,25 +10,29 @@ from tenv.resolve.inputs import git_program
 INDEX = ""  # in place of a revision
 
 
-def run(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
-    result = git_program.run(directory, *arguments, stdin=stdin)
+def run(directory: str, *arguments: str, stdin: bytes = b"", offline: bool = False) -> bytes:
+    """With `offline`, a partial clone does not fetch what it lacks."""
+    settings = ("-c", "protocol.allow=never") if offline else ()
+    result = git_program.run(directory, *settings, *arguments, stdin=stdin)
     if result.returncode:
         why = os.fsdecode(result.stderr).strip().partition("\n")[0] or "it gave no reason"
         raise TenvError(f"`git {arguments[0]}` failed in {directory} ({why})", "fix that first")
     return result.stdout
 
 
-def paths(directory: str, *arguments: str) -> list[str]:
+def paths(directory: str, *arguments: str, offline: bool = False) -> list[str]:
     """The absolute paths that a command lists, with `-z`, relative to `directory`."""
     prefix = os.path.join(directory, "")
-    listed = os.fsdecode(run(directory, *arguments)).replace("/", os.sep).split("\0")
+    listed = (
+        os.fsdecode(run(directory, *arguments, offline=offline)).replace("/", os.sep).split("\0")
+    )
     return [prefix + name for name in listed if name]
 
 
-def answer(directory: str, *arguments: str, stdin: bytes = b"") -> bytes:
+def answer(directory: str, *arguments: str, stdin: bytes = b"", offline: bool = False) -> bytes:
     """Empty where git is missing, or has no such repository, commit or file."""
     try:
-        return run(directory, *arguments, stdin=stdin)
+        return run(directory, *arguments, stdin=stdin, offline=offline)
     except TenvError:
         return b""
 
@@ -43,9 +47,10 @@ def files_in(directory: str, revision: str) -> dict[str, str]:
     return found
 
 
-def contents(directory: str, ids: Collection[str]) -> dict[str, bytes]:
+def contents(directory: str, ids: Collection[str], *, offline: bool = False) -> dict[str, bytes]:
     """The files with those ids, as far as the clone has them."""
-    stream = io.BytesIO(answer(directory, "cat-file", "--batch", stdin="\n".join(ids).encode()))
+    wanted = "\n".join(ids).encode()
+    stream = io.BytesIO(answer(directory, "cat-file", "--batch", stdin=wanted, offline=offline))
     found = {}
     while header := stream.readline().split():
         if header[-1].isdigit():

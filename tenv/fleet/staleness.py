@@ -63,10 +63,14 @@ def count_of_guesses(roots: Collection[str]) -> str:
     return f"{count}, and may not change a state: {messages.listed(roots)}"
 
 
-def mention_guesses(project: Project, uses: list[Use]) -> None:
-    """`uses` are as in `of_lock`."""
+def guesses(project: Project, uses: list[Use]) -> list[str]:
+    """The roots whose entries are unconfirmed. `uses` are as in `of_lock`."""
     marked = (use for use in uses if use.demand and still_guessed(use.root, use.demand))
-    if roots := [project.name_of(use.directory) for use in marked]:
+    return [project.name_of(use.directory) for use in marked]
+
+
+def mention_guesses(project: Project, uses: list[Use]) -> None:
+    if roots := guesses(project, uses):
         messages.info(f"{count_of_guesses(roots)}; `tenv lock` says how to settle that")
 
 

@@ -58,6 +58,7 @@ class Lock:
         self.path = os.path.join(directory, FILE_NAME)
         self.hashes: dict[tuple[str, Version], dict[str, str]] = {}  # then by asset name
         self.line_end = "\n"
+        self.is_enforced = False  # whether each root has a generated constraint
         self.text = text
         self._roots: dict[str, dict[str, Version]] | None = {}  # None until they are read
         self._marks: dict[str, Mark] | None = {}  # likewise
@@ -153,6 +154,7 @@ class Lock:
         lock.roots = {root: dict(tools) for root, tools in self.roots.items()}
         lock.marks = dict(self.marks)
         lock.hashes, lock.line_end = dict(self.hashes), self.line_end
+        lock.is_enforced = self.is_enforced
         return lock
 
     def entries(self, world: World, tool: Tool, directory: str) -> dict[Version, Entry]:
@@ -258,6 +260,7 @@ def _parse_text(directory: str, text: str) -> Lock:
             origin, "the lock has a merge conflict", "run `tenv lock`"
         ) from None
     check_format(table.get("format"), FORMAT, start)
+    lock.is_enforced = table.get("enforce") is True
     written = _table(table.get("roots", {}), start)
     # Entries that are written alike are one object, so there are few to read.
     samples = dict(zip(map(id, written.values()), written, strict=True))

@@ -9,6 +9,7 @@ from tenv.errors import TenvError
 from tenv.hcl import documents
 from tenv.hcl.scanner import Attribute, Body, UnknownValueError
 from tenv.project.requirements import Requirement, Requirements, constant
+from tenv.project.tree import ENFORCING_FILES
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 from tenv.world import World
@@ -27,11 +28,11 @@ _PRERELEASE_CONSTRAINTS_REFUSED = {OPENTOFU: Version(0), TERRAFORM: Version(1, 3
 
 
 def is_configuration(name: str) -> bool:
-    return name.endswith(SUFFIXES) and not name.startswith(".")
+    return name.endswith(SUFFIXES) and not name.startswith(".") and name not in ENFORCING_FILES
 
 
 def file_names(world: World, directory: str) -> list[str]:
-    return [name for name in world.names(directory, SUFFIXES) if not name.startswith(".")]
+    return list(filter(is_configuration, world.names(directory, SUFFIXES)))
 
 
 def tf_twin(name: str) -> str | None:

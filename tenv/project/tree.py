@@ -11,6 +11,8 @@ STACK_FILE = "terragrunt.stack.hcl"
 UNIT_FILES = ("terragrunt.hcl.json", "terragrunt.hcl")
 VALUES_FILE = "terragrunt.values.hcl"
 PROVIDER_LOCK = ".terraform.lock.hcl"
+# Written from the lock for the engines. They only follow it, so tenv itself passes over them.
+ENFORCING_FILES = ("tenv.lock.tf", "tenv.lock.tofu")
 
 
 def upwards(directory: str) -> list[str]:

@@ -290,14 +290,11 @@ def test_state_beats_ci_and_to_beats_only_neighbours(bare):
     assert Estate(bare, files, encrypted).engine() == "tofu its state"
 
 
-def test_the_places_that_name_a_version_and_those_that_differ_from_the_lock(bare):
+def test_the_places_that_differ_from_the_lock(bare):
     in_b = "{run: terraform apply, working-directory: envs/b}"
     files = workflow(f"{SETUP % '1.5.7'}, {{run: terraform apply}}", f"{SETUP % '1.9.8'}, {in_b}")
     estate = Estate(bare, files | {"Dockerfile": "FROM hashicorp/terraform:1.9"})
     old, new = Version(1, 5, 7), Version(1, 9, 8)
-    [place] = estate.evidence.places(TERRAFORM, new, [str(bare.project / "envs/b")])
-    assert (place.name, place.line) == (str(bare.project / CI), 3)
-    assert estate.evidence.places(TERRAFORM, new, [str(bare.project / "envs/a")]) == []
     mismatches.warn(
         estate.evidence, estate.at({"envs/a": {TERRAFORM: old}, "envs/b": {TERRAFORM: new}})
     )

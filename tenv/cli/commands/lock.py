@@ -13,6 +13,7 @@ from tenv.cli import options
 from tenv.cli.commands import lock_report, lock_targets, planning
 from tenv.cli.commands.repository import mention_separate_locks, path_argument, typed_directory
 from tenv.cli.ui import menus, output, prompts
+from tenv.project import tree
 
 if TYPE_CHECKING:
     from tenv.fleet.planning.goals.lock import LockOptions, Outcome
@@ -43,6 +44,12 @@ if TYPE_CHECKING:
     help="Also read which version wrote each remote state, and correct the guesses.",
 )
 @click.option("--confirm", is_flag=True, help="Accept the entries that are guesses, as they stand.")
+@click.option(
+    "--enforce/--no-enforce",
+    default=None,
+    help="From now on, keep a file in each root with which the engine itself refuses any other "
+    "version. --no-enforce removes the files.",
+)
 @options.dry_run
 @options.as_json
 def lock(
@@ -52,6 +59,7 @@ def lock(
     *,
     remote: bool,
     confirm: bool,
+    enforce: bool | None,
     dry_run: bool,
     as_json: bool,
 ) -> None:
@@ -68,7 +76,7 @@ def lock(
     output.fold_messages()
     wanted, engine = lock_targets.parse(targets)
     counting = partial(progress.counting, "reading remote state")
-    chosen = LockOptions(wanted, engine, remote, counting, confirm=confirm)
+    chosen = LockOptions(wanted, engine, remote, counting, confirm=confirm, enforce=enforce)
     scope = Scope(frozenset(map(typed_directory, only)))
     run = partial(_lock, typed_directory(path), scope, dry_run=dry_run, as_json=as_json)
     outcome, is_read_wanted = run(chosen)
@@ -93,8 +101,10 @@ def _lock(
             ask = partial(lock_targets.ask_for_engines, planner.notes)
             chosen = dataclasses.replace(chosen, ask=ask)
         outcome = LockRoots(planner, start, chosen).plan()
+    generated = [each for each in start.edits.pending if not each.path.endswith(tree.LOCK_FILE)]
     if not dry_run:
         start.edits.apply()
+    planning.report_files(start.project, generated, dry_run)
     lock_report.report(start, outcome, dry_run=dry_run, as_json=as_json)
     can_offer = can_ask and outcome.unread and not dry_run and messages.shows(messages.WARN)
     return outcome, bool(can_offer) and prompts.confirmed("Read them now, with your credentials?")

@@ -1,9 +1,9 @@
-"""`scan`, `check` and `sync`."""
+"""`scan` and `sync`."""
 
 from __future__ import annotations
 
-import dataclasses
-import os
+from functools import partial
+from operator import or_
 from typing import TYPE_CHECKING
 
 import click
@@ -18,7 +18,9 @@ from tenv.resolve.root import Root
 from tenv.world import World
 
 if TYPE_CHECKING:
-    from tenv.fleet.checks.findings import Finding
+    from collections.abc import Iterator
+
+    from tenv.fleet.history.past import Past
     from tenv.fleet.project import Project
     from tenv.fleet.survey import Use
     from tenv.tools import Tool
@@ -60,20 +62,19 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
     context = options.context()
     output.fold_messages()
     scanned = Tree(context.world, context.world.real_path(path))
-    roots = scanned.roots()
+    roots = every_root = scanned.roots()
+    past = None
     if changed is not None:
-        from tenv.fleet.changed import affected
+        from tenv.fleet.history.changed import affected
 
-        roots = affected(context, scanned, roots, changed)
+        roots, past = affected(context, scanned, roots, changed)
     read = roots_at(context, roots)
     uses = survey(read) + (companion_uses(Root(context, scanned.top), read) if read else [])
     if as_json:
-        output.json(
-            [
-                _scan_fields(use, command, scanned.top)
-                for use, command in zip(uses, commands(uses), strict=True)
-            ]
-        )
+        fields = list(map(partial(_scan_fields, top=scanned.top), uses, commands(uses)))
+        if past and uses:
+            fields = list(map(or_, fields, _earlier_fields(past, scanned.top, every_root, uses)))
+        output.json(fields)
     elif uses:
         rows, styles = zip(*(_scan_row(use, scanned.top) for use in uses), strict=True)
         output.table(rows, header=("ROOT", "TOOL", "VERSION", "INSTALLED", "REASON"), styles=styles)
@@ -92,6 +93,20 @@ def _scan_fields(use: Use, command: Tool | None, top: str) -> dict[str, object]:
     }
 
 
+def _earlier_fields(
+    past: Past, top: str, roots: list[str], uses: list[Use]
+) -> Iterator[dict[str, object]]:
+    from tenv.fleet.history import moves
+
+    then = moves.earlier(past, top, roots, {use.directory for use in uses})
+    for use in uses:
+        was = then.get(use.directory, {}).get(moves.slot_of(use.tool))
+        yield {
+            "was": was and was.version and str(was.version),
+            "was_tool": was and was.tool and was.tool.name,
+        }
+
+
 def _scan_row(use: Use, top: str) -> tuple[tuple[str, ...], str]:
     """Its cells, and its style."""
     start = (tree.relative(use.directory, top), use.tool.name if use.tool else "?")
@@ -102,41 +117,6 @@ def _scan_row(use: Use, top: str) -> tuple[tuple[str, ...], str]:
     if answer.is_refused_by_guard:
         return (*cells, output.shortened(f"refused: {answer.refusal}", top)), "red"
     return (*cells, output.shortened(str(demand.reason), top)), ""
-
-
-@click.command()
-@path_argument
-@click.option("--locked", is_flag=True, help="Also fail where there is no tenv.lock.")
-@options.as_json
-def check(path: str, locked: bool, as_json: bool) -> None:
-    """Find pins, constraints and locks that disagree.
-
-    It covers the whole repository that PATH is in. It uses no network.
-    """
-    from tenv.fleet.checks import findings as checks
-
-    project = project_at(options.context().project_only(), path)
-    findings = checks.check(project, needs_lock=locked)
-    if as_json:
-        output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
-    else:
-        for finding in findings:
-            message = output.shortened(finding.message, project.top)
-            output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
-            if os.environ.get("GITHUB_ACTIONS") == "true":
-                output.raw(_annotation(project, finding, message))
-    found = output.count(len(findings), "problem") if findings else "no problems"
-    messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
-    click.get_current_context().exit(int(bool(findings)))
-
-
-def _annotation(project: Project, finding: Finding, message: str) -> str:
-    def escaped(text: str) -> str:
-        return messages.printable(text).replace("%", "%25")
-
-    base = tree.repository_root(project.context.world, project.top) or project.top
-    file = escaped(tree.relative(finding.file, base)).replace(":", "%3A").replace(",", "%2C")
-    return f"::error file={file},line={finding.line},title=tenv {finding.kind}::{escaped(message)}"
 
 
 @click.command(params=list(options.INSTALLING_ANY_TOOL))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import defaultdict
 
 from tenv import messages
 from tenv.cli.commands import lock_report, planning
@@ -12,19 +11,18 @@ from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.edits.transaction import Edit
 from tenv.fleet.planning import other_steps
 from tenv.fleet.planning.planner import Planner
+from tenv.fleet.planning.rewriting import ci_edits
 from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
-from tenv.fleet.project import Project
 from tenv.fleet.proof import plans, temporary
 from tenv.install.installer import Installer
 from tenv.project import tree
 
-_MOST_FILES = 8
 _OUTCOMES = {plans.EMPTY: "held back", plans.CHANGES: "has changes", plans.FAILED: "failed"}
 
 
 def carry_out(
-    change: Change, planner: Planner, *, plan: bool, dry_run: bool, as_json: bool
+    change: Change, planner: Planner, *, plan: bool, ci: bool, dry_run: bool, as_json: bool
 ) -> list[Step]:
     """Returns the steps that were made, or would be."""
     project, wanted = change.inventory.project, change.steps
@@ -35,6 +33,11 @@ def carry_out(
     if failing := {root for root, result in results.items() if result.verdict != plans.EMPTY}:
         change = change.limited_to({step.start.root for step in wanted} - failing)
     edits = change.edits()
+    evidence = Evidence(project, planner.notes)
+    is_worth_reading = ci or change.steps
+    out_of_step = (
+        ci_edits.stage(change, evidence, edits if ci else None) if is_worth_reading else []
+    )
     pending = edits.pending
     planning.show(planner.notes)
     if not dry_run:
@@ -48,8 +51,8 @@ def carry_out(
     else:
         lock_report.show_moves([step.move for step in change.steps])
     lock_report.say_confirmed(change.confirmed, dry_run=dry_run)
-    _report_files(project, pending, dry_run)
-    _report_ci_files(planner, change.steps)
+    planning.report_files(project, pending, dry_run)
+    _report_ci_files(evidence, out_of_step, ci)
     planning.show(planner.notes)
     _explain_results(results)
     _advise_on_hashes(change.steps, pending, dry_run)
@@ -90,29 +93,13 @@ def _advise_on_hashes(steps: list[Step], edits: list[Edit], dry_run: bool) -> No
         )
 
 
-def _report_files(project: Project, edits: list[Edit], dry_run: bool) -> None:
-    names = defaultdict(list)
-    for edit in edits:
-        verbs = ("would rewrite", "rewrote")
-        if edit.old is None:
-            verbs = ("would create", "created")
-        elif edit.new is None:
-            verbs = ("would delete", "deleted")
-        names[verbs[0] if dry_run else verbs[1]].append(project.name_of(edit.path))
-    for verb, paths in names.items():
-        messages.info(f"{verb} {messages.listed(paths, most=_MOST_FILES)}")
-
-
-def _report_ci_files(planner: Planner, steps: list[Step]) -> None:
-    leaving = defaultdict(list)
-    for step in steps:
-        if step.start.running:
-            leaving[step.start.tool, step.start.running].append(step.start.directory)
-    evidence = Evidence(planner.project, planner.notes)
-    for (tool, version), directories in leaving.items():
-        for origin in evidence.places(tool, version, directories):
-            place = evidence.place(origin)
-            planner.notes.warn(f"{place} still names {tool} {version}; change it by hand")
+def _report_ci_files(evidence: Evidence, lines: list[ci_edits.Line], ci: bool) -> None:
+    for line in lines:
+        next_step = "change it by hand, or next time add --ci"
+        if line.obstacle:
+            next_step = f"change it by hand, since {line.obstacle}" if ci else "change it by hand"
+        place = evidence.place(line.origin)
+        evidence.notes.warn(f"{place} still names {line.tool} {line.old}; {next_step}")
 
 
 def _show_results(results: dict[str, plans.Result], moved: set[str], success: str) -> None:

@@ -31,6 +31,7 @@ _DIRECTORY = click.Path(exists=True, file_okay=False)
 _constraints = click.option(
     "--constraints", is_flag=True, help="Also rewrite the version constraints that are in the way."
 )
+_ci = click.option("--ci", is_flag=True, help="Also rewrite the versions that CI files name.")
 _plan = click.option(
     "--plan", is_flag=True, help="Plan with the new version; move only roots with no changes."
 )
@@ -110,6 +111,7 @@ def _show_outdated(rows: list[Row]) -> None:
     "--fix", is_flag=True, help="Move only the roots that [allow] rules out, by the smallest step."
 )
 @_constraints
+@_ci
 @_plan
 @_remote
 @options.dry_run
@@ -122,6 +124,7 @@ def upgrade(
     minor: bool,
     fix: bool,
     constraints: bool,
+    ci: bool,
     plan: bool,
     remote: bool,
     dry_run: bool,
@@ -145,7 +148,7 @@ def upgrade(
     with planning.planner_of(context, project, directories if remote else ()) as planner:
         wanted = Options(request, patch, fix, constraints, minor)
         change = Upgrade(planner, directories, tool, wanted).plan()
-        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
+        done = carry_out(change, planner, plan=plan, ci=ci, dry_run=dry_run, as_json=as_json)
     if not (change.steps or change.confirmed):
         messages.info("no root breaks [allow]" if fix else "there is nothing to upgrade")
     elif done and not dry_run:
@@ -163,6 +166,7 @@ def upgrade(
     help="The engine to move to: tofu or terraform. Add a version to choose it, as in tofu@1.9.1.",
 )
 @_constraints
+@_ci
 @_plan
 @_remote
 @options.dry_run
@@ -172,6 +176,7 @@ def migrate(
     target: str,
     *,
     constraints: bool,
+    ci: bool,
     plan: bool,
     remote: bool,
     dry_run: bool,
@@ -197,7 +202,7 @@ def migrate(
     project, directories = _project_of(context, paths)
     with planning.planner_of(context, project, directories if remote else ()) as planner:
         change = Migrate(planner, directories, engine, wanted).plan()
-        done = carry_out(change, planner, plan=plan, dry_run=dry_run, as_json=as_json)
+        done = carry_out(change, planner, plan=plan, ci=ci, dry_run=dry_run, as_json=as_json)
     if not change.steps:
         messages.info(f"those roots use {engine} already")
     elif done:

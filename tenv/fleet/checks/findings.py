@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet import staleness
+from tenv.fleet import enforcement, staleness
 from tenv.fleet.checks import atlantis, tenv_toml
+from tenv.fleet.notes import Notes
 from tenv.fleet.project import Project
 from tenv.fleet.survey import Use, unread_warnings, with_advice_on_renames
 from tenv.formats.text import FileError, Origin
@@ -40,7 +41,7 @@ def _finding(kind: str, origin: Origin, message: str) -> Finding:
     return Finding(kind, origin.name, origin.line or 1, message)
 
 
-def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
+def check(project: Project, *, needs_lock: bool = False, is_strict: bool = False) -> list[Finding]:
     """`project` must have a context that sees only the project."""
     world = project.context.world
     start_of_lock = Origin(os.path.join(project.top, lockfile.FILE_NAME))
@@ -61,8 +62,12 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     if lock:
         for origin, problem in staleness.of_lock(project, lock, uses):
             found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
-        staleness.mention_guesses(project, uses)
-    elif needs_lock:
+        found += _of_enforcement(project, lock)
+        if is_strict:
+            found += _strictly(project, lock, uses)
+        else:
+            staleness.mention_guesses(project, uses)
+    elif needs_lock or is_strict:
         problem = "there is no lock; run `tenv lock`, and commit the file"
         found.append(_finding("missing-lock", start_of_lock, problem))
     try:
@@ -70,6 +75,33 @@ def check(project: Project, *, needs_lock: bool = False) -> list[Finding]:
     except TenvError as error:
         found.append(_of_error(error, Origin(project.top)))
     return sorted(set(found), key=lambda finding: (finding.file, finding.line, finding.message))
+
+
+def _strictly(project: Project, lock: Lock, uses: list[Use]) -> Iterator[Finding]:
+    from tenv.fleet.checks import runners
+    from tenv.fleet.clues.evidence import Evidence
+
+    hidden = filter(lock.mark_of, sorted(project.sight.hidden))
+    for root in (*staleness.guesses(project, uses), *hidden):
+        problem = f"the entry of {root} is a guess; `tenv lock` says how to settle that"
+        yield _finding("unconfirmed", lock.origin(root), problem)
+    evidence = Evidence(project, Notes())
+    yield from (_finding("runner", *each) for each in runners.disagreements(evidence, lock))
+    for level, text in evidence.notes.take():
+        messages.write(messages.line(level, text))
+
+
+def _of_enforcement(project: Project, lock: Lock) -> Iterator[Finding]:
+    if not enforcement.is_asked_for(project, lock):
+        return
+    for each in enforcement.drifts(project, lock):
+        origin, problem = Origin(each.path), "this does not say what tenv.lock does"
+        if each.found is None:
+            origin = lock.origin(project.name_of(os.path.dirname(each.path)))
+            problem = f"{each.path} is missing, so the engine does not enforce this entry"
+        elif each.wanted is None:
+            problem = "tenv.lock does not call for this file"
+        yield _finding("enforcement", origin, f"{problem}; run `tenv lock`")
 
 
 def _of_error(error: TenvError, fallback: Origin) -> Finding:

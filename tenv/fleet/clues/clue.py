@@ -43,6 +43,7 @@ class Clue:
     role: Role
     shows_engine: bool = True  # False where the version may be the other engine's
     is_sure: bool = False  # whether the files show every version of the tool that its job installs
+    job: object = None  # the same for the clues of one job
 
     @property
     def floats(self) -> bool:
@@ -52,6 +53,17 @@ class Clue:
 
 def below(directory: str) -> str:
     return os.path.join(directory, "")
+
+
+class RootsByPlace:
+    def __init__(self, directories: Iterable[str]) -> None:
+        self._roots: dict[str, set[str]] = defaultdict(set)
+        for directory in directories:
+            for place in (directory, *map(below, tree.upwards(directory))):
+                self._roots[place].add(directory)
+
+    def at(self, places: Iterable[str]) -> list[str]:
+        return sorted({root for place in places for root in self._roots.get(place, ())})
 
 
 class Layout:

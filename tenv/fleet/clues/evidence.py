@@ -9,7 +9,7 @@ from functools import cached_property
 
 from tenv.errors import TenvError
 from tenv.fleet.clues import aqua, atlantis, atmos, dockerfiles, github, gitlab, search
-from tenv.fleet.clues.clue import Clue, Ranking
+from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files
 from tenv.fleet.notes import Notes
 from tenv.fleet.project import Project
@@ -88,16 +88,6 @@ class Evidence:
                 self.notes.debug(f"the releases of {tool} are unknown: {error.problem}")
                 self._releases[tool] = ()
         return self._releases[tool]
-
-    def places(self, tool: Tool, version: Version, roots: Collection[str]) -> list[Origin]:
-        """Where CI's files name that very version, in jobs that serve one of the roots."""
-        naming = (
-            c for c in self.of_ci if c.tool is tool and c.request and c.request.exact == version
-        )
-        ranking = Ranking(naming, self.project.top)
-        tiers = {tier for root in roots for tier in ranking.over(root)}
-        origins = {clue.origin for tier in tiers for clue in tier.clues}
-        return sorted(origins, key=lambda origin: (origin.name, origin.line))
 
     def place(self, origin: Origin) -> str:
         return str(Origin(self.project.name_of(origin.name), origin.line))

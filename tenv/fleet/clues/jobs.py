@@ -53,6 +53,7 @@ class Job:
         self.may_apply = False
         self.is_in_doubt = False  # nothing shows what starts it, or it has a feature not read here
         self.has_own_tools = False  # as against variables that the whole file shares
+        self._identity = object()
         self._files = files
         self._layout = files.layout
         self._used: list[_Mention] = []
@@ -280,7 +281,8 @@ class Job:
             is_sure = bool(versions) and all(m.request and not m.is_unsure for m in versions)
             is_sure &= tool not in self._unshown
             is_idle = tool.is_engine and self._appliers and self._appliers <= {*ENGINES} - {tool}
-            yield Clue(*mention[:3], places, Role.OTHER if is_idle else role, is_sure=is_sure)
+            its_role = Role.OTHER if is_idle else role
+            yield Clue(*mention[:3], places, its_role, is_sure=is_sure, job=self._identity)
         for mention in self._unread_settings(self._installed + read):
             shows_engine = mention.tool is not TERRAFORM
             yield Clue(*mention[:3], places, max(role, Role.MAY_APPLY), shows_engine)

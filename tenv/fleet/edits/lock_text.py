@@ -18,7 +18,7 @@ _DIVIDERS = 16
 
 def render(lock: Lock, *, first_layout: bool = False) -> bytes:
     lines = ["# Written by `tenv lock`. Commit it; change it with `tenv upgrade`."]
-    lines += [f"format = {FORMAT}", "", "[roots]"]
+    lines += [f"format = {FORMAT}", *["enforce = true"] * lock.is_enforced, "", "[roots]"]
     for root, tools in sorted(lock.roots.items()):
         versions = ", ".join(f'{name} = "{tools[name]}"' for name in sorted(tools))
         entry = f'"{escaped(root)}" = {{ {versions} }}'

@@ -45,14 +45,16 @@ def project_top(world: World, directory: str) -> str:
 class Tree:
     """The files below a directory, less what git ignores."""
 
-    def __init__(self, world: World, top: str) -> None:
+    def __init__(self, world: World, top: str, paths: list[str] | None = None) -> None:
+        """`paths` are those of another time, where the world is too."""
         if not os.path.isdir(top):
             raise TenvError(f"{top} is not a directory", "check the path")
         self.top = top
         self.files: dict[str, set[str]] = defaultdict(set)  # names by directory
         self.left_out: dict[str, str] = {}  # why each is no root, once `roots` has run
+        self.callers: dict[str, str] = {}  # likewise: one user of each module or source
         self._world = world
-        for path in self._from_git() or self._walked():
+        for path in self._from_git() or self._walked() if paths is None else paths:
             directory, _, name = path.rpartition(os.sep)
             self.files[directory or os.sep].add(name)
         for directory in list(self.files):
@@ -93,6 +95,7 @@ class Tree:
     def roots(self, keep: Collection[str] = ()) -> list[str]:
         """A directory in `keep` is one whatever it looks like, unless it is excluded."""
         found, references = self._real_roots(keep)
+        self.callers = references.modules | references.sources | references.templates
         found.update(self._linked_roots(found, references.loaded))
         for directory in list(found):
             if origin := self.excluded_by(directory):

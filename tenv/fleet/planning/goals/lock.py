@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from tenv.errors import TenvError
+from tenv.fleet import enforcement
 from tenv.fleet.clues import mismatches
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.locking import changes, engines, notices, refusals, state_notices
@@ -16,7 +17,7 @@ from tenv.fleet.planning.locking.marks import Marks
 from tenv.fleet.planning.locking.versions import Picker
 from tenv.fleet.planning.moves import Move
 from tenv.fleet.planning.planner import Goal, Planner
-from tenv.fleet.planning.rewriting import lock_edits
+from tenv.fleet.planning.rewriting import enforcement_edits, lock_edits
 from tenv.fleet.planning.step import Step
 from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
@@ -40,6 +41,7 @@ class LockOptions:
     counting: Callable[[], AbstractContextManager[Progress | None]] = nullcontext  # shows that
     ask: engines.Ask | None = None
     confirm: bool = False  # whether to accept the guesses
+    enforce: bool | None = None  # None leaves that as it is
 
 
 @dataclass
@@ -113,7 +115,13 @@ class LockRoots(Goal[Outcome]):
         mismatches.warn(self._evidence, _by_directory(lock))
         old = None if start.is_merge else start.old
         has_lock = bool(lock.roots or start.old)
+        was_enforced = enforcement.is_asked_for(project, start.lock)
+        lock.is_enforced = was_enforced if self._options.enforce is None else self._options.enforce
         is_changed = has_lock and lock_edits.stage(start.edits, self._planner.hashes, lock, old)
+        if has_lock and (was_enforced or lock.is_enforced):
+            enforcement_edits.stage(project, start.edits, lock)
+        if self._options.enforce:
+            notices.of_unenforced(self._notes, project, lock)
         moves = changes.between(start, lock, by_entry)
         notices.of_excluded(self._notes, project, moves)
         failures = {project.name_of(each): error for each, error in self._failures.items()}

@@ -59,6 +59,7 @@ def resolve(context: Context, top: str, data: bytes) -> Merge:
         is_clash = any((root, engine.name) in clashes for engine in ENGINES)
         kept = _engines_in(lock.roots.get(root, {}))
         lock.set_mark(root, _mark(root, None if is_clash else kept, base, ours, theirs))
+    lock.is_enforced = any(_survivors(*(each.is_enforced for each in (base, ours, theirs))))
     lock.hashes = _hashes(base, ours, theirs)
     return Merge(sides[_OURS], lock, clashes)
 

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from contextlib import suppress
 
 from tenv.errors import TenvError
+from tenv.fleet import enforcement
 from tenv.fleet.notes import Notes
 from tenv.fleet.planning.moves import Move
 from tenv.fleet.project import Project
 from tenv.fleet.survey import Use, own_program, unread_warnings
 from tenv.messages import listed, shell_word
 from tenv.project import config, tree
+from tenv.project.lockfile import Lock
 from tenv.project.pins import pin_files
 from tenv.resolve.declarations import EngineChoice
 from tenv.tools import COMPANIONS, TERRAGRUNT, Tool
@@ -111,3 +114,18 @@ def _of_companions(notes: Notes, project: Project, uses: list[Use]) -> None:
     if pinned:
         key = ", ".join(f'"{name}"' for name in pinned)
         notes.info(f"to lock {' and '.join(pinned)} too, add `companions = [{key}]` to tenv.toml")
+
+
+def of_unenforced(notes: Notes, project: Project, lock: Lock) -> None:
+    by_reason = defaultdict(list)
+    for root, why in enforcement.left_out(project, lock).items():
+        by_reason[why].append(root)
+    for root in filter(lock.has_engine, lock.marks):
+        by_reason["an unconfirmed entry gets none until it is confirmed"].append(root)
+    for why, roots in by_reason.items():
+        notes.info(f"no constraint is written for {listed(roots)}: {why}")
+    if project.sight.hidden:
+        notes.warn(
+            f"no new constraint is written, since {min(project.sight.hidden)} is out of sight; "
+            "run `tenv lock` in a full checkout"
+        )

@@ -38,21 +38,29 @@ class Match(NamedTuple):
 
 
 def find(
-    context: Context, top: str, gone: _Entries, new: Collection[str], unlikely: Collection[str] = ()
+    context: Context,
+    top: str,
+    gone: _Entries,
+    new: Collection[str],
+    unlikely: Collection[str] = (),
+    *,
+    lines_before: dict[str, _Lines] | None = None,
 ) -> dict[str, Match]:
     """For each new root that was renamed.
 
     An `unlikely` directory counts only if it came when one went, with the very same lines.
+    Without `lines_before`, those of the gone roots come from git's history.
     """
     if not (gone and (new or unlikely)):
         return {}
     world = context.world
-    before, existed = _last_known(top, gone)
+    before, existed = _last_known(top, gone) if lines_before is None else (lines_before, set())
+    before = {old: lines for old, lines in before.items() if old in gone}
     by_lines = defaultdict(list)
     for old, lines in before.items():
         by_lines[lines].append(old)
     arrived = [root for root in unlikely if before and root not in existed]
-    new = [*new, *(r for r in arrived if _present_lines(world, os.path.join(top, r)) in by_lines)]
+    new = [*new, *(r for r in arrived if present_lines(world, os.path.join(top, r)) in by_lines)]
     by_ending = defaultdict(list)
     for old in gone:
         for ending in _endings(old):
@@ -62,7 +70,7 @@ def find(
     sure = set()
     for root in new:
         directory = os.path.normpath(os.path.join(top, root))
-        place, lines = Root(context, directory), _present_lines(world, directory)
+        place, lines = Root(context, directory), present_lines(world, directory)
         # Looking the likeliest up first spares a move of thousands from comparing every pair.
         same = (by_ending.get((lines, ending)) for ending in _endings(root))
         olds = _fitting_state(place, gone, next(filter(None, same), by_lines[lines]))
@@ -85,7 +93,7 @@ def find(
     claimed = {old for match in paired.values() for old in match.olds}
     left = {old: entry for old, entry in gone.items() if old not in claimed}
     beaten = [root for root, olds in found.items() if not olds]
-    return paired | find(context, top, left, beaten)
+    return paired | find(context, top, left, beaten, lines_before=lines_before)
 
 
 def chains(
@@ -97,13 +105,11 @@ def chains(
     """
     before = _last_known(top, gone, staying)[0] if new else {}
     gone_by_lines = _only_ones({old: before[old] for old in gone if old in before})
-    new_by_lines = _only_ones(
-        {root: _present_lines(world, os.path.join(top, root)) for root in new}
-    )
+    new_by_lines = _only_ones({root: present_lines(world, os.path.join(top, root)) for root in new})
     found = {}
     for root in staying:
         if root in before and (onward := new_by_lines.get(before[root])):
-            lines = _present_lines(world, os.path.join(top, root))
+            lines = present_lines(world, os.path.join(top, root))
             if lines != before[root] and (old := gone_by_lines.pop(lines, None)):
                 found[onward] = (old, root, onward)
     return list(found.values())
@@ -174,7 +180,7 @@ def _telling_files(world: World, directory: str) -> list[str]:
     return []
 
 
-def _present_lines(world: World, directory: str) -> _Lines:
+def present_lines(world: World, directory: str) -> _Lines:
     found: set[str] = set()
     for path in _telling_files(world, directory):
         with suppress(TenvError):  # resolving the root says what is wrong

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from copy import copy
 
 from tenv.errors import TenvError
+from tenv.fleet import enforcement
 from tenv.fleet.edits.pending import Edits
 from tenv.fleet.notes import Notes
 from tenv.fleet.planning.hashes import Hashes
@@ -14,6 +15,7 @@ from tenv.fleet.planning.inventory import Inventory, Place, RootVersion
 from tenv.fleet.planning.rewriting import (
     atlantis_edits,
     constraint_edits,
+    enforcement_edits,
     engine_edits,
     lock_edits,
     pin_edits,
@@ -44,7 +46,7 @@ class Change:
         self.confirmed = confirmed  # the roots whose guess is the very version that was named
         self._hashes = hashes
         self._notes = notes
-        self._chosen = chosen
+        self.chosen = chosen
 
     def kept_constraints(self) -> dict[Place, str]:
         """Those in the way that cannot be rewritten, each with the reason."""
@@ -70,7 +72,7 @@ class Change:
         edits = self._no_edits()
         if self.steps:
             constraint_edits.stage(self.inventory, edits, self.steps)
-            pin_edits.stage_shared(self.inventory, edits, self.steps, set(self._chosen))
+            pin_edits.stage_shared(self.inventory, edits, self.steps, set(self.chosen))
             engine_edits.stage_shared(self.inventory, edits, self.steps)
             self._stage_lock(edits)
             after = self._stage_own_settings(edits)
@@ -102,7 +104,10 @@ class Change:
                 entry[step.tool.name] = step.version
                 if step.tool.is_engine:
                     new.set_mark(step.start.root, step.guessed)
+        new.is_enforced = enforcement.is_asked_for(self.inventory.project, old)
         lock_edits.stage(edits, self._hashes, new, old)
+        if new.is_enforced:
+            enforcement_edits.stage(self.inventory.project, edits, new)
 
     def _stage_own_settings(self, edits: Edits) -> Context:
         """Resolve the edited project, and give each root that comes out wrong its own settings.

@@ -14,12 +14,16 @@ def stage(edits: Edits, hashes: Hashes, new: Lock, old: Lock | None) -> bool:
     """Add the lock to the edits, with its hashes, unless it says what the old one does."""
     hashes.complete(new)
     _drop_repeated_companions(new)
-    if old and (old.roots, old.marks, old.hashes) == (new.roots, new.marks, new.hashes):
+    if old and _content(old) == _content(new):
         return False
     new.line_end = old.line_end if old else new.line_end
     first_layout = bool(old and locks_from_0_1.must_keep_layout(old, new))
     edits.write(new.path, lock_text.render(new, first_layout=first_layout))
     return True
+
+
+def _content(lock: Lock) -> object:
+    return lock.roots, lock.marks, lock.hashes, lock.is_enforced
 
 
 def _drop_repeated_companions(lock: Lock) -> None:

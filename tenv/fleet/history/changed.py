@@ -11,6 +11,8 @@ from typing import TypeVar
 
 from tenv.errors import TenvError
 from tenv.fleet import git
+from tenv.fleet.history import moves
+from tenv.fleet.history.past import Past, untracked
 from tenv.fleet.roots.finding import Tree
 from tenv.fleet.roots.references import text_of
 from tenv.fleet.survey import survey
@@ -24,10 +26,16 @@ from tenv.world import ABSENT, World
 T = TypeVar("T")
 
 
-def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> list[str]:
-    top = tree.repository_root(context.world, scanned.top)
+def repository_of(context: Context, directory: str, flag: str) -> str:
+    top = tree.repository_root(context.world, directory)
     if top is None:
-        raise TenvError(f"{scanned.top} is not in a git repository", "leave out --changed")
+        raise TenvError(f"{directory} is not in a git repository", f"leave out {flag}")
+    return top
+
+
+def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> tuple[list[str], Past]:
+    """Those of the roots, and the repository as it was before the changes."""
+    top = repository_of(context, scanned.top, "--changed")
     base, changed = _diff(top, ref)
     reached = {root: _module_directories(Root(context, root)) for root in roots}
     # A template or a variables file belongs to the nearest configuration above it.
@@ -37,13 +45,14 @@ def affected(context: Context, scanned: Tree, roots: list[str], ref: str) -> lis
     touched = {next((d for d in tree.upwards(path) if d in owners), "") for path in changed}
     relocked = {root for path in locks for root in _relocked(context.world, top, base, path)}
     changes = _Changes(context, changed)
-    return [
+    found = [
         root
         for root in roots
         if root in relocked
         or not touched.isdisjoint(reached[root])
         or (changed and changes.reach(root, reached[root]))
     ]
+    return found, Past(context, top, base)
 
 
 def _diff(top: str, ref: str) -> tuple[str, set[str]]:
@@ -55,10 +64,7 @@ def _diff(top: str, ref: str) -> tuple[str, set[str]]:
     listing = ("diff", "--name-only", "--no-renames", "--no-ext-diff", "-z", base)
     if dots:
         return base, set(git.paths(top, *listing, head, "--"))
-    untracked = git.paths(top, "ls-files", "-z", "--others", "--exclude-standard")
-    made_by_tools = [f"{os.sep}{name}{os.sep}" for name in units.WORKING_DATA]
-    untracked = [path for path in untracked if not any(part in path for part in made_by_tools)]
-    return base, {*git.paths(top, *listing, "--"), *untracked}
+    return base, {*git.paths(top, *listing, "--"), *untracked(top)}
 
 
 def _module_directories(root: Root) -> set[str]:
@@ -70,17 +76,19 @@ def _module_directories(root: Root) -> set[str]:
 
 
 def _relocked(world: World, top: str, base: str, path: str) -> list[str]:
-    """A change to the lock affects only the roots whose entries it changes."""
+    """A change to the lock affects only the roots whose entries or hashes it changes."""
     directory = os.path.dirname(path)
     old = new = lockfile.Lock(directory)
     with suppress(TenvError):
         new = lockfile.lock_in(world, directory) or new
     with suppress(TenvError):
         old = lockfile.parse(directory, git.run(top, "show", f"{base}:{tree.relative(path, top)}"))
+    rehashed = {(name, version) for name, version, _ in moves.changed_hashes(old, new)}
     names = [
         name
         for name in {*old.roots, *new.roots}
         if (old.roots.get(name), old.mark_of(name)) != (new.roots.get(name), new.mark_of(name))
+        or not rehashed.isdisjoint(new.roots.get(name, {}).items())
     ]
     return [os.path.normpath(os.path.join(directory, name)) for name in names]
 

@@ -1,0 +1,1 @@
+"""A project beside what it was at a commit."""
