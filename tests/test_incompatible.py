@@ -82,7 +82,7 @@ def test_it_looks_into_modules_and_units_but_not_into_comments(box, site):
     estates.publish(site)
     talk = '# convert(a)\nlocals {\na = "convert(b)"\nb = provider::x::convert(1)\n}\n'
     box.write({".terraform-version": "1.15.5", "a/main.tf": talk + estates.calls("../m")})
-    box.write({"m/main.tf.json": '{\n"locals": {"a": "${convert(1, string)}"}}'})
+    box.write({"m/main.tf.json": '{\n"locals": {"a": "https://${convert(1, string)}"}}'})
     state = 'remote_state {\nbackend = "s3"\nconfig = { use_lockfile = true }\n}\n'
     box.write({"b/terragrunt.hcl": estates.UNIT, "root.hcl": state})
     assert warnings(box, "tofu@1.9.1") == [

@@ -114,7 +114,7 @@ def test_it_takes_the_newest_that_the_root_allows(box):
     result = box.tenv("migrate", ".", "--to", "tofu").ok()
     assert engines(box) == {"a": "tofu 1.11.5", "b": "tofu 1.11.5", "c": "tofu 1.9.1"}
     [warning] = [line for line in result.err.splitlines() if "warning" in line]
-    assert "may not read the state of b," in warning and "upgrade to 0.14 and apply" in warning
+    assert "may not read the state of b," in warning and "apply with 0.14 first" in warning
 
 
 @pytest.mark.parametrize("settings", ['engine = "terraform"', ""])

@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support import estates
+from support import backends, estates
 from support.binaries import posix_only, real
 from support.box import requires, wait_until
 from support.edited import snapshot
@@ -138,6 +138,17 @@ def test_a_huge_ignored_directory_is_linked_with_a_warning(fleet):
     assert "<project>/big is too large to copy" in fleet.tenv("upgrade", "--plan").ok().err
 
 
+def test_in_a_submodule_git_leads_to_the_copy(fleet):
+    fleet.git("init", "-q", "../outer")
+    fleet.git(
+        "-C", "../outer", "-c", "protocol.file.allow=always", "submodule", "add", fleet.project
+    )
+    inner = fleet.top / "outer/project"
+    fleet.write({"a/plan.sh": 'git log -1 && touch "$(git rev-parse --show-toplevel)/new"'}, inner)
+    assert results(fleet, "--dry-run", cwd=inner)["a"] == ("empty", True)
+    assert not (inner / "new").exists()
+
+
 WORKSPACES = {
     "a/workspace.sh": r"printf '* default\n  dev\n  gone\n  prod\n'",
     "a/state.sh": 'case $TF_WORKSPACE in dev|prod) cat state;; gone) echo "{}";; esac',
@@ -180,6 +191,7 @@ def test_workspaces_that_cannot_be_listed_are_not_proved(fleet, error, verdict):
         ("[plan]\narg = []", "has no key 'arg'"),
         ('[plan]\nargs = "-a"', "not a list of arguments"),
         ('[plan]\ninit_args = ["-migrate-state"]', "would have `init` copy state"),
+        ('[plan]\ninit_args = ["-upgrade"]', "would try other providers"),
         ('[plan]\ninit_args = ["{workspace}"]', "one `init` serves them all"),
     ],
 )
@@ -260,3 +272,38 @@ def test_a_fleet_is_fixed_upgraded_migrated_and_rolled_back(box, site):
         box.run("tofu", *command, cwd="prod/net").ok()
     assert box.version_of("tf", "version", cwd="prod/net") == "OpenTofu v1.9.1"
     assert box.version_of("tf", "version", cwd="prod/app") == "Terraform v1.5.7"
+
+
+@pytest.fixture
+def real_engines(box, site):
+    for tool, version in (("terraform", "1.5.7"), ("tofu", "1.9.1"), ("tofu", "1.11.5")):
+        site.publish(tool, version)
+        box.put(tool, version, content=real(tool, version))
+    return box
+
+
+def test_the_plan_is_of_the_state_that_the_root_has_now(real_engines):
+    box = real_engines
+
+    def verdict():
+        rows = box.tenv("migrate", ".", "--to", "tofu", "--plan", "--dry-run", "--json").json()
+        return rows[0]["plan"]
+
+    with backends.Server() as server:
+        box.write({"main.tf": RESOURCE, ".terraform-version": "1.5.7"})
+        box.write({"backend.tf": backend("http", address=f"{server.url}/placeholder")})
+        box.run("terraform", "init", f"-backend-config=address={server.url}/given").ok()
+        box.run("terraform", "apply", "-auto-approve").ok()
+        assert verdict() == "empty"
+        box.write({"backend.tf": backend("http", address=f"{server.url}/edited")})
+        assert verdict() == "changes"
+
+
+def test_opentofu_gets_the_variables_that_its_backend_needs(real_engines):
+    box, given = real_engines, ("-var", "file=own.tfstate")
+    own = 'variable "file" {}\nterraform {\nbackend "local" { path = var.file }\n}\n'
+    box.write({"main.tf": RESOURCE + own, ".opentofu-version": "1.9.1"})
+    box.write({"tenv.toml": f"[plan]\ninit_args = {list(given)}\nargs = {list(given)}"})
+    for command in (["init"], ["apply", "-auto-approve"]):
+        box.run("tofu", *command, *given).ok()
+    assert results(box) == {".": ("empty", True)}

@@ -85,6 +85,29 @@ def test_a_linked_provider_lock_changes_only_for_the_roots_that_move(project, mo
     assert (project.project / "b" / LOCK).is_symlink() == (moving == "ab")
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"main.tf": estates.calls("git::https://example.com/m.git")},
+        {"terragrunt.hcl": 'terraform { source = "git::https://example.com/m.git" }'},
+    ],
+)
+def test_the_old_entry_stays_for_a_module_that_may_name_its_registry(project, files):
+    project.write(files | {LOCK: OLD})
+    project.tenv("migrate", ".", "--to", "tofu").ok()
+    assert dict(locked(project)) == {f"{host}/hashicorp/null": "3.1.1" for host in HOSTS.values()}
+
+
+def test_units_that_take_the_provider_lock_from_their_source(project):
+    units = {f"{root}/terragrunt.hcl": 'terraform { source = "..//m" }' for root in "ab"}
+    project.write(units | {"m/main.tf": "", f"m/{LOCK}": OLD})
+    project.commit()
+    project.tenv("migrate", "a", "--to", "tofu").ok()
+    assert (project.read(f"a/{LOCK}"), project.read(f"m/{LOCK}")) == (NEW, OLD)
+    project.tenv("migrate", "b", "--to", "tofu").ok()
+    assert project.read(f"m/{LOCK}") == NEW and not (project.project / "b" / LOCK).exists()
+
+
 def test_a_plan_fails_where_init_would_still_move_a_provider(project, site):
     newer = provider_lock("tofu", {"hashicorp/null": "3.3.0"})
     site.publish("tofu", "1.12.0", f"#!/bin/sh\ncp newer {LOCK}\n".encode())
@@ -148,7 +171,8 @@ def test_the_real_engines_there_and_back(engines):
         box.write({"dev.tfvars": 'size = "dev"'})
 
         for engine in ("tofu", "terraform"):
-            [row] = box.tenv("migrate", ".", "--to", engine, "--plan", "--json").ok().json()
+            command = ("migrate", ".", "--to", engine, "--plan", "--json")
+            [row] = box.tenv(*command, env={"TF_WORKSPACE": "default"}).ok().json()
             assert row["workspaces"] == dict.fromkeys(workspaces, "empty")
             box.run(engine, "init", "-reconfigure", *given).ok()
             for name in workspaces:
@@ -172,6 +196,8 @@ def test_a_unit_s_workspaces_and_a_missing_provider_under_the_real_terragrunt(en
         box.run("terragrunt", "apply", "-auto-approve", cwd="a", env={"TF_WORKSPACE": name}).ok()
     [row] = box.tenv("migrate", "a", "--to", "tofu", "--plan", "--json", "--dry-run").ok().json()
     assert row["workspaces"] == {"dev": "empty", "prod": "empty"}
+    box.write({"a/terragrunt.hcl": unit + 'locals { env = { TF_WORKSPACE = "dev" } }\n'})
+    assert "sets TF_WORKSPACE, so only" in box.tenv("migrate", "a", "--to", "tofu", "--plan").err
     provider = box.top / "mirror" / HOSTS["tofu"] / "hashicorp/null"
     (provider / "3.1.1").rename(provider / "3.2.0")
     result = box.tenv("migrate", "a", "--to", "tofu", "--plan")

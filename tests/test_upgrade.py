@@ -440,3 +440,12 @@ def test_the_required_minor_follows_from_the_state_of_an_unpinned_root(box, old_
     box.write({"main.tf": requires("~> 0.12.0"), "terraform.tfstate": state("0.12.31")})
     assert box.tenv("upgrade", "--constraints").ok().out == ".: Terraform 0.12.31 -> 0.13.7\n"
     assert box.read("main.tf") == requires("~> 0.13.0")
+
+
+def test_a_root_waits_at_a_required_minor_until_every_state_has_it(box, old_releases):
+    pinned(box, {"a": "0.13.7"})
+    box.write({"a/terraform.tfstate": state("0.13.7")})
+    box.write({"a/terraform.tfstate.d/prod/terraform.tfstate": state("0.12.31")})
+    moved, said = moves_of(box)
+    assert moved == {} and "a must be applied with 0.13.7" in said
+    assert box.tenv("outdated", "--json").json()[0]["newest_allowed"] == "0.13.7"

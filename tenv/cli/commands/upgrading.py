@@ -257,5 +257,6 @@ def _say_what_is_left(context: Context, engine: Tool, steps: list[Step]) -> None
         f"  4. {name} apply, after which the state is {engine}'s",
     ):
         messages.info(line)
+    messages.info("with workspaces, select one that has state for step 2; do 3 and 4 in each")
     if any(configured.runs_terragrunt(context.world, step.start.directory) for step in steps):
         messages.info(f"in a Terragrunt unit, write `terragrunt` for `{name}`")

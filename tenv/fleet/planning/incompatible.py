@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tenv.errors import TenvError
-from tenv.fleet import configuration
+from tenv.fleet.configuration import Configuration
 from tenv.fleet.notes import Notes
 from tenv.fleet.planning.step import Step
 from tenv.fleet.project import Project
@@ -27,7 +27,7 @@ from tenv.world import World
 
 _MOST_PLACES = 20
 # Comments and plain strings are matched only to be passed over.
-_CALL = re.compile(rb'(?s:/\*.*?\*/)|#.*|//.*|"[^"\n${]*"|(?<![\w:.-])([\w:]+)\s*\(')
+_CALL = re.compile(rb'(?s:/\*.*?\*/)|#.*|(?<!:)//.*|"[^"\n${]*"|(?<![\w:.-])([\w:]+)\s*\(')
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ def _lacking(root: Root, step: Step) -> Iterator[_Problem]:
         if each.engine is step.tool and (each.since is None or step.version.core < each.since)
     ]
     words = tuple(each.word.encode() for each in features)
-    files = list(configuration.files_of(root, step.tool, words))
+    files = list(Configuration(root, step.tool).files(words))
     for feature in features:
         problem = f"{step.tool} {step.version} does not know {feature}"
         problem += f", which came in {feature.since}" if feature.since else ""

@@ -43,7 +43,8 @@ class RootVersion:
     is_root: bool = True  # or else a directory that the lock does not list
     is_hidden: bool = False  # out of sight, so `directory` is the nearest one above it in sight
     mark: Mark = NO_MARK  # that of its entry, unless choices have since lifted it
-    written_by: Version | None = None  # its state's, where the project has no one version for it
+    # The writers of its states. They are read where it has no one version, or one before 1.0.
+    writers: tuple[Version, ...] = ()
 
     @property
     def tool(self) -> Tool:
@@ -60,7 +61,7 @@ class RootVersion:
     @property
     def running(self) -> Version | None:
         """What a move starts from."""
-        return self.current or self.written_by
+        return self.current or max(self.writers, default=None)
 
     @property
     def broken_rule(self) -> Requirement | None:
@@ -99,8 +100,7 @@ class Inventory:
         if not self.lock:  # under one, a root without an entry may have been renamed
             self._uses = _with_engines_of_states(self._uses, states)
         self.own = self._versions_of(self._uses)
-        if not self.lock:
-            self.own = _with_writers(self.own, states)
+        self.own = _with_writers(self.own, states, has_lock=bool(self.lock))
         # These never move, but they may share a pin or a module with those that do.
         separate = list(filter(project.leaves_out, project.every_root))
         elsewhere = survey(roots_at(project.context, separate + _excluded(project)), use_lock=False)
@@ -219,14 +219,19 @@ def _with_engines_of_states(uses: list[Use], known: KnownStates) -> list[Use]:
     return found
 
 
-def _with_writers(roots: list[RootVersion], known: KnownStates) -> list[RootVersion]:
-    unstated = {each for each in roots if each.tool.is_engine and not each.current}
-    states = known.of({each.directory: None for each in unstated})
+def _with_writers(
+    roots: list[RootVersion], known: KnownStates, *, has_lock: bool
+) -> list[RootVersion]:
+    def matters(each: RootVersion) -> bool:
+        return each.current < Version(1) if each.current else not has_lock
+
+    wanted = {each for each in roots if each.tool.is_engine and matters(each)}
+    states = known.of({each.directory: each.current for each in wanted})
     found = []
     for each in roots:
-        writer = states[each.directory].leading(each.tool).writer if each in unstated else None
-        is_own = writer and writer.may_be(each.tool)
-        found.append(replace(each, written_by=writer.version) if writer and is_own else each)
+        readings = states[each.directory].in_use if each in wanted else []
+        own = tuple(r.writer.version for r in readings if r.writer and r.writer.may_be(each.tool))
+        found.append(replace(each, writers=own) if own else each)
     return found
 
 

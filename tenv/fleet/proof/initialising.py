@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 import shutil
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from tenv import files
 from tenv.errors import TenvError
-from tenv.fleet.proof import settings
+from tenv.fleet import configuration
+from tenv.fleet.proof import recorded_backend, settings
 from tenv.fleet.proof.runner import Finished, Runner
 from tenv.fleet.proof.scratch import Scratch
 from tenv.formats.text import as_utf8
@@ -19,17 +20,12 @@ from tenv.project import provider_lock, tree
 from tenv.project.provider_lock import Provider
 from tenv.project.state import backend
 from tenv.resolve.context import Context
-from tenv.resolve.demand import Choice
 from tenv.resolve.inputs import units
 from tenv.resolve.root import Root
 from tenv.tools import OPENTOFU
-from tenv.version import Version
 from tenv.world import World
 
 _FLAGS = ("-input=false", "-no-color")
-_DATA = ".terraform"
-_RECORDED = f"{_DATA}/recorded-backend.json"
-_EVALUATING = Version(1, 8)  # OpenTofu takes that file's strings for templates
 
 
 class Initialiser:
@@ -41,36 +37,48 @@ class Initialiser:
         self._runner = runner
         self._with_state: set[str] = set()
 
-    def prepare(self, root: Root, *, keeps_providers: bool) -> None:
-        """Raises where the root cannot be planned."""
+    def prepare(self, root: Root, *, keeps_providers: bool) -> Callable[[str], None]:
+        """Raises where the root cannot be planned. Returns the way to another workspace.
+
+        That takes another `init`, since each state may name providers of its own.
+        """
         self._prepare_dependencies(root, {root.directory})
-        before = self._providers(root)
-        done = self._init(root)
-        if done.status:
-            errors = done.logged.rpartition(b"Initializing provider")[2].partition(b"Error")[2]
-            words = set(re.findall(r"[\w.-]+(?:/[\w-]+)+", errors.decode(errors="replace")))
-            lost = {f"{e.name} {e.version}": None for e in before if {e.name, e.address} & words}
-            if lost:
-                raise TenvError(f"`init` could not get the provider {', '.join(lost)}")
-            raise TenvError("`init` failed")
-        for each in self._providers(root) if keeps_providers else ():
-            locked = [old.version for old in before if old.name == each.name]
-            if locked and each.version not in locked:
-                raise TenvError(
-                    f"`init` would take the provider {each.address} "
-                    f"from {locked[0]} to {each.version}"
+        locked = World().read(self._scratch.path_of(configuration.provider_lock_of(root)))
+        before = _providers_in(locked)
+
+        def check(tries: list[Finished]) -> None:
+            if tries[-1].status:
+                raise _failure(
+                    b"".join(each.logged.partition(b"Error")[2] for each in tries), before
                 )
+            if keeps_providers:
+                _refuse_moved(before, self._installed(root))
+
+        def switch(workspace: str) -> None:
+            if locked:  # `init` drops the entries that it did not need
+                own = os.path.join(self._scratch.path_of(root.directory), tree.PROVIDER_LOCK)
+                files.replace(own, locked, durable=False)
+            check([self._run(root, [], workspace)])
+
+        check(self._init(root))
+        return switch
 
     def free_space(self, root: Root) -> None:
         """Providers are large, and a fleet has many roots."""
         if self._scratch.holds(root.directory) and root.directory not in self._with_state:
-            for name in (_DATA, units.CACHE):
+            for name in (recorded_backend.DATA, units.CACHE):
                 path = os.path.join(self._scratch.path_of(root.directory), name)
                 shutil.rmtree(path, ignore_errors=True)
 
-    def _providers(self, root: Root) -> list[Provider]:
-        path = os.path.join(self._scratch.path_of(root.directory), tree.PROVIDER_LOCK)
-        return provider_lock.providers_in(as_utf8(World().read(path) or b""))
+    def _installed(self, root: Root) -> list[Provider]:
+        """By the provider lock where the engine ran."""
+        copy = self._scratch.path_of(root.directory)
+        places = [copy]
+        for directory, names, _ in os.walk(os.path.join(copy, units.CACHE)):
+            if recorded_backend.DATA in names:
+                places.append(directory)
+                names.clear()
+        return _providers_in(World().read(os.path.join(places[-1], tree.PROVIDER_LOCK)))
 
     def _prepare_dependencies(self, root: Root, seen: set[str]) -> None:
         """Terragrunt reads their outputs, for which it needs their engines and their state."""
@@ -83,25 +91,27 @@ class Initialiser:
                 if directory not in self._with_state and _cached_states(other):
                     self._init(other)
 
-    def _init(self, root: Root) -> Finished:
+    def _init(self, root: Root) -> list[Finished]:
+        """Each try, up to the first that worked."""
         own, copy = settings.of(root).init_args, self._scratch.path_of(root.directory)
-
-        def run(*recorded: str) -> Finished:
-            arguments = ["init", *recorded, *own, *_FLAGS]
-            return self._runner.run(root.directory, arguments, selected_workspace(root))
-
-        is_given = "-backend-config" in " ".join([*own, root.world.variable("TF_CLI_ARGS_init")])
-        engine = self._runner.choices(root.directory)[0]
-        recorded = [] if is_given or root.unit else _reuse_record(root, copy, engine)
-        done = run(*recorded)
-        if done.status and recorded:  # the backend's block may have been edited since
-            shutil.rmtree(os.path.join(copy, _DATA))
-            again = run()
-            done = done if again.status else again
+        attempts: Iterable[list[str]] = [[]]
+        given = " ".join([*own, root.world.variable("TF_CLI_ARGS_init")])
+        if not (root.unit or "-backend-config" in given):
+            evaluates = self._runner.evaluates_early(root.directory)
+            attempts = recorded_backend.attempts(root, copy, evaluates=evaluates)
+        tries = []
+        for arguments in attempts:
+            tries.append(self._run(root, arguments, selected_workspace(root)))
+            if not tries[-1].status:
+                break
         for state in _cached_states(root):
             _copy_into_cache(state, copy)
             self._with_state.add(root.directory)
-        return done
+        return tries
+
+    def _run(self, root: Root, arguments: list[str], workspace: str) -> Finished:
+        arguments = ["init", *arguments, *settings.of(root).init_args, *_FLAGS]
+        return self._runner.run(root.directory, arguments, workspace)
 
 
 def selected_workspace(root: Root) -> str:
@@ -112,26 +122,27 @@ def selected_workspace(root: Root) -> str:
     return ""
 
 
-def _reuse_record(root: Root, copy: str, engine: Choice) -> list[str]:
-    """The arguments that repeat what the last `init` was given with -backend-config.
+def _providers_in(data: bytes | None) -> list[Provider]:
+    return provider_lock.providers_in(as_utf8(data or b""))
 
-    The record alone will not do: another version or engine takes it for a changed backend.
-    """
-    try:
-        record = backend.record(root.world, root.directory) or b""
-        values = json.loads(record)["backend"]
-        given = {name: value for name, value in values["config"].items() if value is not None}
-    except (ValueError, RecursionError, LookupError, TypeError, AttributeError):
-        return []
-    if values.get("type") == "cloud":  # which takes no -backend-config
-        return []
-    os.makedirs(os.path.join(copy, _DATA), exist_ok=True)
-    files.replace(os.path.join(copy, _DATA, backend.STATE_FILE), record, durable=False)
-    text = json.dumps(given, indent=1)  # so that an error quotes one setting, and not the secrets
-    if engine.demand.tool is OPENTOFU and (engine.version or _EVALUATING) >= _EVALUATING:
-        text = text.replace("${", "$${").replace("%{", "%%{")
-    files.replace(os.path.join(copy, _RECORDED), text.encode(), durable=False)
-    return ["-reconfigure", f"-backend-config={_RECORDED}"]
+
+def _failure(errors: bytes, locked: list[Provider]) -> TenvError:
+    words = set(re.findall(r"[\w.-]+(?:/[\w-]+)+", errors.decode(errors="replace")))
+    lost = {f"{e.name} {e.version}": None for e in locked if {e.name, e.address} & words}
+    if lost:
+        problem = f"`init` could not get the provider {', '.join(lost)}"
+        return TenvError(problem, "first move to a version that both engines can get")
+    return TenvError("`init` failed")
+
+
+def _refuse_moved(before: list[Provider], after: list[Provider]) -> None:
+    for each in after:
+        locked = [old.version for old in before if old.name == each.name]
+        if locked and each.version not in locked:
+            raise TenvError(
+                f"`init` would take the provider {each.address} from {locked[0]} to {each.version}",
+                f"hold it at {locked[0]} in required_providers",
+            )
 
 
 def _cached_states(root: Root) -> list[str]:

@@ -15,8 +15,9 @@ from tenv.fleet.planning.rewriting.change import Change
 from tenv.fleet.planning.step import Step
 from tenv.fleet.proof import settings, temporary
 from tenv.fleet.proof.initialising import Initialiser, selected_workspace
-from tenv.fleet.proof.runner import Runner
+from tenv.fleet.proof.runner import Finished, Runner
 from tenv.fleet.proof.scratch import Scratch
+from tenv.fleet.roots.references import text_of
 from tenv.install.installer import Installer
 from tenv.project import tree
 from tenv.project.state.backend import DEFAULT_WORKSPACE
@@ -32,6 +33,7 @@ _FLAGS = ("-detailed-exitcode", "-input=false", "-lock=false", "-no-color")
 _VERDICTS = {0: EMPTY, 2: CHANGES}
 _RAN_REMOTELY = b"Running plan in "
 _ONLY_ONE_WORKSPACE = b"not supported"
+_SETS_WORKSPACE = re.compile(r'^[^#\n]*\bTF_WORKSPACE"?\s*[=:]', re.MULTILINE)
 
 
 @dataclass
@@ -88,10 +90,16 @@ class _Trial:
         result = Result(self._runner.log, self._settings.every_workspace)
         try:
             self._check(steps)
-            initialiser.prepare(self._root, keeps_providers=any(s.changes_engine for s in steps))
+            keeps_providers = any(step.changes_engine for step in steps)
+            switch = initialiser.prepare(self._root, keeps_providers=keeps_providers)
             selected, with_state = self._workspaces()
             result.workspaces = dict.fromkeys(with_state)
-            for name in (with_state if result.every_workspace else []) or [selected]:
+            wanted = (with_state if result.every_workspace else []) or [selected]
+            if wanted != [selected]:
+                self._refuse_own_choice_of_workspace()
+            for name in sorted(wanted, key=lambda name: name != selected):
+                if name != selected:
+                    switch(name)
                 result.workspaces[name] = self._plan(name, is_selected=name == selected)
         except (TenvError, OSError) as error:
             result.problem = str(explained(error))
@@ -110,11 +118,22 @@ class _Trial:
         if root.world.is_file(os.path.join(root.directory, tree.STACK_FILE)):
             raise TenvError("--plan cannot try a Terragrunt stack", "move it without --plan")
 
+    def _refuse_own_choice_of_workspace(self) -> None:
+        """Each plan would then be of that one."""
+        unit = self._root.unit
+        for path in (unit.path, *unit.included_files) if unit else ():
+            if _SETS_WORKSPACE.search(text_of(self._root.world, path)):
+                problem = f"{path} sets TF_WORKSPACE, so only that workspace can be planned"
+                raise TenvError(problem, "plan it without a [plan] table")
+
+    def _query(self, command: list[str], workspace: str) -> Finished:
+        directory = self._root.directory
+        variables = self._settings.variables if self._runner.evaluates_early(directory) else []
+        return self._runner.run(directory, [*command, *variables], workspace, is_query=True)
+
     def _workspaces(self) -> tuple[str, list[str]]:
         """The selected one, and those that have state. The engine knows them for any backend."""
-        done = self._runner.run(
-            self._root.directory, ["workspace", "list"], self._selected, is_query=True
-        )
+        done = self._query(["workspace", "list"], self._selected)
         has_failed = done.status and _ONLY_ONE_WORKSPACE not in done.logged + done.answer
         if has_failed and self._settings.every_workspace:
             raise TenvError("its workspaces cannot be listed")
@@ -127,7 +146,7 @@ class _Trial:
 
     def _has_state(self, workspace: str) -> bool:
         """Unless it is known to have none. `init` and `destroy` leave empty ones."""
-        done = self._runner.run(self._root.directory, ["state", "pull"], workspace, is_query=True)
+        done = self._query(["state", "pull"], workspace)
         try:
             state = json.loads(done.answer.strip() or "{}")
             return bool(done.status or any(map(state.get, ("resources", "outputs", "modules"))))

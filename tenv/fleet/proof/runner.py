@@ -16,7 +16,7 @@ from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice
 from tenv.resolve.inputs import units
 from tenv.resolve.root import Root
-from tenv.tools import TERRAGRUNT, TOOLS
+from tenv.tools import OPENTOFU, TERRAGRUNT, TOOLS
 from tenv.version import Version
 from tenv.world import World
 
@@ -27,6 +27,7 @@ _UNSET = (
     "TERRAGRUNT_NON_INTERACTIVE", "TG_BACKEND_BOOTSTRAP",
 )  # fmt: skip
 _WITH_RUN = Version(0, 85)  # later ones pass `workspace` on only through `run`
+_EARLY = Version(1, 8)
 
 
 class Finished(NamedTuple):
@@ -62,6 +63,11 @@ class Runner:
                     use.choice if is_system else self._installer.provide(use.choice).choice
                 )
         return found
+
+    def evaluates_early(self, directory: str) -> bool:
+        """Whether its engine takes variables in a backend's settings."""
+        engine = self.choices(directory)[0]
+        return engine.demand.tool is OPENTOFU and (engine.version or _EARLY) >= _EARLY
 
     def run(
         self, directory: str, arguments: list[str], workspace: str, *, is_query: bool = False

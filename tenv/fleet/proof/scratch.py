@@ -12,6 +12,7 @@ import shutil
 from contextlib import suppress
 
 from tenv import files, limits, messages
+from tenv.fleet import git
 from tenv.fleet.edits.transaction import Edit
 from tenv.fleet.project import Project
 from tenv.fleet.roots.finding import Tree
@@ -58,7 +59,9 @@ class Scratch:
             target = os.path.realpath(entry.path) if entry.is_symlink() else None
             if entry.name in _LEFT_OUT or (entry.path in self._copied and not target):
                 continue
-            if target and tree.is_within(target, self._top):
+            if is_inside and entry.name == ".git" and entry.is_file():
+                _stand_in_for_git(directory, copy)
+            elif target and tree.is_within(target, self._top):
                 _link(self.path_of(target), copy)
             elif is_inside and not target and entry.is_dir() and self._must_copy(entry):
                 self._copy_ignored(entry.path)
@@ -81,6 +84,20 @@ class Scratch:
         with suppress(PermissionError):
             self._small.update(each.path for each in os.scandir(directory))
         self._fill(directory)
+
+
+def _stand_in_for_git(original: str, path: str) -> None:
+    """A submodule's own settings would lead git, and so Terragrunt, back to the real directory.
+
+    In a further working tree, git passes over that setting.
+    """
+    asking = ("rev-parse", "--absolute-git-dir", "--git-common-dir")
+    if found := os.fsdecode(git.answer(original, *asking)).splitlines():
+        os.mkdir(path)
+        files.create(os.path.join(path, "commondir"), os.fsencode(os.path.join(original, found[1])))
+        for name in ("HEAD", "index"):
+            with suppress(FileNotFoundError):
+                shutil.copy(os.path.join(found[0], name), path)
 
 
 def _is_small(directory: str) -> bool:

@@ -21,6 +21,13 @@ class Settings:
     args: tuple[str, ...] = ()
     every_workspace: bool = False
 
+    @property
+    def variables(self) -> list[str]:
+        """Those that `init` is given. OpenTofu may need them to reach any state."""
+        pairs = zip(("", *self.init_args), self.init_args, strict=False)
+        flags = ("-var", "-var-file")
+        return [own for before, own in pairs if before in flags or own.partition("=")[0] in flags]
+
     def args_for(self, workspace: str) -> list[str]:
         return [each.replace(_WORKSPACE, workspace) for each in self.args]
 
@@ -40,6 +47,9 @@ def of(root: Root) -> Settings:
     for argument in found.init_args:
         if any(flag in argument for flag in _COPYING_STATE):
             problem = f"{argument} in [plan] would have `init` copy state"
+            raise FileError(origin, problem, "take it out")
+        if argument.lstrip("-") in ("upgrade", "upgrade=true"):
+            problem = "with -upgrade in [plan], a plan would try other providers than the root's"
             raise FileError(origin, problem, "take it out")
         if _WORKSPACE in argument:
             problem = f"init_args cannot have {_WORKSPACE}, since one `init` serves them all"

@@ -58,7 +58,7 @@ class Migrate(Goal[Change]):
         demand = versions.Case(root, self._engine).constrained
         # The root as it would be on the other engine, where no pin holds it yet.
         free = demand.replace(request=Request("latest"))
-        moved = replace(each, demand=free, pins=(), locked=None, written_by=None)
+        moved = replace(each, demand=free, pins=(), locked=None, writers=())
         best = self._reach.best((moved,))
         if best is None:
             raise self._reach.refusal((moved,))

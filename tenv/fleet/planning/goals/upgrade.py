@@ -45,9 +45,9 @@ class Upgrade(Goal[Change]):
         if not self._options.fix:
             self._refuse_shared_pins(steps, set(self._chosen))
         self._explain(set(self._chosen), {step.start for step in steps})
-        required_minors.explain(self._notes, steps)
         named = self._chosen if self._is_named else []
         moving = {step.start for step in steps}
+        required_minors.explain(self._notes, steps, (e for e in self._chosen if e not in moving))
         confirmed = [each.root for each in named if each.mark and each not in moving]
         return self._planner.change(self._chosen, steps, confirmed)
 

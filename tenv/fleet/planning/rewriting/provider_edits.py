@@ -8,8 +8,10 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
-from tenv.fleet import configuration
+from tenv.errors import TenvError
+from tenv.fleet.configuration import Configuration, provider_lock_of
 from tenv.fleet.edits.pending import Edits
 from tenv.fleet.planning.inventory import Inventory
 from tenv.fleet.planning.step import Step
@@ -27,20 +29,23 @@ _WORDS = (b"required_providers", b"resource", b"data")
 
 def stage(inventory: Inventory, edits: Edits, steps: list[Step]) -> None:
     project, world = inventory.project, inventory.project.context.world
-    carried = {}
-    for step in steps:
-        path = os.path.join(step.start.directory, tree.PROVIDER_LOCK)
-        if step.changes_engine and (data := edits.read(path)):
-            root = Root(project.context, step.start.directory)
-            carried[path] = _carried_over(root, Saved(path, data), step)
+    carried, targets = {}, set()  # the first by the path of the root's own file
+    for step in filter(lambda step: step.changes_engine, steps):
+        root = Root(project.context, step.start.directory)
+        path = provider_lock_of(root)
+        if data := edits.read(path):
+            own = os.path.join(root.directory, tree.PROVIDER_LOCK)
+            carried[own] = _carried_over(root, Saved(path, data), step)
+            targets.add(world.real_path(path))
     sharing: dict[str, set[str]] = defaultdict(set)
     for each in inventory.everyone if carried else ():
-        path = os.path.join(each.directory, tree.PROVIDER_LOCK)
-        sharing[world.real_path(path)].add(path)
-    for target in sorted(set(map(world.real_path, carried))):
+        with suppress(TenvError):
+            target = world.real_path(provider_lock_of(Root(project.context, each.directory)))
+            sharing[target].add(os.path.join(each.directory, tree.PROVIDER_LOCK))
+    for target in sorted(targets):
         old = edits.read(target) or b""
         wanted = {path: carried.get(path, old) for path in sorted(sharing[target])}
-        # Roots that share the file through a link get their own, unless all need the same.
+        # Roots that share it, by a link or as their source's, get their own unless all agree.
         shared = wanted.get(target, old)
         is_ours = tree.is_within(target, project.top) and not project.sight.hidden
         if is_ours and len(set(wanted.values())) == 1:
@@ -55,7 +60,8 @@ def _carried_over(root: Root, saved: Saved, step: Step) -> bytes:
     old_host, new_host = _HOSTS[step.start.tool], _HOSTS[step.tool]
     data = saved.text.encode(errors="surrogateescape")
     providers = provider_lock.providers_in(data)
-    sources = set(_sources(root, step))
+    configuration = Configuration(root, step.tool)
+    sources = set(_sources(configuration))
     # An entry whose source is spelled out is in use. Any other is left from an earlier `init`.
     present = {each.name for each in providers if each.host == new_host and each.address in sources}
     moved = {
@@ -69,18 +75,19 @@ def _carried_over(root: Root, saved: Saved, step: Step) -> bytes:
             text = b""
         elif each.name in moved and each.host == old_host:
             text = b"" if each.name in present else each.moved_to(new_host)
-            if step.state_keeps_providers or each.address in sources:
+            # `init` drops an entry that turns out not to be needed.
+            if step.state_keeps_providers or each.address in sources or not configuration.is_whole:
                 gap = saved.line_end * (1 if each.text.endswith(b"\n") else 2)
                 text = each.text + (text and gap.encode() + text)
         data = data[: each.start] + text + data[each.start + len(each.text) :]
     return saved.encoded(data.decode(errors="surrogateescape"))
 
 
-def _sources(root: Root, step: Step) -> Iterator[str]:
+def _sources(configuration: Configuration) -> Iterator[str]:
     """As the modules write or imply them. One that names a registry is alike for both engines."""
     declared: dict[tuple[str, str], str] = {}  # by a module's directory, and its name there
     used = set()
-    for file in configuration.files_of(root, step.tool, _WORDS):
+    for file in configuration.files(_WORDS):
         module = os.path.dirname(file.origin.name)
         for terraform in file.blocks("terraform"):
             for block in terraform.blocks("required_providers"):
