@@ -129,3 +129,26 @@ def test_a_merge_conflict_in_the_files_is_resolved_with_the_lock_s(enforced):
 def test_somebody_else_s_file_is_not_overwritten(enforced):
     enforced.write({f"plain/{TF}": "locals {}\n"})
     enforced.tenv("upgrade").fails("is not a file that tenv wrote")
+
+
+def test_a_caller_under_another_lock_counts(box, site):
+    estates.publish(site)
+    box.write(
+        {"x/a/main.tf": "", "x/tenv.lock": "format = 1", "y/main.tf": estates.calls("../x/a")}
+    )
+    box.commit()
+    result = box.tenv("lock", "x", "--to", "terraform@1.5.7", "--enforce").ok()
+    assert "../y uses it as a module" in result.err and generated(box) == {}
+
+
+def test_it_says_where_a_file_would_have_no_effect(enforced):
+    enforced.write({"plain/override.tf": requires(">= 1"), "pinned/.gitignore": "*.lock.*"})
+    enforced.git("rm", "-q", f"pinned/{TF}")
+    said = enforced.tenv("lock", "--enforce").ok().err
+    assert f"plain/{TF} will bind no runner, since the required_version in override.tf" in said
+    assert f"pinned/{TF} will bind no runner, since git ignores it" in said
+
+
+def test_files_without_a_lock_are_reported(enforced):
+    (enforced.project / "tenv.lock").unlink()
+    assert {row["file"] for row in enforced.tenv("check", "--json").json()} == AT_FIRST.keys()

@@ -56,6 +56,8 @@ def test_strict_fails_where_a_job_applies_with_another_binary(fleet):
         setup("1.5.7") + ANYWHERE: "",
         "      - run: tenv sync --locked\n" + APPLY_A + APPLY_B: "",
         setup("1.5.7") + APPLY_A + APPLY_B: "installs Terraform 1.5.7, but b is locked to",
+        setup("1.9.8") + APPLY_A + setup("1.5.7") + APPLY_B: "Terraform 1.9.8, but a is locked to",
+        setup("1.5.7") + setup("1.9.8") + APPLY_A + APPLY_B: "Terraform 1.9.8, but a is locked to",
         setup("1.5.6") + APPLY_A: "installs Terraform 1.5.6, but a is locked to Terraform 1.5.7",
         setup("1.x") + APPLY_A: "but a is locked to",
         setup("latest") + APPLY_A: "installs the newest Terraform",
@@ -79,7 +81,7 @@ def test_strict_names_the_line_and_plain_check_stays(fleet):
     ).out.splitlines()
     assert line.startswith(f"{WORKFLOW}:8: a job that applies installs Terraform 1.5.7")
     assert annotation.startswith(f"::error file={WORKFLOW},line=8,title=tenv runner::")
-    fleet.tenv("upgrade", "--ci").ok()
+    assert ":8: Terraform 1.5.7 -> 1.10.5; a newer" in fleet.tenv("upgrade", "--ci").ok().err
     fleet.tenv("check", "--strict").ok()
 
 
@@ -127,13 +129,19 @@ MATRIX = "    strategy:\n      matrix:\n        v: [1.5.7, 1.9.8]\n    steps:"
         ("upgrade", "Dockerfile", f"FROM hashicorp/terraform:1.5.7@sha256:{'a' * 64}", "checksum or digest"),
         ("upgrade", "Dockerfile", f"ARG TF_VERSION=1.5.7\nARG SUM={'a' * 64}", "checksum or digest"),
         ("upgrade", WORKFLOW, workflow("      - run: >\n          tfenv install 1.5.7\n" + APPLY_A), "not written out on that line"),
+        ("upgrade a", WORKFLOW, workflow(setup("1.5.7") + APPLY_A + ANYWHERE), "b is on 1.5.7"),
+        ("upgrade a", WORKFLOW, workflow(setup("1.5.7") + APPLY_A + run("./deploy.sh b", ".")), "b is on 1.5.7"),
+        ("upgrade a", WORKFLOW, workflow(setup("${{ env.TF_VERSION }}") + APPLY_A, run("make b", "."), top="env: {TF_VERSION: 1.5.7}\n"), "b is on 1.5.7"),
+        ("upgrade", "Dockerfile", "ENV TF_VERSION=1.5.7 PACKER_VERSION=1.5.7", "something else on that line"),
+        ("upgrade", WORKFLOW, workflow(setup("~1.5.0") + APPLY_A), "names no exact version"),
+        ("upgrade --to 1.9", WORKFLOW, workflow(setup("1.10.5") + APPLY_A), "would be a downgrade"),
     ],
-    ids=range(6),
+    ids=range(12),
 )  # fmt: skip
 def test_ci_lists_a_line_that_must_stay(fleet, command, name, text, reason):
     fleet.write({name: text})
     said = fleet.tenv(*command.split(), "--ci").ok().err
-    assert "still names Terraform 1.5.7; change it by hand, since" in said and reason in said
+    assert "; change it by hand, since" in said and reason in said
     assert fleet.read(name) == text
 
 
@@ -142,6 +150,14 @@ def test_ci_moves_only_the_lines_of_the_roots_that_move(fleet):
     fleet.write({WORKFLOW: workflow(*jobs).format("1.5.7", "1.5.7")})
     fleet.tenv("upgrade", "a", "--ci").ok()
     assert fleet.read(WORKFLOW) == workflow(*jobs).format("1.10.5", "1.5.7")
+
+
+def test_ci_tells_the_steps_of_one_job_apart(fleet):
+    fleet.tenv("upgrade", "b", "--to", "1.9").ok()
+    job = setup("{}") + APPLY_A + setup("1.9.8") + APPLY_B
+    fleet.write({WORKFLOW: workflow(job.format("1.5.7"))})
+    fleet.tenv("upgrade", "a", "--ci").ok()
+    assert fleet.read(WORKFLOW) == workflow(job.format("1.10.5"))
 
 
 def test_migrate_brings_a_job_that_has_the_new_engine_already_in_step(fleet):

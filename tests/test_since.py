@@ -70,6 +70,9 @@ def test_what_moved_only_on_the_other_branch_is_not_shown(fleet):
     fleet.git("switch", "-q", "topic")
     result = fleet.tenv("check", "--since", "main").ok()
     assert result.out == "" and "no root has moved since main" in result.err
+    fleet.git("clone", "-q", "--depth=1", "--no-single-branch", fleet.project.as_uri(), "../flat")
+    result = fleet.tenv("check", "--since", "origin/main", cwd="../flat").ok()
+    assert "does not show where the branch left origin/main" in result.err
     fleet.tenv("check", "--since", "nowhere").fails("git knows no commit 'nowhere'")
 
 
@@ -120,7 +123,10 @@ def test_a_changed_hash_is_a_problem(fleet):
     line = re.search(r'"terraform_1.10.5_linux_amd64.zip" = "(\w+)"', text)
     fleet.write({"tenv.lock": text.replace(line[0], line[0].replace(line[1], "0" * 64))})
     fleet.tenv("check").ok()
-    result = fleet.tenv("check", "--since", "HEAD", "--json")
+    fleet.git("branch", "other")
+    fleet.git("reset", "-q", "main")
+    result = fleet.tenv("check", "--since", "other", "--json")
+    fleet.git("reset", "-q", "other")
     [row] = result.json()
     assert (result.status, row["kind"], row["file"]) == (1, "changed-hash", "tenv.lock")
     assert row["line"] == text.count("\n", 0, line.start()) + 1

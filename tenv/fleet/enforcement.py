@@ -7,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tenv.fleet import git
 from tenv.fleet.project import Project
+from tenv.fleet.roots.references import text_of
 from tenv.formats.text import decode
-from tenv.project import tree
+from tenv.project import modules, tree
 from tenv.project.lockfile import Lock
 from tenv.tools import ENGINES, OPENTOFU, Tool
 from tenv.version import Version
@@ -49,6 +51,20 @@ def left_out(project: Project, lock: Lock) -> dict[str, str]:
     return {root: why for root, _, _, why in _entries(project, lock) if why}
 
 
+def ineffective(project: Project, lock: Lock) -> dict[str, str]:
+    """The files that would not have their effect, each with the reason."""
+    world, paths = project.context.world, list(_wanted(project, lock))
+    asked = os.fsencode("\0".join(paths))
+    ignored = git.answer(project.top, "check-ignore", "-z", "--stdin", stdin=asked)
+    found = dict.fromkeys(filter(None, os.fsdecode(ignored).split("\0")), "git ignores it")
+    for path in paths:
+        directory = os.path.dirname(path)
+        for name in filter(modules.is_override, world.once(modules.file_names, directory)):
+            if "required_version" in text_of(world, os.path.join(directory, name)):
+                found[path] = f"the required_version in {name} replaces it"
+    return found
+
+
 def _wanted(project: Project, lock: Lock) -> dict[str, str]:
     found = {}
     for _, directory, (engine, version), why_not in _entries(project, lock):
@@ -68,7 +84,7 @@ def _entries(project: Project, lock: Lock) -> Iterator[tuple[str, str, tuple[Too
         by_directory[world.real_path(directory)][root] = [] if lock.mark_of(root) else locked
     for directory, roots in by_directory.items():
         why_not = ""
-        if caller := project.tree.callers.get(directory):
+        if caller := project.callers.get(directory):
             why_not = f"{project.name_of(caller)} uses it as a module"
         elif len(set(map(tuple, roots.values()))) > 1 or any(its[1:] for its in roots.values()):
             why_not = "its directory has several entries"

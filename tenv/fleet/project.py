@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection
+from functools import cached_property
 
 from tenv.errors import TenvError
 from tenv.fleet.edits import transaction
@@ -81,9 +82,25 @@ class Project:
                 uses.append(use_of(top, tool, use_lock=use_lock))
         return uses + companion_uses(top, roots, use_lock=use_lock)
 
+    @cached_property
+    def stated(self) -> list[Use]:
+        """The needs as the project itself states them."""
+        return self.needs(use_lock=False)
+
+    @cached_property
+    def callers(self) -> dict[str, str]:
+        """One user of each module or source, from anywhere in the repository."""
+        world = self.context.world
+        repository = tree.repository_root(world, self.top)
+        if repository in (None, self.top):
+            return self.tree.callers
+        whole = Tree(world, str(repository))
+        whole.roots()
+        return whole.callers | self.tree.callers
+
     def lockable(self) -> list[Use]:
-        """What the project itself says, less the roots that run the system's binary."""
-        return [use for use in self.needs(use_lock=False) if not use.runs_system]
+        """Those of `stated` that do not run the system's binary."""
+        return [use for use in self.stated if not use.runs_system]
 
     def refuse_unresolved(self, uses: list[Use], consequence: str) -> None:
         failed = [use for use in uses if use.error]

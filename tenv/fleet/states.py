@@ -33,6 +33,7 @@ Running = Mapping[str, Version | None]  # by a root's directory, its engine's ve
 SAME, UPGRADE, DOWNGRADE, OTHER_ENGINE = "same", "upgrade", "downgrade", "other-engine"
 
 _READS_AT_ONCE = 32
+_ROOTS_REMEMBERED = 100  # what a context remembers of a whole fleet takes tens of megabytes
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,11 @@ def read_states(
     context: Context, roots: Running, *, remote: bool, progress: Progress | None = None
 ) -> dict[str, Workspaces]:
     """A failure is in its reading. Without `remote`, no socket is opened."""
-    found = {root: _read_local(Root(context, root)) for root in roots}
+    found, reading = {}, context
+    for number, root in enumerate(roots):
+        if number % _ROOTS_REMEMBERED == 0:
+            reading = context.fresh()
+        found[root] = _read_local(Root(reading, root))
     waiting = {r: v for r, v in roots.items() if found[r].selected.condition == writers.NOT_READ}
     if not (remote and waiting):
         return found

@@ -51,12 +51,14 @@ def check(path: str, locked: bool, strict: bool, since: str | None, as_json: boo
     if since is not None:
         from tenv.fleet.history import review
 
-        moves, of_hashes = review.since(project, since)
-        findings += of_hashes
+        found_since = review.since(project, since)
+        findings += found_since.findings
+        if found_since.caveat:
+            messages.warn(found_since.caveat)
         if not as_json:
-            _show_moves(moves, since)
+            _show_moves(found_since.moves, since)
         if _is_in_github_actions():
-            _summarise(moves, since)
+            _summarise(found_since.moves, since, found_since.caveat)
     if as_json:
         output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
     else:
@@ -94,7 +96,7 @@ def _show_moves(moves: dict[Move, list[str]], ref: str) -> None:
     output.table(rows, header=_HEADER)
 
 
-def _summarise(moves: dict[Move, list[str]], ref: str) -> None:
+def _summarise(moves: dict[Move, list[str]], ref: str, caveat: str) -> None:
     lines = [f"No root has moved since {_as_text(ref)}."]
     if moves:
         lines = [f"### Versions that change since {_as_text(ref)}", ""]
@@ -103,6 +105,8 @@ def _summarise(moves: dict[Move, list[str]], ref: str) -> None:
         cells = [_as_text(str(each)) if each else "" for each in (move.was, move.now)]
         cells += [move.step, f"<{move.release_notes}>" if move.release_notes else ""]
         lines.append(f"| {' | '.join(cells)} | {', '.join(map(_as_text, roots))} |")
+    if caveat:
+        lines += ["", f"Warning: {_as_text(caveat)}"]
     try:
         with open(os.environ.get("GITHUB_STEP_SUMMARY") or os.devnull, "a", encoding="utf-8") as to:
             print("", *lines, "", sep="\n", file=to)

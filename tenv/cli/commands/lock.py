@@ -73,6 +73,8 @@ def lock(
     from tenv.fleet.planning.goals.lock import LockOptions
     from tenv.fleet.planning.locking.baseline import Scope
 
+    if only and enforce is not None:
+        raise click.UsageError("enforcement is for the whole project, so leave out --only")
     output.fold_messages()
     wanted, engine = lock_targets.parse(targets)
     counting = partial(progress.counting, "reading remote state")

@@ -47,7 +47,8 @@ def report(start: Baseline, outcome: Outcome, *, dry_run: bool, as_json: bool) -
         roots = output.count(sum(map(outcome.lock.is_root, outcome.lock.roots)), "root")
         messages.info(f"{outcome.lock.path} {state}, with {roots}")
     if start.is_merge and not dry_run:
-        messages.info("the merge conflict is resolved; `git add` the lock to go on")
+        also = " and the files that enforce it" if outcome.lock.is_enforced else ""
+        messages.info(f"the merge conflict is resolved; `git add` the lock{also} to go on")
     _warn_of_guesses(start, outcome)
 
 

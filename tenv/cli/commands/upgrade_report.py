@@ -34,10 +34,9 @@ def carry_out(
         change = change.limited_to({step.start.root for step in wanted} - failing)
     edits = change.edits()
     evidence = Evidence(project, planner.notes)
-    is_worth_reading = ci or change.steps
-    out_of_step = (
-        ci_edits.stage(change, evidence, edits if ci else None) if is_worth_reading else []
-    )
+    ci_lines = ci_edits.lines(change, evidence) if ci or change.steps else []
+    if ci:
+        ci_edits.stage(edits, ci_lines)
     pending = edits.pending
     planning.show(planner.notes)
     if not dry_run:
@@ -52,7 +51,7 @@ def carry_out(
         lock_report.show_moves([step.move for step in change.steps])
     lock_report.say_confirmed(change.confirmed, dry_run=dry_run)
     planning.report_files(project, pending, dry_run)
-    _report_ci_files(evidence, out_of_step, ci)
+    _report_ci_files(evidence, ci_lines, change.steps, ci)
     planning.show(planner.notes)
     _explain_results(results)
     _advise_on_hashes(change.steps, pending, dry_run)
@@ -93,13 +92,19 @@ def _advise_on_hashes(steps: list[Step], edits: list[Edit], dry_run: bool) -> No
         )
 
 
-def _report_ci_files(evidence: Evidence, lines: list[ci_edits.Line], ci: bool) -> None:
+def _report_ci_files(
+    evidence: Evidence, lines: list[ci_edits.Line], steps: list[Step], ci: bool
+) -> None:
+    notes, shown = evidence.notes, {(step.start.running, step.version) for step in steps}
     for line in lines:
-        next_step = "change it by hand, or next time add --ci"
-        if line.obstacle:
-            next_step = f"change it by hand, since {line.obstacle}" if ci else "change it by hand"
-        place = evidence.place(line.origin)
-        evidence.notes.warn(f"{place} still names {line.tool} {line.old}; {next_step}")
+        place, old = evidence.place(line.origin), line.named.exact
+        if not (ci and line.new and old):
+            why = f", since {line.obstacle}" if ci else ", or next time add --ci" * bool(line.new)
+            notes.warn(f"{place} still names {line.tool} {line.named}; change it by hand{why}")
+        elif (old, line.new) in shown or old.minor == line.new.minor or not line.tool.is_engine:
+            notes.info(f"{place}: {line.tool} {old} -> {line.new}")
+        else:
+            notes.warn(f"{place}: {line.tool} {old} -> {line.new}; {lock_report.BACK_UP}")
 
 
 def _show_results(results: dict[str, plans.Result], moved: set[str], success: str) -> None:

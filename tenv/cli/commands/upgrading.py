@@ -150,7 +150,8 @@ def upgrade(
         change = Upgrade(planner, directories, tool, wanted).plan()
         done = carry_out(change, planner, plan=plan, ci=ci, dry_run=dry_run, as_json=as_json)
     if not (change.steps or change.confirmed):
-        messages.info("no root breaks [allow]" if fix else "there is nothing to upgrade")
+        nothing = "no root moves" if ci else "there is nothing to upgrade"
+        messages.info("no root breaks [allow]" if fix else nothing)
     elif done and not dry_run:
         messages.info("run `tenv sync` and `tenv check`")
     click.get_current_context().exit(int(done != change.steps))

@@ -59,10 +59,10 @@ def check(project: Project, *, needs_lock: bool = False, is_strict: bool = False
     for directory in project.pin_directories():
         found += _of_pins(world, directory)
         found += _of_settings(world, directory)
+    found += _of_enforcement(project, lock or Lock(project.top))
     if lock:
         for origin, problem in staleness.of_lock(project, lock, uses):
             found.append(_finding("stale-lock", origin, f"{problem}; run `tenv lock`"))
-        found += _of_enforcement(project, lock)
         if is_strict:
             found += _strictly(project, lock, uses)
         else:
@@ -100,7 +100,10 @@ def _of_enforcement(project: Project, lock: Lock) -> Iterator[Finding]:
             origin = lock.origin(project.name_of(os.path.dirname(each.path)))
             problem = f"{each.path} is missing, so the engine does not enforce this entry"
         elif each.wanted is None:
-            problem = "tenv.lock does not call for this file"
+            caller = project.callers.get(os.path.dirname(each.path))
+            problem = "tenv.lock has no confirmed entry that calls for this file"
+            if caller:
+                problem = f"this also binds {project.name_of(caller)}, which uses it as a module"
         yield _finding("enforcement", origin, f"{problem}; run `tenv lock`")
 
 

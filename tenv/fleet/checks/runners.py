@@ -36,7 +36,8 @@ def disagreements(evidence: Evidence, lock: Lock) -> Iterator[tuple[Origin, str]
             suits_some = any(_suits(clue, entry) for entry in served.values())
             is_sure = role is Role.APPLIES or not suits_some
             for directory, entry in served.items():
-                wanted = _objection(clue, entry, clues, suits_some)
+                is_unused = directory in clue.superseded
+                wanted = "" if is_unused else _objection(clue, entry, clues)
                 if wanted and (is_sure or directory not in applied):
                     found[clue.origin, _doing(clue), wanted, is_sure].add(
                         project.name_of(directory)
@@ -44,7 +45,7 @@ def disagreements(evidence: Evidence, lock: Lock) -> Iterator[tuple[Origin, str]
     for (origin, doing, wanted, is_sure), names in found.items():
         problem = f"{doing}, but {listed(names)} {'is' if len(names) == 1 else 'are'} locked to"
         if is_sure:
-            next_step = "change it, or have the job run `tenv sync --locked`"
+            next_step = "change that step, or replace it with `tenv sync --locked`"
             yield origin, f"a job that applies {problem} {wanted}; {next_step}"
         else:
             evidence.notes.warn(
@@ -61,14 +62,12 @@ def _suits(clue: Clue, entry: _Entry) -> bool:
     return clue.request.filter([version, next_minor]) == [version]
 
 
-def _objection(clue: Clue, entry: _Entry, of_job: list[Clue], suits_some: bool) -> str:
+def _objection(clue: Clue, entry: _Entry, of_job: list[Clue]) -> str:
     """What the root is locked to instead, if that is a problem."""
     if _suits(clue, entry):
         return ""
     if clue.tool in entry:
-        own = (each for each in of_job if each.tool is clue.tool and each.request)
-        is_for_another = suits_some and any(_suits(each, entry) for each in own)
-        return "" if is_for_another else f"{clue.tool} {entry[clue.tool]}"
+        return f"{clue.tool} {entry[clue.tool]}"
     engine = next(filter(entry.__contains__, ENGINES), None)
     if not (engine and clue.tool.is_engine and clue.shows_engine):
         return ""

@@ -44,6 +44,8 @@ class Clue:
     shows_engine: bool = True  # False where the version may be the other engine's
     is_sure: bool = False  # whether the files show every version of the tool that its job installs
     job: object = None  # the same for the clues of one job
+    superseded: frozenset[str] = frozenset()  # the job applies these with another of its versions
+    is_open_ended: bool = False  # its job may also run in places that the files do not show
 
     @property
     def floats(self) -> bool:

@@ -202,6 +202,7 @@ class _Reader:
                 for job in jobs:
                     job.called(name, os.path.basename(path), *titles)
                     job.is_in_doubt |= scope.may_never_hold(conditions)
+                    job.is_open_ended |= depth > 0  # it may have callers that name it by its URL
                     yield job
 
     def _job(

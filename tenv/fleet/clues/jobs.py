@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from tenv.fleet.clues import commands, spellings
 from tenv.fleet.clues.clue import Clue, Role
@@ -21,6 +23,7 @@ _HERE_DOCUMENT = re.compile(r"(?<!sh )(?<!<)<<-?\s*[\"']?([A-Za-z_]\w*)")
 _LOOP = re.compile(r"\s*for \w+ in ([^(`]*)$")  # over names, and not over a command's output
 _MANAGER = re.compile(r"\b(?:tf|tofu|tg|t)env\b")
 _SWITCHES_VERSION = re.compile(r"env (?:\w+ )?use\s+[\"']?[^\sv\d\"']")  # to one that is no number
+_RUNS_A_SCRIPT = re.compile(r"\s*(\S*/\S|(bash|sh|make|task|just|python3?|npm|pwsh)\b)")
 _LEAVES_THE_STATE = re.compile(r"-backend=false|\bplan\b.*\s-destroy\b")
 _STEERS_AN_ORCHESTRATOR = re.compile(r"(?:TG|TERRAGRUNT|TM)_\w*(?:WORKING_DIR|CLUDE|FILTER|TAGS)")
 
@@ -53,6 +56,7 @@ class Job:
         self.may_apply = False
         self.is_in_doubt = False  # nothing shows what starts it, or it has a feature not read here
         self.has_own_tools = False  # as against variables that the whole file shares
+        self.is_open_ended = False  # as in `Clue`
         self._identity = object()
         self._files = files
         self._layout = files.layout
@@ -68,6 +72,7 @@ class Job:
         self._in_place: set[tuple[Tool, frozenset[str]]] = set()  # so far, under which conditions
         self._unshown: set[Tool] = set()  # an apply may use a version that the files do not show
         self._applied_in: set[str] = set()
+        self._applied_with: dict[tuple[Tool, str], set[str]] = defaultdict(set)  # by tool and root
         self._maybe_in: set[str | None] = set()  # None stands for the job's places
         # The surest of these that holds any gives the job's places.
         self._run_in: set[str | None] = set()
@@ -97,8 +102,13 @@ class Job:
         self._unshown.update(each for each in TOOLS if each not in ready)
         places = self._layout.places_of(directory)
         self._maybe_in.update([None] if places is None else places)
+        self.is_open_ended |= places is None
         if not self._is_unclear:
-            self._applied_in |= self._layout.roots_run_from(directory, orchestrator)
+            roots = self._layout.roots_run_from(directory, orchestrator)
+            self._applied_in |= roots
+            for last in {each.tool: each for each in self._installed if each.request}.values():
+                for root in roots:
+                    self._applied_with[last.tool, root].add(str(last.request))
 
     def _ready(self) -> set[Tool]:
         ready = {tool for tool, conditions in self._in_place if conditions <= self._conditions}
@@ -127,6 +137,7 @@ class Job:
         self.is_in_doubt |= bool(_STEERS_AN_ORCHESTRATOR.match(name))
         for written in _directories(name, value):
             self.directory(written)
+            self.is_open_ended |= is_shared  # whoever starts a run may set it
         if engine := spellings.engine_of_setting(name, value.text):
             self._used.append(_Mention(engine, None, value.origin))
         elif spellings.engine_of_value(value.text) is OPENTOFU:
@@ -227,6 +238,7 @@ class Job:
         """Returns the directory that the script is in afterwards."""
         target = posixpath.join(here, command.directory) if command.directory else here
         self.may_apply |= command.may_apply
+        self.is_open_ended |= bool(_RUNS_A_SCRIPT.match(command.text))
         self.is_in_doubt |= bool(_LEAVES_THE_STATE.search(command.text))
         self._runs_manager |= bool(_MANAGER.search(command.text))
         self._unshown.update(TOOLS if _SWITCHES_VERSION.search(command.text) else ())
@@ -275,6 +287,7 @@ class Job:
 
     def _clues_at(self, places: frozenset[str], role: Role) -> Iterable[Clue]:
         read = self._for_manager if self._runs_manager else []
+        common: dict[str, Any] = {"job": self._identity, "is_open_ended": self.is_open_ended}
         for mention in self._used + read:
             tool = mention.tool
             versions = [each for each in self._installed + read if each.tool is tool]
@@ -282,10 +295,18 @@ class Job:
             is_sure &= tool not in self._unshown
             is_idle = tool.is_engine and self._appliers and self._appliers <= {*ENGINES} - {tool}
             its_role = Role.OTHER if is_idle else role
-            yield Clue(*mention[:3], places, its_role, is_sure=is_sure, job=self._identity)
+            clue = Clue(*mention[:3], places, its_role, is_sure=is_sure, **common)
+            yield replace(clue, superseded=self._superseded(mention, places))
         for mention in self._unread_settings(self._installed + read):
             shows_engine = mention.tool is not TERRAFORM
-            yield Clue(*mention[:3], places, max(role, Role.MAY_APPLY), shows_engine)
+            yield Clue(*mention[:3], places, max(role, Role.MAY_APPLY), shows_engine, **common)
+
+    def _superseded(self, mention: _Mention, places: frozenset[str]) -> frozenset[str]:
+        """Of several versions that a job installs, the last before an apply is the one."""
+        if mention.request is None or mention not in self._installed:
+            return frozenset()
+        used = ((root, self._applied_with.get((mention.tool, root))) for root in places)
+        return frozenset(root for root, its in used if its and str(mention.request) not in its)
 
     def _unread_settings(self, installed: list[_Mention]) -> list[_Mention]:
         """After a move to OpenTofu, TF_VERSION often keeps its name."""
@@ -319,4 +340,7 @@ def _directories(name: str, value: Value) -> list[str]:
 def clues_of(jobs: list[Job]) -> list[Clue]:
     """A file's shared variables speak for the jobs that use a tool, or else for all."""
     chosen = [job for job in jobs if job.has_own_tools] or jobs
+    if any(job.is_open_ended for job in {*jobs}.difference(chosen)):  # it may read the variables
+        for job in chosen:
+            job.is_open_ended = True
     return [clue for job in chosen for clue in job.clues()]

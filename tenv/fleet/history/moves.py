@@ -81,7 +81,9 @@ def of_project(project: Project, past: Past) -> dict[Move, list[str]]:
     roots = [each for each in past.roots_below(top) if not project.leaves_out(each)]
     roots = [each for each in roots if each not in project.sight.possible_modules]
     then = _table(_uses_of(past.context, top, roots)) | _of_lock(past.lock_in(top), hidden)
-    now = _table(_uses_of(project.context, top, project.roots)) | _of_lock(project.lock, hidden)
+    present = set(project.roots)
+    uses = [u for u in project.stated if u.directory in present or (u.tool and u.tool.is_companion)]
+    now = _table(uses) | _of_lock(project.lock, hidden)
     new = [each for each in now if each not in then]
     origins = _renamed(project.context, past, top, {d: then[d] for d in then if d not in now}, new)
     found = defaultdict(list)

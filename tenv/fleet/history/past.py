@@ -34,7 +34,8 @@ class Past:
     def context(self) -> Context:
         """It sees only the project."""
         alike = self.now.project_only()
-        world = _PastWorld(alike.world, self._top, self._differing(), self._offline)
+        links = {path for path, is_link in self._files.items() if is_link}
+        world = _PastWorld(alike.world, self._top, self._differing(), links, self._offline)
         return Context(world, alike.store.root)
 
     def lock_in(self, directory: str) -> Lock | None:
@@ -44,10 +45,16 @@ class Past:
         return None
 
     def roots_below(self, directory: str) -> list[str]:
-        listing = ("ls-tree", "-r", "-z", "--name-only", self._commit)
-        paths = git.paths(self._top, *listing, offline=self._offline)
-        inside = [path for path in paths if tree.is_within(path, directory)]
+        inside = [path for path in self._files if tree.is_within(path, directory)]
         return Tree(self.context.world, directory, inside).roots()
+
+    @cached_property
+    def _files(self) -> dict[str, bool]:
+        """Whether each path was a link."""
+        listing = git.run(self._top, "ls-tree", "-r", "-z", self._commit, offline=self._offline)
+        rows = (row.partition("\t") for row in os.fsdecode(listing).split("\0") if row)
+        start = os.path.join(self._top, "")
+        return {start + name.replace("/", os.sep): it.startswith(_LINK) for it, _, name in rows}
 
     def _differing(self) -> dict[str, tuple[str, str] | None]:
         """By path: git's mode and id at the commit, or None where there was no file."""
@@ -77,13 +84,19 @@ class _PastWorld(World):
     """The working tree, but for the files that differ. So every path means what it does now."""
 
     def __init__(
-        self, now: World, top: str, differing: dict[str, tuple[str, str] | None], offline: bool
+        self,
+        now: World,
+        top: str,
+        differing: dict[str, tuple[str, str] | None],
+        links: set[str],
+        offline: bool,
     ) -> None:
         super().__init__(now.environ)
         self.personal = False
         self._top = top
         self._offline = offline
         self._differing = differing
+        self._links = links
         self._real_directory = cache(os.path.realpath)
         self._contents: dict[str, bytes] = {}
         self._had: dict[str, set[str]] = defaultdict(set)  # names, by directory
@@ -98,14 +111,14 @@ class _PastWorld(World):
     def _place(self, path: str) -> str:
         """Where the path led then."""
         for _ in range(_MOST_LINKS):
-            directory, name = os.path.split(path)
-            path = os.path.join(self._real_directory(directory), name)
+            directory, _, name = path.rpartition(os.sep)
+            path = self._real_directory(directory + os.sep).rstrip(os.sep) + os.sep + name
             if path in self._differing:
                 entry = self._differing[path]
                 if entry is None or entry[0] != _LINK:
                     break
                 target = os.fsdecode(self._blob(entry[1]))
-            elif os.path.islink(path):
+            elif path in self._links and os.path.islink(path):
                 target = os.readlink(path)
             else:
                 break

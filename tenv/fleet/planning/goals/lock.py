@@ -115,6 +115,9 @@ class LockRoots(Goal[Outcome]):
         mismatches.warn(self._evidence, _by_directory(lock))
         old = None if start.is_merge else start.old
         has_lock = bool(lock.roots or start.old)
+        if self._options.enforce is False and project.sight.hidden:
+            problem = f"nothing was changed, since {min(project.sight.hidden)} is out of sight"
+            raise TenvError(problem, "use --no-enforce in a full checkout")
         was_enforced = enforcement.is_asked_for(project, start.lock)
         lock.is_enforced = was_enforced if self._options.enforce is None else self._options.enforce
         is_changed = has_lock and lock_edits.stage(start.edits, self._planner.hashes, lock, old)

@@ -124,6 +124,11 @@ def of_unenforced(notes: Notes, project: Project, lock: Lock) -> None:
         by_reason["an unconfirmed entry gets none until it is confirmed"].append(root)
     for why, roots in by_reason.items():
         notes.info(f"no constraint is written for {listed(roots)}: {why}")
+    void = defaultdict(list)
+    for path, why in enforcement.ineffective(project, lock).items():
+        void[why].append(project.name_of(path))
+    for why, paths in void.items():
+        notes.warn(f"{listed(paths)} will bind no runner, since {why}")
     if project.sight.hidden:
         notes.warn(
             f"no new constraint is written, since {min(project.sight.hidden)} is out of sight; "
