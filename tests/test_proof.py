@@ -177,7 +177,8 @@ def test_without_one_the_other_workspaces_are_named(fleet):
 
 
 @pytest.mark.parametrize(
-    ("error", "verdict"), [("workspaces not supported", "empty"), ("access denied", "failed")]
+    ("error", "verdict"),
+    [("workspaces not supported", "empty"), ("this login is not supported", "failed")],
 )
 def test_workspaces_that_cannot_be_listed_are_not_proved(fleet, error, verdict):
     fleet.write({"a/tenv.toml": "[plan]", "a/workspace.sh": f"echo {error} >&2; exit 1"})
@@ -290,7 +291,7 @@ def test_the_plan_is_of_the_state_that_the_root_has_now(real_engines):
         return rows[0]["plan"]
 
     with backends.Server() as server:
-        box.write({"main.tf": RESOURCE, ".terraform-version": "1.5.7"})
+        box.write({"main.tf": RESOURCE, ".terraform-version": "1.5.7", "tenv.toml": "[plan]"})
         box.write({"backend.tf": backend("http", address=f"{server.url}/placeholder")})
         box.run("terraform", "init", f"-backend-config=address={server.url}/given").ok()
         box.run("terraform", "apply", "-auto-approve").ok()

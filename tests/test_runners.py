@@ -69,7 +69,7 @@ def test_strict_fails_where_a_job_applies_with_another_binary(fleet):
         fleet.write({WORKFLOW: workflow(job)})
         result = fleet.tenv("check", "--strict")
         assert (result.status, bool(result.out)) == (bool(problem), bool(problem)), (job, result)
-        assert problem in result.out, job
+        assert problem in result.out.replace(" for an apply", ""), job
 
 
 def test_strict_names_the_line_and_plain_check_stays(fleet):
@@ -79,7 +79,7 @@ def test_strict_names_the_line_and_plain_check_stays(fleet):
     line, annotation = fleet.tenv(
         "check", "--strict", env={"GITHUB_ACTIONS": "true"}
     ).out.splitlines()
-    assert line.startswith(f"{WORKFLOW}:8: a job that applies installs Terraform 1.5.7")
+    assert line.startswith(f"{WORKFLOW}:8: this installs Terraform 1.5.7 for an apply")
     assert annotation.startswith(f"::error file={WORKFLOW},line=8,title=tenv runner::")
     assert ":8: Terraform 1.5.7 -> 1.10.5; a newer" in fleet.tenv("upgrade", "--ci").ok().err
     fleet.tenv("check", "--strict").ok()
@@ -88,7 +88,7 @@ def test_strict_names_the_line_and_plain_check_stays(fleet):
 def test_strict_warns_of_a_job_that_suits_only_some_of_its_possible_roots(fleet):
     fleet.tenv("upgrade", "b").ok()
     fleet.write({WORKFLOW: workflow(setup("1.5.7") + ANYWHERE)})
-    assert "may apply installs Terraform 1.5.7, but b" in fleet.tenv("check", "--strict").ok().err
+    assert "in an unknown root, and b is locked" in fleet.tenv("check", "--strict").ok().err
 
 
 @pytest.mark.parametrize(("encoding", "line_end"), [("utf-8", "\n"), ("utf-16", "\r\n")])

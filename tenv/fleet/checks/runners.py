@@ -36,20 +36,19 @@ def disagreements(evidence: Evidence, lock: Lock) -> Iterator[tuple[Origin, str]
             suits_some = any(_suits(clue, entry) for entry in served.values())
             is_sure = role is Role.APPLIES or not suits_some
             for directory, entry in served.items():
-                is_unused = directory in clue.superseded
-                wanted = "" if is_unused else _objection(clue, entry, clues)
-                if wanted and (is_sure or directory not in applied):
-                    found[clue.origin, _doing(clue), wanted, is_sure].add(
-                        project.name_of(directory)
-                    )
+                if directory in clue.superseded or (directory in applied and not is_sure):
+                    continue
+                if wanted := _objection(clue, entry, clues):
+                    names = found[clue.origin, _doing(clue), wanted, is_sure]
+                    names.add(project.name_of(directory))
     for (origin, doing, wanted, is_sure), names in found.items():
-        problem = f"{doing}, but {listed(names)} {'is' if len(names) == 1 else 'are'} locked to"
+        locked = f"{listed(names)} {'is' if len(names) == 1 else 'are'} locked to {wanted}"
         if is_sure:
             next_step = "change that step, or replace it with `tenv sync --locked`"
-            yield origin, f"a job that applies {problem} {wanted}; {next_step}"
+            yield origin, f"this {doing} for an apply, but {locked}; {next_step}"
         else:
             evidence.notes.warn(
-                f"{evidence.place(origin)}: a job that may apply {problem} {wanted}"
+                f"{evidence.place(origin)} {doing} for an apply in an unknown root, and {locked}"
             )
 
 

@@ -32,7 +32,7 @@ EMPTY, CHANGES, FAILED = "empty", "changes", "failed"
 _FLAGS = ("-detailed-exitcode", "-input=false", "-lock=false", "-no-color")
 _VERDICTS = {0: EMPTY, 2: CHANGES}
 _RAN_REMOTELY = b"Running plan in "
-_ONLY_ONE_WORKSPACE = b"not supported"
+_ONLY_ONE_WORKSPACE = b"workspaces not supported"
 _SETS_WORKSPACE = re.compile(r'^[^#\n]*\bTF_WORKSPACE"?\s*[=:]', re.MULTILINE)
 
 
