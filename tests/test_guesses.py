@@ -279,7 +279,7 @@ def test_a_header_is_only_a_lower_bound(unlocked, server, writer, runner, locked
         ("upgrade --to 1.6", "terraform 1.6.6", None),
         ("lock --to terraform@1", "terraform 1.6.2", VERSION),
         ("lock --to terraform@1.6", "terraform 1.6.2", None),
-        ("migrate . --to tofu", "tofu 1.6.2", ["disputed", "version"]),
+        ("migrate . --to tofu", "tofu 1.9.1", ["disputed", "version"]),
         ("migrate . --to tofu@1.9.1", "tofu 1.9.1", None),
     ],
 )

@@ -26,7 +26,8 @@ def blocks(page):
     return re.findall(r"```\w+\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
 
 
-GITHUB, GITLAB, ATLANTIS_IMAGE, ATLANTIS, RUNNER_IMAGE, PRE_COMMIT = blocks("docs/ci.md")
+# The last two, for bots, are tested with the page on upgrading.
+GITHUB, GITLAB, ATLANTIS_IMAGE, ATLANTIS, RUNNER_IMAGE, PRE_COMMIT, _, _ = blocks("docs/ci.md")
 FIND_TF, VS_CODE, NEOVIM = blocks("docs/editors.md")
 
 VERSIONS = {"tofu": "1.9.1", "terraform": "1.5.7", "terragrunt": "1.0.6"}
