@@ -75,3 +75,7 @@ def text_of(node: Node | None) -> str:
 
 def origin_of(node: Node, path: str) -> Origin:
     return Origin(path, node.start_mark.line + 1)
+
+
+def is_true(node: Node | None) -> bool:
+    return text_of(node).lower() in ("true", "yes", "on")

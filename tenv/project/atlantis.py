@@ -30,7 +30,7 @@ def roots_of(path: str, written: str, roots: list[str]) -> list[str]:
     if set(written).isdisjoint("*?["):  # how Atlantis tells a pattern from a name
         return [directory] if os.path.isdir(directory) else []
     pattern = tree.relative(directory, top)
-    return [root for root in roots if globs.matches_in_atlantis(pattern, tree.relative(root, top))]
+    return [root for root in roots if globs.matches_extended(pattern, tree.relative(root, top))]
 
 
 def projects_in(world: World, directory: str) -> list[AtlantisProject]:

@@ -24,11 +24,11 @@ def matches(pattern: str, path: str) -> bool:
     return len(names) in reached
 
 
-def matches_in_atlantis(pattern: str, path: str) -> bool:
-    """Its library, doublestar, also has `{a,b}`, `[^a]`, and `\\` before a plain character."""
+def matches_extended(pattern: str, path: str) -> bool:
+    """As in Atlantis and Terragrunt: also `{a,b}`, `[^a]`, and `\\` before a plain character."""
     for count, each in enumerate(_expanded(pattern)):
         if count == limits.GLOB_ALTERNATIVES:
-            problem = f"a `dir` of Atlantis stands for more than {count} patterns"
+            problem = f"the pattern '{pattern[:60]}' stands for more than {count} others"
             raise TenvError(problem, "write it with fewer `{a,b}`")
         plain = re.sub(r"\\([*?\[])|\\(.)", _escaped, each.replace("[^", "[!"))
         if matches(plain, path):

@@ -25,7 +25,7 @@ def disagreements(evidence: Evidence, lock: Lock) -> Iterator[tuple[Origin, str]
     }
     roots = RootsByPlace(entries)
     jobs: dict[tuple[object, Role], list[Clue]] = defaultdict(list)
-    for clue in evidence.of_ci:
+    for clue in (*evidence.of_ci, *(each for each in evidence.of_projects if not each.request)):
         if clue.role is Role.APPLIES or (clue.role is Role.MAY_APPLY and clue.is_sure):
             jobs[clue.job, clue.role].append(clue)
     applied = roots.at({p for c in evidence.of_ci if c.role is Role.APPLIES for p in c.places})
@@ -41,10 +41,12 @@ def disagreements(evidence: Evidence, lock: Lock) -> Iterator[tuple[Origin, str]
                 if wanted := _objection(clue, entry, clues):
                     names = found[clue.origin, _doing(clue), wanted, is_sure]
                     names.add(project.name_of(directory))
+    of_projects = {clue.origin for clue in evidence.of_projects}
     for (origin, doing, wanted, is_sure), names in found.items():
         locked = f"{listed(names)} {'is' if len(names) == 1 else 'are'} locked to {wanted}"
         if is_sure:
             next_step = "change that step, or replace it with `tenv sync --locked`"
+            next_step = "change one of them" if origin in of_projects else next_step
             yield origin, f"this {doing} for an apply, but {locked}; {next_step}"
         else:
             evidence.notes.warn(

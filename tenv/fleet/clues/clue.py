@@ -46,6 +46,7 @@ class Clue:
     job: object = None  # the same for the clues of one job
     superseded: frozenset[str] = frozenset()  # the job applies these with another of its versions
     is_open_ended: bool = False  # its job may also run in places that the files do not show
+    is_of_project: bool = False  # a runner's own setting for the root, and no step of a job
 
     @property
     def floats(self) -> bool:

@@ -59,9 +59,9 @@ class EngineClues:
                 return EngineChoice(pinned.engine, self._evidence.reason_at(pinned.reason.origin))
         return None
 
-    def atlantis(self, root: Root) -> EngineChoice | None:
+    def project(self, root: Root) -> EngineChoice | None:
         clues = [clue for tier in self._atlantis.over(root.directory) for clue in tier.clues]
-        sure = [clue for clue in clues if clue.shows_engine]
+        sure = self._evidence.engines_of_projects(root.directory)
         if len({clue.tool for clue in sure}) == 1:
             return EngineChoice(sure[0].tool, self._evidence.reason_at(sure[0].origin))
         if clues and not self._points_to_opentofu():  # Terraform is Atlantis's default
@@ -152,7 +152,7 @@ class EngineClues:
 
     @cached_property
     def _engines_in_files(self) -> set[Tool]:
-        clues = self._of_atlantis + self._evidence.of_ci
+        clues = self._of_atlantis + self._evidence.of_projects + self._evidence.of_ci
         return {clue.tool for clue in clues if clue.shows_engine or clue.tool is TERRAFORM}
 
     @cached_property

@@ -8,7 +8,19 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues import aqua, atlantis, atmos, dockerfiles, github, gitlab, search
+from tenv.fleet.clues import (
+    aqua,
+    atlantis,
+    atmos,
+    atmos_stacks,
+    digger,
+    dockerfiles,
+    github,
+    gitlab,
+    projects,
+    search,
+    terrateam,
+)
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files
 from tenv.fleet.notes import Notes
@@ -21,6 +33,7 @@ from tenv.tools import OPENTOFU, Tool
 from tenv.version import Version
 
 _READERS_OF_CI = (github, gitlab, dockerfiles, aqua, atmos)
+_READERS_OF_PROJECTS = (atmos_stacks, digger, terrateam)
 
 
 @dataclass
@@ -43,8 +56,19 @@ class Evidence:
         return atlantis.read(self.files, self.project.roots)
 
     @cached_property
+    def of_projects(self) -> list[Clue]:
+        """Of the other runners that are told, root by root, what to run."""
+        files, roots = self.files, self.project.roots
+        return list(
+            projects.clues_of(r for each in _READERS_OF_PROJECTS for r in each.read(files, roots))
+        )
+
+    @cached_property
     def of_ci(self) -> list[Clue]:
-        return [clue for reader in _READERS_OF_CI for clue in reader.read(self.files)]
+        """With the versions that a runner installs for a project."""
+        of_jobs = [clue for reader in _READERS_OF_CI for clue in reader.read(self.files)]
+        installed = [clue for clue in self.of_projects if clue.request]
+        return projects.superseding(installed, of_jobs) + installed
 
     @cached_property
     def of_other_text(self) -> list[Clue]:
@@ -63,19 +87,21 @@ class Evidence:
         return found.leading(engine) if found else None
 
     def engines_in_use(self, directory: str) -> dict[Tool, str]:
-        """Each with a place that shows it: its Atlantis projects if they differ, or its states."""
+        """Each with a place that shows it: its runners' projects if they differ, or its states."""
         found = self.workspaces_of(directory)
         in_use = reversed(found.in_use) if found else ()
         shown = {each.engine: f"workspace {each.workspace}" for each in in_use if each.engine}
-        projects = (c for c in self._atlantis_by_root.get(directory, ()) if c.shows_engine)
-        named = {clue.tool: self.place(clue.origin) for clue in projects}
+        named = {clue.tool: self.place(clue.origin) for clue in self.engines_of_projects(directory)}
         return named if len(named) > 1 else shown
 
+    def engines_of_projects(self, directory: str) -> list[Clue]:
+        return self._engines_by_root.get(directory, [])
+
     @cached_property
-    def _atlantis_by_root(self) -> dict[str, list[Clue]]:
+    def _engines_by_root(self) -> dict[str, list[Clue]]:
         found = defaultdict(list)
-        for clue in self.of_atlantis:
-            for place in clue.places:
+        for clue in self.of_atlantis + self.of_projects:
+            for place in clue.places if clue.shows_engine and clue.tool.is_engine else ():
                 found[place].append(clue)
         return found
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from tenv import limits
@@ -17,6 +17,8 @@ from tenv.fleet.roots.finding import Tree
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin, decode
 from tenv.project import tree
+from tenv.project.pins import pin_files
+from tenv.tools import Tool
 from tenv.world import World
 
 UNKNOWN = "$?"  # stands for a value that only a run would show
@@ -126,6 +128,15 @@ class Files:
             if tree.is_within(self.world.real_path(path), self.world.real_path(self.repository)):
                 return decode(self.world.read(path, limits.CI_FILE_BYTES) or b"")
         return ""
+
+    def version_in(self, written: Value, tool: Tool) -> Value | None:
+        """What a file that a setup action is given says of the tool."""
+        path = os.path.normpath(os.path.join(self.repository, written.text.lstrip("/")))
+        with suppress(TenvError):
+            pin = self.world.is_file(path) and pin_files.parse_pin(tool, path, self.text(path))
+            if pin and not pin.fault:
+                return Value(pin.text[:LONGEST_VALUE], pin.origin, written.is_unsure)
+        return None
 
     def document(self, path: str, also_with: str = "") -> yaml.Node | None:
         """None unless the file may name a tool, or matches `also_with`."""

@@ -185,12 +185,18 @@ class Job:
         if own:
             self.uses(own, name.origin)
         if only := spellings.ONLY_INPUT.get(path.lower()):
-            given = {key: value for key, value in given.items() if key.startswith(only)}
+            given = {key: value for key, value in given.items() if key in only}
         versions = [
             (tool, value)
             for key, value in given.items()
             if (tool := own if key == "version" else spellings.tool_of_setting(key)) and value.text
         ]
+        for key, value in given.items():  # the file comes first, where it names one
+            stem = re.sub(r"[_-]file$", "", key)
+            tool = own if stem == "version" else spellings.tool_of_setting(stem)
+            if stem != key and tool and (found := self._files.version_in(value, tool)):
+                versions = [(other, each) for other, each in versions if other is not tool]
+                versions.append((tool, found))
         picked = {spellings.engine_of_setting(key, value.text) for key, value in given.items()}
         for tool, value in versions:
             if not (tool.is_engine and picked - {None} and tool not in picked):

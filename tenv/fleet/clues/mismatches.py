@@ -31,9 +31,10 @@ def _warnings(evidence: Evidence, tool: Tool, locked: Mapping[str, Version]) -> 
             installed = f"the newest {tool}" if clue.floats else f"{tool} {clue.request}"
             more = f" ({len(roots)} roots differ)" if len(roots) > 1 else ""
             name = evidence.project.name_of(roots[0])
+            advice = "change one of them" if clue.is_of_project else next_step
             yield (
                 f"{evidence.place(clue.origin)} goes on installing {installed}, but "
-                f"{name} is locked to {locked[roots[0]]}{more}; {next_step}"
+                f"{name} is locked to {locked[roots[0]]}{more}; {advice}"
             )
 
 

@@ -16,8 +16,8 @@ Wanted = Request | npm.Range
 
 # The vendors' own actions pass over any other input or variable, however well it is named.
 ONLY_INPUT = {
-    "hashicorp/setup-terraform": "terraform_version",
-    "opentofu/setup-opentofu": "tofu_version",
+    "hashicorp/setup-terraform": ("terraform_version",),
+    "opentofu/setup-opentofu": ("tofu_version", "tofu_version_file"),
 }
 
 

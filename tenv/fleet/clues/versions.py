@@ -48,6 +48,7 @@ class VersionClues:
             return None
         version = found[0].version
         others = (clue for tier in self._ci.over(root) for clue in self._sure_in(tier))
+        others = (clue for clue in others if root not in clue.superseded)
         is_disputed = (
             not any(self._is_observed(tier, fits) for tier in tiers)
             or any(tier.applies and not self._installed_by(tier) for tier in tiers)

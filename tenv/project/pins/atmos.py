@@ -54,7 +54,8 @@ def _places(world: World, directory: str, named: list[str], personal: bool) -> l
     return list(dict.fromkeys(places))
 
 
-def _files(world: World, place: str) -> list[str]:
+def files_of(world: World, place: str) -> list[str]:
+    """Strongest first."""
     if world.is_file(place):
         return [place]
     found = [config_file(world, place) or ""]
@@ -66,7 +67,7 @@ def _files(world: World, place: str) -> list[str]:
 
 def pins_at(world: World, place: str) -> list[Pin]:
     """The `version.use` that wins among the files of one place, if any has one."""
-    for path in _files(world, place):
+    for path in files_of(world, place):
         try:
             pin = parse_pin(path, decode(world.read_existing(path)))
         except TenvError as fault:
@@ -107,7 +108,7 @@ def requirements(world: World, directory: str, named: list[str], personal: bool)
 
     settings: dict[str, tuple[str, Origin]] = {}
     for place in _places(world, directory, named, personal):
-        for path in _files(world, place):
+        for path in files_of(world, place):
             settings = world.once(_constraint_settings, path) | settings
     found = Requirements()
     if "require" in settings:

@@ -96,7 +96,7 @@ class _Rows:
         guessed = [use.root for use in uses if is_guessed(use)]
         self.files = EngineClues(evidence, known, guessed)
         self.pin_of_incomplete_unit = self.files.pin_of_incomplete_unit
-        self.atlantis = self.files.atlantis
+        self.project = self.files.project
 
     def borne_out(self, root: Root, found: EngineChoice) -> EngineChoice:
         """A guess at Terraform is right where no OpenTofu could run."""

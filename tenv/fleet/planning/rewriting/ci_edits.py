@@ -37,8 +37,9 @@ class Line:
 
 def lines(change: Change, evidence: Evidence) -> list[Line]:
     alike: dict[tuple[str, int, str], list[Clue]] = defaultdict(list)
+    pins = {pin.origin.name for step in change.steps for pin in step.start.pins}
     for clue in evidence.of_ci:
-        if clue.request:
+        if clue.request and clue.origin.name not in pins:  # a job that reads a pin follows it
             alike[clue.origin.name, clue.origin.line, str(clue.request)].append(clue)
     if not alike:
         return []
