@@ -296,10 +296,19 @@ static char *checked_actions(const struct call *call, char *data, size_t size)
     return NULL;
 }
 
+/* As in tenv/shim/main.py. */
+static int failure_status(void)
+{
+    const char *text = getenv("TENV_FAILURE_STATUS");
+    if (!text || *text == '0' || strlen(text) > 3 || text[strspn(text, "0123456789")]) return FAILURE;
+    int status = atoi(text);
+    return status > 0 && status < 256 ? status : FAILURE;
+}
+
 static void fail(const char *program, const char *next_step)
 {
     fprintf(stderr, "tenv: cannot run %s (%s); %s\n", program, strerror(errno), next_step);
-    exit(FAILURE);
+    exit(failure_status());
 }
 
 /* The day of a version's last use. A store that cannot be written to is no failure. */

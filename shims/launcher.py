@@ -18,7 +18,10 @@ except ImportError:
         import tenv.quick_import
     except ImportError:
         sys.stderr.write("tenv: the shims have lost tenv; install it again and run `tenv setup`\n")
-        sys.exit(42)
+        import os
+
+        status = os.environ.get("TENV_FAILURE_STATUS", "")
+        sys.exit(int(status) if status in map(str, range(1, 256)) else 42)
     sys.path[:] = before
 del sys.path[0]
 tenv.quick_import.enable()

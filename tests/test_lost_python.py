@@ -55,6 +55,8 @@ def test_a_python_shim_keeps_odd_variables_and_fails_once_its_python_is_gone(bar
             bare.run(*caller).fails("no-python", status=127)
         else:
             bare.run(*caller).refused("is gone; install tenv again and run `tenv setup`")
+            for text, status in (("1", 1), ("255", 255), ("0", 42), ("256", 42)):
+                bare.run(*caller, env={"TENV_FAILURE_STATUS": text}).fails("gone", status=status)
 
 
 def test_a_first_line_that_the_system_cuts_short_is_never_used(bare):

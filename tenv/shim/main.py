@@ -67,7 +67,16 @@ def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
         messages.error(str(explained(error)))
     except Exception as error:
         messages.error(f"unexpected {type(error).__name__}; please report it, with `tenv why -v`")
-    sys.exit(FAILURE)
+    sys.exit(_failure_status())
+
+
+def _failure_status() -> int:
+    """Never 0, whatever the variable says. The launchers and the no-Python notice do the same."""
+    text = os.environ.get("TENV_FAILURE_STATUS") or str(FAILURE)
+    if text in map(str, range(1, 256)):
+        return int(text)
+    messages.error(f"TENV_FAILURE_STATUS is '{text[:20]}'; set it to a number from 1 to 255")
+    return FAILURE
 
 
 def _question(start: Start, read_remote: RemoteReader, glance: RemoteReader) -> Question:

@@ -27,6 +27,12 @@ os.environ["PATH"] = os.environ.pop("TENV_CALLER_PATH")
 if not os.environ["PATH"]:
     del os.environ["PATH"]
 """
+_EXIT_AS_A_SHIM = """\
+case $TENV_FAILURE_STATUS in
+  [1-9] | [1-9][0-9] | 1[0-9][0-9] | 2[0-4][0-9] | 25[0-5]) exit "$TENV_FAILURE_STATUS" ;;
+esac
+exit 42
+"""
 _ENV_ESCAPES = str.maketrans({" ": r"\_", "\\": r"\\", '"': r"\"", "$": r"\$"})
 _SELF_TEST_SECONDS = 10
 _LONGEST_FIRST_LINE = 255
@@ -48,7 +54,8 @@ def helpers(starter: str, shims: Shims, next_step: str) -> dict[str, bytes]:
             for flags in (SHIM_FLAGS, COMMAND_FLAGS)
         }
     message = shell_word(f"tenv: tenv's Python, {sys.executable}, is gone; {next_step}")
-    return {_notice_path(shims): os.fsencode(f"#!/bin/sh\nprintf '%s\\n' {message} >&2\nexit 42\n")}
+    notice = f"#!/bin/sh\nprintf '%s\\n' {message} >&2\n{_EXIT_AS_A_SHIM}"
+    return {_notice_path(shims): os.fsencode(notice)}
 
 
 def helper_directory(shims: Shims) -> str:
