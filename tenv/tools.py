@@ -46,6 +46,7 @@ class Cosigning(Frozen):
     workflows: tuple[str, ...] = ()
     key_sha256: str = ""  # where a fixed key signs instead
     stages: tuple[str, ...] = ()  # only for pre-releases that start so; "" is a stable release
+    is_deprecated: bool = False  # a later release may have only GitHub's attestations
 
 
 class Renamed(Frozen):
@@ -78,6 +79,8 @@ class Tool(Frozen):
     spellings: tuple[tuple[str, str, Version | None], ...] = ()
     unprefixed_tags: tuple[str, ...] = ()  # constraints on the versions tagged without `v`
     malicious: tuple[str, ...] = ()  # releases that the vendor withdrew, and a mirror may hold
+    deleted: str = ""  # a constraint on the sound releases that the vendor no longer has
+    after_deleted: str = ""  # the first release that it has again
     signing: Signing | None = None
     cosigning: tuple[Cosigning, ...] = ()  # the first that fits counts
     key_variable: str = ""
@@ -304,7 +307,12 @@ TFLINT = Tool(
     checksums="checksums.txt",
     checksums_since=Version(0, 7, 7),
     cosigning=(
-        Cosigning(Version(0, 35, 1), ("{checksums}.keyless.sig", "{checksums}.pem"), (_AT_TAG,)),
+        Cosigning(
+            Version(0, 35, 1),
+            ("{checksums}.keyless.sig", "{checksums}.pem"),
+            (_AT_TAG,),
+            is_deprecated=True,
+        ),
     ),
     version_argument="--version",
     directory_flags=("--chdir",),
@@ -351,6 +359,8 @@ TRIVY = Tool(
     ),
     checksums="trivy_{version}_checksums.txt",
     malicious=("0.69.4",),
+    deleted=">= 0.27.0, <= 0.69.1",
+    after_deleted="0.69.2",
     cosigning=(
         Cosigning(Version(0, 68, 1), _BUNDLE, ("reusable-release.yaml@refs/tags/v{version}",)),
     ),

@@ -1,7 +1,7 @@
 """The companions, as their vendors publish them."""
 
 import pytest
-from support.binaries import TITLES, stand_in
+from support.binaries import TITLES, posix_only, real, stand_in
 from support.site import HERE, packed
 
 from tenv.project import tflint
@@ -118,3 +118,35 @@ def test_tflint_s_configuration_is_found_in_its_order(bare):
     assert required() == ["3"]
     assert required(TFLINT_CONFIG_FILE="a.hcl") == ["4"]
     assert required("b.hcl", TFLINT_CONFIG_FILE="a.hcl") == []
+
+
+def test_a_deleted_release_of_trivy_says_what_to_move_to(box, site):
+    site.publish_all("trivy", "0.26.0", "0.69.2")
+    advice = "its maker has deleted the releases '>= 0.27.0, <= 0.69.1'; move to 0.69.2 or later"
+    for arguments in (["0.27.0"], ["0.69.1", "--skip-sha"], ["0.58"]):
+        box.tenv("trivy", "install", *arguments).fails(advice)
+    assert "deleted" not in box.tenv("trivy", "install", "0.69.9").fails("did you mean").err
+
+    site.publish("tofu", "1.9.1")
+    box.write({"tenv.toml": 'companions = ["trivy"]', ".trivy-version": "0.58.1"})
+    box.write({".opentofu-version": "1.9.1", "main.tf": ""})
+    for command in ("lock", "sync"):
+        result = box.tenv(command)
+        assert result.status == 1 and f"Trivy 0.58.1 is gone: {advice}" in result.err
+    site.publish("trivy", "0.58.1")  # as in a mirror that kept it
+    box.tenv("trivy", "install").ok()
+
+
+@posix_only
+def test_a_release_of_tflint_with_only_attestations_says_which_check_was_made(box, site):
+    site.publish_all("tflint", "0.65.0", "0.66.0")
+    assert "(verified: SHA-256 only)" in box.tenv("tflint", "install", "0.65.0").ok().err
+    box.put_on_path("cosign", real("cosign"))
+    box.env["TENV_COSIGN"] = "true"
+    box.tenv("tflint", "install", "0.66.0").fails(
+        "TFLint 0.66.0 has no cosign signature",
+        "tenv does not check GitHub's attestations; pass --skip-signature",
+    )
+    assert box.installed("tflint") == ["0.65.0"]
+    said = box.tenv("tflint", "install", "0.66.0", "--skip-signature").ok().err
+    assert "was not fully verified" in said and "(verified: SHA-256 only)" in said

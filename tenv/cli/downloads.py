@@ -10,7 +10,7 @@ from tenv import messages
 from tenv.cli.ui import output
 from tenv.errors import TenvError
 from tenv.install.installer import Installed, Installer, Progress
-from tenv.install.releases import Releases
+from tenv.install.releases import DeletedError, Releases
 from tenv.remote.config import Options
 from tenv.remote.errors import NotFoundError
 from tenv.request import Request
@@ -68,6 +68,8 @@ def _suggesting(installer: Installer, demand: Demand) -> Iterator[None]:
     """Name the release that a mistyped version most likely meant."""
     try:
         yield
+    except DeletedError:
+        raise
     except NotFoundError as error:
         near = demand.needed and installer.releases.nearest(demand.tool, demand.needed)
         if near:

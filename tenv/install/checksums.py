@@ -107,6 +107,12 @@ class Checksums:
                 if not error.may_be_absent:
                     raise
                 problem = error.problem
+        if self._scheme and self._scheme.is_deprecated:
+            raise VerificationError(
+                f"{self._tool} {self._version} has no cosign signature ({problem}), "
+                "and tenv does not check GitHub's attestations",
+                "pass --skip-signature to check only the SHA-256",
+            )
         raise VerificationError(
             f"{self._tool} {self._version} is a signed release, but {problem}",
             "add the signature to the remote, or pass --skip-signature to check only the SHA-256",

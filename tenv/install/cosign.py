@@ -32,6 +32,7 @@ class Scheme:
     files: tuple[str, ...]
     identity: str  # a regular expression; empty where a fixed key signs
     key_sha256: str
+    is_deprecated: bool
 
 
 def scheme_of(tool: Tool, version: Version) -> Scheme | None:
@@ -43,7 +44,7 @@ def scheme_of(tool: Tool, version: Version) -> Scheme | None:
     fields["checksums"] = assets.checksums_name(tool, version)
     identities = [_identity(tool, workflow.format(**fields)) for workflow in rule.workflows]
     files = tuple(name.format(**fields) for name in rule.files)
-    return Scheme(files, "|".join(identities), rule.key_sha256)
+    return Scheme(files, "|".join(identities), rule.key_sha256, rule.is_deprecated)
 
 
 def _applies(rule: Cosigning, version: Version) -> bool:

@@ -12,7 +12,7 @@ from tenv import messages
 from tenv.errors import VerificationError
 from tenv.install import background, unpack
 from tenv.install.checksums import Proof
-from tenv.install.releases import NoBuildError, Releases, first_available
+from tenv.install.releases import NoBuildError, Releases, explaining_deletion, first_available
 from tenv.remote import assets, urls
 from tenv.remote.assets import Asset, Platform
 from tenv.remote.errors import RemoteError, UnreachableError
@@ -168,7 +168,8 @@ class Installer:
 
         source = self.releases.source(tool)
         try:
-            asset, url, digest = download_first(source, version, choices, path, report)
+            with explaining_deletion(tool, version):
+                asset, url, digest = download_first(source, version, choices, path, report)
         except RemoteError:
             proof.result()  # or a forged checksum file could send a range to an older release
             raise

@@ -6,21 +6,24 @@ import itertools
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Self, TypeVar
 
 from tenv import limits, messages, settings
 from tenv.errors import TenvError, VerificationError
+from tenv.formats.text import Origin
 from tenv.install.checksums import Checksums
+from tenv.project.requirements import Requirement
 from tenv.remote import assets, listing
 from tenv.remote.assets import Platform
 from tenv.remote.config import Options, remote_for
 from tenv.remote.errors import NotFoundError
 from tenv.remote.formats import Listing
 from tenv.remote.source import Source
+from tenv.request import Request
 from tenv.resolve.context import Context
-from tenv.resolve.ranges import Range
+from tenv.resolve.ranges import Range, can_hold
 from tenv.tools import Tool
 from tenv.version import Version, nearest
 
@@ -29,6 +32,10 @@ T = TypeVar("T")
 
 class NoBuildError(TenvError):
     """The release's verified checksum file names nothing for the platform."""
+
+
+class DeletedError(NotFoundError):
+    """The vendor is known to have deleted the release."""
 
 
 class NoMatchError(TenvError):
@@ -76,13 +83,14 @@ class Releases:
             return self._listings[tool]
 
     def checksums(self, tool: Tool, version: Version, source: Source | None = None) -> Checksums:
-        return Checksums(
-            self.context.store,
-            source or self.source(tool),
-            version,
-            signed=self.validation == "signature",
-            key_file=self.options.key_file,
-        )
+        with explaining_deletion(tool, version):
+            return Checksums(
+                self.context.store,
+                source or self.source(tool),
+                version,
+                signed=self.validation == "signature",
+                key_file=self.options.key_file,
+            )
 
     def date_of(self, tool: Tool, version: Version) -> datetime | None:
         """When it was released: by its PGP signature, or else by what the remote says."""
@@ -131,10 +139,11 @@ class Releases:
         known = may_be_recent and listing.recent(self.source(tool))
         fitting = (known and ranked(wanted, known)) or ranked(wanted, self.listing(tool))
         if not fitting:
-            raise NoMatchError(
-                f"no release of {tool} matches '{wanted.wanted}' ({wanted.reason})",
-                f"run `tenv {tool.command} list-remote` to list the releases",
-            )
+            problem = f"no release of {tool} matches '{wanted.wanted}' ({wanted.reason})"
+            if _may_be_deleted(tool, wanted.request):
+                raise NoMatchError(*_deletion(tool, problem))
+            next_step = f"run `tenv {tool.command} list-remote` to list the releases"
+            raise NoMatchError(problem, next_step)
         # A date may cost requests, so each is looked up only when its release's turn comes.
         old_enough = (each for each in fitting if each == running or self._is_of_age(wanted, each))
         best = next(old_enough, None)
@@ -172,6 +181,29 @@ class Releases:
         except TenvError:
             return None
         return None if version in known else nearest(version, list(known))
+
+
+@contextmanager
+def explaining_deletion(tool: Tool, version: Version) -> Iterator[None]:
+    """The remote is asked all the same, since a mirror may have kept the release."""
+    try:
+        yield
+    except NotFoundError as error:
+        if not _may_be_deleted(tool, Request(str(version))):
+            raise
+        raise DeletedError(*_deletion(tool, f"{tool} {version} is gone"), error.status) from None
+
+
+def _may_be_deleted(tool: Tool, request: Request) -> bool:
+    deleted = tool.deleted and Requirement("deleted", tool.deleted, Origin(tool.name))
+    return bool(deleted and can_hold(request, [deleted]))
+
+
+def _deletion(tool: Tool, problem: str) -> tuple[str, str]:
+    return (
+        f"{problem}: its maker has deleted the releases '{tool.deleted}'",
+        f"move to {tool.after_deleted} or later",
+    )
 
 
 def ranked(wanted: Range, known: Listing) -> list[Version]:
