@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from support import backends, teams
+from support.asking import lock_text
 from support.binaries import posix_only, real
 from support.box import TENV, requires, settle
 from support.states import backend, encrypted, state
@@ -527,3 +528,31 @@ def test_the_only_old_entry_that_fits_an_untraced_root_is_a_guess(unlocked, serv
         "1.9.8",
         {"new": ["disputed", *BOTH]},
     )
+
+
+@posix_only
+def test_a_named_engine_s_only_locked_version_serves_a_directory_with_no_entry(box):
+    for tool, version in (("terraform", "1.9.8"), ("tofu", "1.9.1")):
+        box.put(tool, version, content=real(tool, version))
+    box.put("terraform", "1.15.5")
+    box.write({"tenv.lock": lock_text(a="terraform 1.9.8", b="tofu 1.9.1")})
+    box.write({"tests/fixtures/x/main.tf": 'resource "terraform_data" "a" {}'})
+    apply = ["-chdir=tests/fixtures/x", "apply", "-auto-approve"]
+    box.run("tf", *apply, env={"TFENV_TERRAFORM_VERSION": "1"}).refused("1.9.8, OpenTofu 1.9.1")
+    assert box.run("terraform", *apply).ok().err == ""
+    assert '"terraform_version": "1.9.8"' in box.read("tests/fixtures/x/terraform.tfstate")
+    box.run("tofu", *apply).refused("Terraform 1.9.8 wrote", "is only a guess")
+
+
+def test_with_two_versions_of_the_named_engine_the_advice_locks_a_fixture(box, site):
+    site.publish_all("terraform", *teams.RELEASES)
+    site.publish("tofu", "1.9.1")
+    box.put("terraform", "1.5.7", "1.9.8")
+    pins = {"a/.terraform-version": "1.5.7", "b/.terraform-version": "1.9.8"}
+    box.write({f"{name}/main.tf": root("x") for name in ("a", "b", "c", "tests/fixtures/x")})
+    box.write(pins | {"c/.opentofu-version": "1.9.1"})
+    box.tenv("lock").ok()
+    apply = ["terraform", "-chdir=tests/fixtures/x", "apply"]
+    refusal = box.run(*apply).refused("any of Terraform 1.5.7, Terraform 1.9.8;")
+    box.tenv(*(w.replace("<project>/", "") for w in commands_in(refusal.err)[1])).ok()
+    box.run(*apply).ok()

@@ -106,3 +106,49 @@ def test_the_advice_for_a_locked_version_moves_it(box, mise):
         editing.with_version(TERRAFORM, pin, "1.8.3")
     mise(*refusal.value.next_step.split("`")[1].split()[1:])
     assert box.version_of("terraform") == "Terraform v1.8.3"
+
+
+@pytest.mark.parametrize("file", [".tool-versions", "mise.toml"])
+@pytest.mark.parametrize("value", ["1.5.2", "1.6", "1.5.2 1.6.1", ""])
+def test_what_mise_shell_sets_beats_its_files(box, mise, file, value):
+    box.write({file: '[tools]\nterraform = "1.8.1"' if "mise" in file else "terraform 1.8.1"})
+    env = {"MISE_TERRAFORM_VERSION": value}
+    by_mise = mise("exec", "--", "terraform", env=env).strip()
+    assert box.version_of("terraform", env=env) == by_mise
+    assert ("1.8.1" in by_mise) == (not value)
+
+
+@pytest.mark.parametrize(
+    ("files", "of_home"),
+    [
+        ({"mise.toml": '[tools]\nterraform = "1.8.1"\n'}, {}),
+        ({".tool-versions": "terraform 1.8.1"}, {}),
+        ({}, {".config/mise/config.toml": '[tools]\nterraform = "1.8.1"\n'}),
+    ],
+)
+def test_doctor_names_what_mise_starts_past_the_shim_and_its_advice_works(
+    box, mise, files, of_home
+):
+    box.write(files | {"tenv.toml": 'ci_only = ["apply"]'})
+    box.write({"mise.local.toml": '[tasks.ship]\nrun = "terraform apply"'})
+    box.write(of_home, box.home)
+    runs = (["exec", "--", "terraform", "apply"], ["run", "ship"])
+    assert all("Terraform v1.8.1" in mise(*each) for each in runs)
+    [note] = [each for each in box.tenv("doctor", "--json").ok().json() if each["check"] == "mise"]
+    assert "start mise's own terraform, past tenv's guards" in note["message"]
+
+    mise(*note["mend"].split("`")[1].split()[1:])
+    assert all("refused outside CI" in box.run(real("mise"), *each).err for each in runs)
+    assert "mise" not in box.tenv("doctor").ok().out
+
+
+def test_a_project_s_list_of_disabled_tools_replaces_the_user_s(box, mise):
+    box.write({".config/mise/config.toml": 'settings.disable_tools = ["terraform"]'}, box.home)
+    project = '[tools]\nterraform = "1.8.1"\n[settings]\ndisable_tools = ["%s"]'
+    box.write({"mise.toml": project % "node", "tenv.toml": 'ci_only = ["apply"]'})
+    assert "Terraform v1.8.1" in mise("exec", "--", "terraform", "apply")
+    assert "add terraform to disable_tools in <project>/mise.toml" in box.tenv("doctor").ok().out
+    box.write({"mise.toml": project % "terraform"})
+    assert box.run(real("mise"), "exec", "--", "terraform", "apply").status == 42
+    assert box.version_of("terraform") == "Terraform v1.8.1"
+    assert "mise" not in box.tenv("doctor").ok().out

@@ -3,8 +3,9 @@
 import os
 
 import pytest
+from support.asking import lock_text
 from support.binaries import TITLES, posix_only
-from support.box import requires
+from support.box import requires, settle
 
 
 @pytest.fixture(autouse=True)
@@ -258,3 +259,36 @@ def test_directory_flags(box, tool, arguments, env, expected):
     box.write({f"a b/.{tool}-version": "1.7.0", f".{tool}-version": "1.8.0"})
     lines = [f"{TITLES[tool]} v{expected}", *arguments]
     assert box.run(tool, *arguments, env=env) == (0, "\n".join(lines) + "\n", "")
+
+
+@pytest.mark.parametrize(
+    ("files", "version"),
+    [
+        ({".tool-versions": "terraform 1.9.8"}, "1.5.7"),
+        ({"../home/.tool-versions": "terraform 1.9.8"}, "1.5.7"),
+        ({".tool-versions": "terraform 1.9.8", ".terraform-version": "1.9.8"}, "1.9.8"),
+        ({"mise.toml": 'tools.terraform = "1.9.8"'}, "1.9.8"),
+        ({"v.tf": requires("1.9.8")}, "1.9.8"),
+    ],
+)
+def test_what_asdf_shell_sets_beats_only_asdf_s_pins(box, files, version):
+    box.put("terraform", "1.5.7", "1.9.8")
+    box.write(files)
+    settle()
+    assert box.version_of("terraform") == "Terraform v1.9.8"
+    env = {"ASDF_TERRAFORM_VERSION": "1.5.7"}
+    assert box.version_of("terraform", env=env) == f"Terraform v{version}"
+
+
+@pytest.mark.parametrize("pin", ["1.9.1", "1.9"])
+def test_under_a_lock_a_manager_s_override_is_passed_over(box, pin):
+    box.put("tofu", "1.8.3", "1.9.1")
+    box.write({".tool-versions": f"opentofu {pin}", "tenv.lock": lock_text(**{".": "tofu 1.9.1"})})
+    assert box.run("tofu", "plan", env={"ASDF_OPENTOFU_VERSION": "1.8.3"}) == (
+        0,
+        "OpenTofu v1.9.1\nplan\n",
+        "tenv: ASDF_OPENTOFU_VERSION is passed over, since tenv.lock settles the version; "
+        "to run another, use `tenv tofu exec 1.8.3 -- ARGS`\n",
+    )
+    assert box.tenv("tofu", "exec", "1.8.3", "--", "plan").ok().out.startswith("OpenTofu v1.8.3")
+    assert box.version_of("tofu", env={"ASDF_OPENTOFU_VERSION": "1.9.1"}) == "OpenTofu v1.9.1"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from support import backends
+from support.asking import lock_text
 from support.binaries import posix_only, real, system_program
 from support.box import TENV, requires, settle, write_program
 from support.states import archive, backend, encrypted, plan, record, state
@@ -116,6 +117,25 @@ def test_a_patch_stands_in_but_install_fetches_the_writer(root, site):
     root.write({STATE: state("1.9.5")})
     result = root.run("terraform", "plan", env={"TENV_AUTO_INSTALL": "true"}).ok()
     assert result.out.startswith("Terraform v1.9.5")
+
+
+def test_before_0_14_no_patch_stands_in_for_a_write(box):
+    box.put("terraform", "0.12.31", "0.14.11")
+    box.write({STATE: state("0.12.20"), "new.plan": plan("0.12.31", "terraform")})
+    assert box.version_of("terraform", "plan") == "Terraform v0.12.31"
+    box.run("terraform", "apply").refused("Terraform 0.12.20 is not installed")
+    box.run("terraform", "apply", "new.plan").refused("nothing asks for Terraform 0.12.31")
+    box.write({"tenv.lock": lock_text(other="terraform 0.12.31")})
+    box.run("terraform", "apply").refused("0.12.20 wrote", "is only a guess")
+    (box.project / "tenv.lock").unlink()
+    box.write({STATE: state("0.14.2")})
+    assert box.run("terraform", "apply").ok().out.startswith("Terraform v0.14.11")
+
+
+@posix_only
+def test_the_real_0_12_refuses_a_state_from_a_newer_patch(box):
+    box.write({STATE: state("0.12.32")})
+    assert "which is newer than current" in box.run(real("terraform", "0.12.31"), "output").err
 
 
 def test_prune_keeps_what_stands_in_and_state_names_no_version_for_detect(root):

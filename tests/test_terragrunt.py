@@ -7,6 +7,7 @@ import shutil
 import sys
 
 import pytest
+from support.asking import lock_text
 from support.binaries import posix_only, real
 from support.box import requires, settle, write_program
 
@@ -430,3 +431,75 @@ def test_a_unit_s_init_prepares_the_decision_for_its_plan(box):
     assert box.version_of(dispatcher, "plan", "-input=false") == f"Terraform v{OLD}"
     box.write({".terraform-version": NEW})
     assert box.run(dispatcher, "plan").ok().out == f"python\nTerraform v{NEW}\nplan\n"
+
+
+@pytest.mark.parametrize("way", ["flag", "variable", "map", "all"])
+def test_a_source_on_the_command_line_limits_the_engine(estate, box, way):
+    remote = "git::https://example.invalid/modules.git"
+    unit = UNIT.replace("${get_repo_root()}/modules", remote) + 'terraform_binary = "terraform"'
+    box.write({"a/terragrunt.hcl": unit, "part/app/main.tf": MODULE + requires("< 1.6")})
+    flag = "--terragrunt-source" if estate.is_old else "--source"
+    variable = "TERRAGRUNT_SOURCE" if estate.is_old else "TG_SOURCE"
+    if way == "all":
+        estate.apply_all(env={variable: box.project / "part"})
+    elif way == "variable":
+        estate.apply(cwd="a", env={variable: "../part/app"}).ok()
+    else:
+        mapped = [f"{flag}-map", f"{remote}={box.project}/part"]
+        estate.apply(*([flag, "../part//app"] if way == "flag" else mapped), cwd="a").ok()
+    assert estate.writers() == {"a": OLD}
+
+
+def test_why_says_which_source_it_read(box):
+    box.put("terraform", OLD, NEW)
+    box.put("terragrunt", "1.0.6")
+    unit = 'terraform_binary = "terraform"\nterraform { source = "%s" }'
+    box.write({"part/main.tf": requires("< 1.6"), "own/main.tf": requires("> 1.6")})
+    box.write({"a/terragrunt.hcl": unit % "../own", "b/terragrunt.hcl": unit % "tfr:///a/b/c"})
+    told = box.tenv("why", "tg", "--", "plan", "--source", "../part", cwd="a").ok().out
+    assert f"Terraform {OLD}" in told and "own/main.tf" not in told and "note" not in told
+    assert "the source from terragrunt.hcl:2 is remote, so its" in box.tenv("why", cwd="b").ok().out
+    assert "remote" not in box.run("terraform", "apply", cwd="b").ok().err
+
+
+def test_another_source_never_moves_a_locked_unit_and_is_never_saved(box):
+    box.put("terraform", OLD, NEW)
+    box.put("terragrunt", "1.0.6")
+    box.write({"a/terragrunt.hcl": "", "part/main.tf": requires("< 1.6")})
+    box.write({"tenv.lock": lock_text(a=f"terraform {NEW}")})
+    assert box.version_of("terraform", cwd="a", env={"TG_SOURCE": "../part"}).endswith(NEW)
+    settle()
+    box.run(
+        "terragrunt", "plan", "--source", "git::https://hunter2@example.invalid/m", cwd="a"
+    ).ok()
+    saved = [path.read_bytes() for path in box.home.rglob("*") if "decisions" in path.parent.parts]
+    assert not any(b"hunter2" in each for each in saved)
+
+
+@pytest.mark.parametrize(
+    ("version", "arguments", "env"),
+    [
+        ("0.85.1", [], {}),
+        ("0.85.1", [], {"TG_EXPERIMENTAL_ENGINE": "1"}),
+        ("1.0.6", [], {}),
+        ("1.0.6", ["--experiment", "iac-engine"], {}),
+        ("1.0.6", ["--no-engine"], {"TG_EXPERIMENTAL_ENGINE": "true"}),
+    ],
+)
+def test_why_says_where_an_engine_block_s_plugin_picks_the_binary(box, version, arguments, env):
+    Estate(box, version)
+    plugin = write_program(box.top / "plugin", f"#!/bin/sh\ntouch {box.top}/started\n")
+    unit = f'terraform_binary = "tofu"\nengine {{ source = "{plugin}" }}'
+    box.write({"a/terragrunt.hcl": unit, "a/main.tf": MODULE})
+    box.run("terragrunt", "plan", *arguments, cwd="a", env=env)
+    told = box.tenv("why", "tg", "--", "plan", *arguments, cwd="a", env=env).ok().out
+    said = "the engine block at terragrunt.hcl:2 hands the run to a plugin" in told
+    assert (
+        said
+        == (box.top / "started").exists()
+        == (bool(env or arguments) and "--no-engine" not in arguments)
+    )
+    assert (
+        "a plugin picks the binary for the engine block at a/terragrunt.hcl:2"
+        in box.tenv("check").ok().err
+    )

@@ -59,10 +59,13 @@ class Configuration:
 
 
 def _remote_calls(world: World, engine: Tool, directory: str) -> int:
-    sources = (call.get("source") for call in modules.calls(world, engine, directory).values())
-    return sum(
-        not (each.literal() or "").startswith(modules.LOCAL_SOURCES) for each in sources if each
-    )
+    count = 0
+    for call in modules.calls(world, engine, directory).values():
+        source = ""
+        with suppress(UnknownValueError, KeyError):
+            source = modules.early_text(world, engine, directory, call["source"])
+        count += not source.startswith(modules.LOCAL_SOURCES)
+    return count
 
 
 def _has_source(root: Root) -> bool:

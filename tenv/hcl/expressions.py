@@ -73,6 +73,18 @@ class Scope:
         return Table(members, has_more=has_more)
 
 
+class FunctionScope(Scope):
+    """With the functions that the engines and Terragrunt share."""
+
+    def call(self, function: str, arguments: list[object], *, is_strict: bool) -> object:
+        from tenv.hcl.functions import FUNCTIONS
+
+        if found := FUNCTIONS.get(function):
+            converted = found.converted(function, arguments)
+            return found.run(*[self.budget, *converted] if found.takes_budget else converted)
+        return super().call(function, arguments, is_strict=is_strict)
+
+
 class Evaluator:
     def __init__(self, scope: Scope, names: Mapping[str, Thunk], *, is_strict: bool) -> None:
         """`names` are those of the loops around the expression, or a template's variables."""

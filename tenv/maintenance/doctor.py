@@ -14,6 +14,7 @@ from tenv import settings
 from tenv.errors import TenvError
 from tenv.install import pgp
 from tenv.install.other_managers import other_manager
+from tenv.maintenance import mise_use
 from tenv.messages import shell_word
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import system, units
@@ -32,7 +33,7 @@ class Finding:
 
 
 def examine(context: Context) -> list[Finding]:
-    checks = (_shims, _path, _terragrunt, _verifiers, _permissions, _leftovers)
+    checks = (_shims, _path, _mise, _terragrunt, _verifiers, _permissions, _leftovers)
     found: list[Finding] = []
     for check in checks:
         try:
@@ -96,6 +97,18 @@ def _path(context: Context) -> Iterator[Finding]:
     yield from found
     if shims.settings(world) and not any(finding.status == "fault" for finding in found):
         yield Finding("path", "ok", "the shims come first on PATH")
+
+
+def _mise(context: Context) -> Iterator[Finding]:
+    managed = context.shims.chosen(context.world)
+    for tool in (each for each in TOOLS if each.name in managed):
+        try:
+            next_step = mise_use.overtaken(context.world, tool)
+        except TenvError:  # a faulty file of the project's, which `why` reports
+            continue
+        if next_step:
+            problem = f"`mise run` and `mise exec` start mise's own {tool.name}, past tenv's guards"
+            yield Finding("mise", "note", problem, next_step)
 
 
 def _terragrunt(context: Context) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ import os
 from tenv.errors import TenvError
 from tenv.hcl.scanner import Attribute, UnknownValueError
 from tenv.project import modules
-from tenv.project.requirements import Requirements, constant
+from tenv.project.requirements import Requirements
 from tenv.tools import Tool
 from tenv.version import Constraint, Version
 from tenv.world import World
@@ -46,7 +46,7 @@ def directories(world: World, engine: Tool, directory: str, manifest: str) -> li
             continue
         parent, is_fetched = current[parent_key]
         call = world.once(modules.calls, engine, parent).get(label)
-        if call and _is_current(entry, call):
+        if call and _is_current(world, engine, parent, entry, call):
             place = os.path.normpath(os.path.join(directory, entry["Dir"]))
             is_fetched = is_fetched or not entry["Source"].startswith(modules.LOCAL_SOURCES)
             current[entry["Key"]] = (place, is_fetched)
@@ -62,12 +62,17 @@ def _entries(world: World, manifest: str) -> list[dict[str, str]] | None:
         return None
 
 
-def _is_current(entry: dict[str, str], call: dict[str, Attribute]) -> bool:
+def _is_current(
+    world: World, engine: Tool, caller: str, entry: dict[str, str], call: dict[str, Attribute]
+) -> bool:
     try:
-        source, wanted = (constant(call[n]) if n in call else "" for n in ("source", "version"))
+        source, wanted = (
+            modules.early_text(world, engine, caller, call[name]) if name in call else ""
+            for name in ("source", "version")
+        )
     except UnknownValueError:
         return False
-    if _plain(source or "") != _plain(entry["Source"]):
+    if _plain(source) != _plain(entry["Source"]):
         return False
     if not wanted:
         return True

@@ -170,6 +170,9 @@ class Lock:
             stacks = [each for each in above if world.is_file(os.path.join(each, tree.STACK_FILE))]
             roots = [tree.relative(each, self.directory) for each in stacks]
             roots = [each for each in roots if each in self.roots][:1]
+        return self.entries_of(tool, roots)
+
+    def entries_of(self, tool: Tool, roots: list[str]) -> dict[Version, Entry]:
         first = {self._entry(each).get(tool.name): each for each in reversed(roots)}
         return {version: self.origin(each) for version, each in first.items() if version}
 

@@ -14,6 +14,10 @@ from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 from tenv.world import World
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from tenv.hcl.expressions import Scope
+
 Generated = dict[str, Body | None]  # by file name; None for one that states no constraint
 
 SUFFIXES = (".tf", ".tf.json", ".tofu", ".tofu.json")
@@ -21,7 +25,7 @@ CONSTRAINT_WORDS = (b"required_version", b"language")
 
 _TOFU_SUFFIXES = (".tofu", ".tofu.json")
 LOCAL_SOURCES = ("./", "../", ".\\", "..\\")
-_WORDS = (*CONSTRAINT_WORDS, b"./", b".\\", b'"local"')
+_WORDS = (*CONSTRAINT_WORDS, b"./", b".\\", b'"local"', documents.COMPUTED_SOURCE)
 
 _LANGUAGE_RELEASE = Version(1, 12)
 _PRERELEASE_CONSTRAINTS_REFUSED = {OPENTOFU: Version(0), TERRAFORM: Version(1, 3)}
@@ -77,6 +81,24 @@ def files_with(
     return found
 
 
+def early_scope(
+    world: World, engine: Tool, places: tuple[str, ...], generated: Generated | None = None
+) -> Scope:
+    """For what an engine evaluates before it plans. Locals are read only once one is used."""
+    from tenv.project.early_scope import EarlyScope
+
+    words = (b"locals",)
+    return EarlyScope(
+        lambda: (body for _, body in files_with(world, engine, places, generated or {}, words))
+    )
+
+
+def early_text(world: World, engine: Tool, directory: str, attribute: Attribute) -> str:
+    """Of a `module` block's source or version. Raises UnknownValueError."""
+    literal = attribute.literal()
+    return literal or world.once(early_scope, engine, (directory,)).text(attribute) or ""
+
+
 def calls(world: World, engine: Tool, directory: str) -> dict[str, dict[str, Attribute]]:
     """The attributes of each `module` block, by its label."""
     found: dict[str, dict[str, Attribute]] = {}
@@ -107,7 +129,7 @@ class Module:
             self._add(name, body)
         if self.language:
             self._apply_language()
-        self.children = self._local_children(world, directory)
+        self.children = self._local_children(world, (directory, overlay), generated)
 
     def _add(self, name: str, body: Body) -> None:
         if body.is_unreadable:
@@ -163,11 +185,17 @@ class Module:
             requirement.refused_from = _PRERELEASE_CONSTRAINTS_REFUSED[self._engine]
         return requirement
 
-    def _local_children(self, world: World, directory: str) -> list[str]:
-        sources = set()
+    def _local_children(
+        self, world: World, places: tuple[str, str], generated: Generated | None
+    ) -> list[str]:
+        sources, scope, directory = set(), None, places[0]
         for attribute in self._sources.values():
+            if literal := attribute.literal():
+                sources.add(literal)
+                continue
+            scope = scope or early_scope(world, self._engine, places, generated)
             try:
-                sources.add(constant(attribute) or "")
+                sources.add(scope.text(attribute) or "")
             except UnknownValueError as unknown:
                 self.requirements.unfollowed.append(unknown.about(attribute))
         return [

@@ -21,6 +21,7 @@ class Caveats(Frozen):
     unread: tuple[str, ...] = ()  # what could have decided the version, had tenv understood it
     skipped_pins: tuple[TenvError, ...] = ()  # the faults of lines that were meant as pins
     doubt: str = ""  # why a directory with no entry in its lock may not write state
+    doubt_with_engine: str = ""  # the same, where the call leaves the engine open too
 
 
 class Demand(Range):

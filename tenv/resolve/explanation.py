@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from tenv.errors import TenvError
 from tenv.formats.text import Origin
 from tenv.frozen import Frozen
@@ -9,6 +11,7 @@ from tenv.project.pins.pin import Pin
 from tenv.project.requirements import Requirement
 from tenv.resolve import limiting, requests
 from tenv.resolve.demand import Choice
+from tenv.resolve.inputs import units
 from tenv.resolve.ranges import can_hold
 from tenv.resolve.reasons import Pinned
 from tenv.resolve.root import Root
@@ -32,7 +35,7 @@ class Explanation(Frozen):
 def explain(root: Root, tool: Tool, choice: Choice | None) -> Explanation:
     try:
         stated = root.constraints(tool)
-        notices = (*stated.unknown, *stated.unfollowed)
+        notices = (*stated.unknown, *stated.unfollowed, *_of_unit(root, tool))
         if choice is None:
             return Explanation(requirements=tuple(stated.known), notices=notices)
         every = (*stated.known, *root.fetched_constraints(tool).known, *choice.demand.limits.rules)
@@ -44,6 +47,16 @@ def explain(root: Root, tool: Tool, choice: Choice | None) -> Explanation:
         )
     except TenvError as error:
         return Explanation(error=error)
+
+
+def _of_unit(root: Root, tool: Tool) -> Iterator[str]:
+    """What may yet overrule the answer, and is no reason for a warning on every call."""
+    if not (tool.is_engine and root.unit):
+        return
+    if origin := root.unit.remote_source():
+        yield f"the source from {origin} is remote, so its constraints are not read"
+    if (origin := root.unit.engine_block()) and units.heeds_engine_blocks(root.world):
+        yield f"the engine block at {origin} hands the run to a plugin, which picks the binary"
 
 
 def _losers(root: Root, choice: Choice) -> tuple[Loser, ...]:

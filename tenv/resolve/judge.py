@@ -25,7 +25,7 @@ def judge(question: Question, root: Root, choice: Choice | None = None) -> Answe
         tool = engine.engine
     is_given = question.has_command
     command = arguments.Command(root.world, is_given=is_given) if tool.is_engine else None
-    call = Call(root, tool, command, question.read_remote, question.glance)
+    call = Call(root, tool, command, question.read_remote, question.glance, names_engine=not engine)
 
     failure = None
     try:

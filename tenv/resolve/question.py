@@ -39,6 +39,7 @@ class Call(Frozen):
     command: Command | None  # None for a tool that is no engine
     read_remote: RemoteReader | None = None
     glance: RemoteReader | None = None
+    names_engine: bool = False  # as `terraform` does, and `tf` does not
 
     @property
     def writes_state(self) -> bool:

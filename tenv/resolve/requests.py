@@ -5,7 +5,7 @@ from __future__ import annotations
 from tenv.formats.text import Origin
 from tenv.project import tree
 from tenv.project.pins.pin import Pin
-from tenv.project.pins.pin_files import pins_in, read_plain_pin
+from tenv.project.pins.pin_files import override_of, pins_in, read_plain_pin
 from tenv.resolve.ranges import allowed, can_hold
 from tenv.resolve.reasons import Pinned, Reason, Variable
 from tenv.tools import ATMOS, Tool
@@ -57,7 +57,9 @@ def defaults(context: Context, tool: Tool, outside_the_lock: Sequence[str] = ())
         return
     world = context.world
     for each in (*outside_the_lock, *world.once(tree.home_directories)):
-        yield from (pin for pin in world.once(pins_in, tool, each) if not pin.is_malformed)
+        for own in world.once(pins_in, tool, each):
+            if not own.is_malformed:
+                yield from filter(None, (override_of(world, tool, own), own))
     if pin := _variable(context, tool.default_version_variable):
         yield pin
     if pin := world.once(read_plain_pin, context.store.default_file(tool)):

@@ -6,6 +6,7 @@ from tenv.caching import lazy, remembered
 from tenv.project import config, lockfile, tree
 from tenv.project.pins.pin_files import pins_seen_from
 from tenv.resolve.inputs import units
+from tenv.tools import TERRAGRUNT
 from tenv.world import World
 
 TYPE_CHECKING = False
@@ -76,7 +77,14 @@ class Root:
     def entries(self, tool: Tool) -> dict[Version, lockfile.Entry]:
         """The locked version. Above several roots there may be more than one."""
         lock, spelling = self._governing
-        return lock.entries(self.world, tool, spelling) if lock else {}
+        found = lock.entries(self.world, tool, spelling) if lock else {}
+        if lock and len(found) > 1 and tool is TERRAGRUNT and units.runs_many_units(self.world):
+            from tenv.resolve.inputs.unit_selection import locked_roots
+
+            roots = locked_roots(self.world, self.directory)
+            names = sorted(tree.relative(each, lock.directory) for each in roots)
+            return lock.entries_of(tool, names) or found
+        return found
 
     def mark(self, engine: Tool) -> lockfile.Mark:
         """That of its entry for the engine."""
@@ -116,7 +124,7 @@ class Root:
         return constraints.stated(self.world, tool, self.directory)
 
     def fetched_constraints(self, tool: Tool) -> Requirements:
-        """Those of the modules that `init` fetched on this machine."""
+        """Those of the modules that `init` fetched on this machine, or of a `--source`."""
         from tenv.resolve.inputs import constraints
 
         return constraints.of_fetched_modules(self.world, tool, self.directory)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from tenv import settings
+from tenv.project.state.writers import TOLERANT_MINOR
 from tenv.request import Request
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, installed_for
@@ -19,7 +20,8 @@ def stand_in(call: Call, choice: Choice, *, can_fetch: bool) -> Choice:
         if can_fetch and _will_be_installed(context):
             return choice
     if call.writes_state:
-        return _patch(context, choice) or choice
+        is_tolerant = choice.version and choice.version.minor >= TOLERANT_MINOR
+        return (is_tolerant and _patch(context, choice)) or choice
     return for_reading(context, choice)
 
 

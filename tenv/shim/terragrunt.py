@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from tenv import settings
 from tenv.errors import TenvError
 from tenv.project import config, tree
 from tenv.project.pins import pin_files
@@ -29,6 +28,7 @@ def variables(context: Context, version: Version | None) -> dict[str, str]:
         units.OWN_PATH_VARIABLE: flag,
         units.CONFIG_VARIABLE: own_call.config_file(world),
         units.AUTOINCLUDE_VARIABLE: str(int(_reads_autoinclude(world, version))) if version else "",
+        **world.once(units.stated_sources),
     }
     for name, value in told.items():
         if value or world.variable(name):  # one that a hook inherits is emptied
@@ -55,14 +55,7 @@ def _is_one_engine(context: Context, told: dict[str, str]) -> bool:
 def _reads_autoinclude(world: World, version: Version) -> bool:
     if not _AUTOINCLUDE_EXPERIMENT_RELEASE <= version.core < units.AUTOINCLUDE_RELEASE:
         return version.core >= units.AUTOINCLUDE_RELEASE
-    named = [world.variable("TG_EXPERIMENT")]
-    for index in world.arguments_with("--experiment"):
-        flag, has_value, value = world.arguments[index].partition("=")
-        if flag == "--experiment-mode":
-            return not settings.is_false(value) or not has_value
-        named.append(value if has_value else world.argument(index + 1) or "")
-    is_all = not settings.is_false(world.variable("TG_EXPERIMENT_MODE"))
-    return is_all or "stack-dependencies" in ",".join(named).split(",")
+    return units.has_experiment(world, "stack-dependencies")
 
 
 def _engine_path(context: Context, version: Version | None) -> dict[str, str]:

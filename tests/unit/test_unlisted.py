@@ -69,10 +69,12 @@ def test_a_module_takes_the_version_of_its_callers(box):
     )
 
 
-def test_with_both_engines_locked_a_write_needs_a_declared_one(box):
+def test_with_both_engines_locked_a_write_needs_a_named_or_declared_one(box):
     box.write({"tenv.lock": lock_text(a="terraform 1.5.7", c="tofu 1.9.1")})
     assert outcome(box, "terraform plan", cwd="b") == "terraform 1.5.7"
-    assert "any of Terraform 1.5.7, OpenTofu 1.9.1" in outcome(box, "terraform apply", cwd="b")
+    assert outcome(box, "terraform apply", cwd="b") == "terraform 1.5.7"
+    box.write({"unit/terragrunt.hcl": ""})  # where a Terragrunt may have picked the engine
+    assert "any of OpenTofu 1.9.1, Terraform 1.5.7" in outcome(box, "tofu apply", cwd="unit")
     box.write({"b/tenv.toml": 'engine = "tofu"'})
     assert outcome(box, "tf apply", cwd="b") == "tofu 1.9.1"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from tenv import messages
@@ -52,6 +53,7 @@ def check(project: Project, *, needs_lock: bool = False, is_strict: bool = False
     uses = [with_advice_on_renames(use) for use in project.lockable()]
     for warning in unread_warnings(uses):
         messages.warn(warning)
+    _mention_engine_blocks(project)
     found = [finding for use in uses for finding in _of_use(use)]
     for use in uses:
         if use.demand and use.demand.limits.policy:
@@ -75,6 +77,20 @@ def check(project: Project, *, needs_lock: bool = False, is_strict: bool = False
     except TenvError as error:
         found.append(_of_error(error, Origin(project.top)))
     return sorted(set(found), key=lambda finding: (finding.file, finding.line, finding.message))
+
+
+def _mention_engine_blocks(project: Project) -> None:
+    places = set()
+    for directory in project.roots:
+        with suppress(TenvError):  # which is a finding
+            unit = units.unit_in(project.context.world, directory)
+            if unit and (origin := unit.engine_block()):
+                places.add(str(Origin(project.name_of(origin.name), origin.line)))
+    if places:
+        messages.info(
+            "where Terragrunt's engines are switched on, a plugin picks the binary for the engine "
+            f"block at {messages.listed(places)}; keep its version in step with tenv's"
+        )
 
 
 def _strictly(project: Project, lock: Lock, uses: list[Use]) -> Iterator[Finding]:
@@ -160,7 +176,8 @@ def _of_pins(world: World, directory: str) -> Iterator[Finding]:
             except TenvError as error:
                 yield _of_error(error, pin.origin)
         for first, second in itertools.combinations(readable, 2):
-            if not (_agree(first, second) or (_is_of_mise(first) and _is_of_mise(second))):
+            # One of mise's files is meant to override another.
+            if not (_agree(first, second) or all(map(pin_files.is_of_mise, (first, second)))):
                 said = (
                     f"{tool} is pinned to {second.text} here, but to {first.text} by {first.origin}"
                 )
@@ -184,12 +201,6 @@ def _of_settings(world: World, directory: str) -> Iterator[Finding]:
         for pin in world.once(pin_files.pins_in, other, directory):
             said = f"this pins {other}, but {origin} declares {declared}"
             yield _finding("pins-disagree", pin.origin, said)
-
-
-def _is_of_mise(pin: Pin) -> bool:
-    """One of mise's files is meant to override another."""
-    name = os.path.basename(pin.origin.name)
-    return name.endswith((".toml", ".lock")) and name != ".tfswitch.toml"
 
 
 def _agree(first: Pin, second: Pin) -> bool:

@@ -34,7 +34,7 @@ def pins(
         try:
             pin = mise.parse(tool, world.once(mise.load, path))
             if pin and mise.is_template(pin):
-                pin = mise.evaluated(world, pin, _paths_above(world, start, environments))
+                pin = mise.evaluated(world, pin, paths_above(world, start, environments))
             found += [*mise.locked(world, tool, pin, path), pin] if pin else []
         except TenvError as fault:
             found.append(Pin.failed(fault, path))
@@ -45,7 +45,7 @@ def locked(
     world: World, tool: Tool, pin: Pin, start: str, environments: tuple[str, ...]
 ) -> list[Pin]:
     """The version that mise has locked a range in `.tool-versions` to."""
-    paths = _paths_above(world, start, environments)
+    paths = paths_above(world, start, environments)
     return mise.locked_anywhere(world, tool, pin, paths, environments)
 
 
@@ -75,7 +75,7 @@ def _damaged_settings(world: World, tool: Tool, directory: str) -> list[Pin]:
     return []
 
 
-def _paths_above(world: World, start: str, environments: tuple[str, ...]) -> list[str]:
+def paths_above(world: World, start: str, environments: tuple[str, ...]) -> list[str]:
     above = tree.project_directories(world, start) or tree.upwards(start)
     return [path for each in above for path in world.once(_paths, each, environments)]
 

@@ -63,6 +63,31 @@ def directory_of(path: str) -> str | None:
     return None
 
 
+def files_of_mise(world: World, directory: str) -> list[str]:
+    """Those of the project that mise reads there, strongest first."""
+    from tenv.project.pins import mise_files
+
+    return mise_files.paths_above(world, directory, world.once(_environments, directory))
+
+
+def is_of_mise(pin: Pin) -> bool:
+    name = os.path.basename(pin.origin.name)
+    return name.endswith((".toml", ".lock")) and name not in _PLAIN_NAMES
+
+
+def override_of(world: World, tool: Tool, pin: Pin) -> Pin | None:
+    """What `asdf shell` or `mise shell` has put in place of a pin in that manager's file."""
+    is_shared = os.path.basename(pin.origin.name) == _TOOL_VERSIONS
+    names = [f"ASDF_{tool.title}", f"ASDF_{tool.name}"] if is_shared else []
+    names += [f"MISE_{tool.title}"] if is_shared or is_of_mise(pin) else []
+    for name in (f"{each}_VERSION".upper().replace("-", "_") for each in names):
+        if versions := world.variable(name).split():
+            from tenv.project.pins import asdf
+
+            return Pin(asdf.request_text(versions[0]), Origin(name))
+    return None
+
+
 def read_plain_pin(world: World, path: str) -> Pin | None:
     """A file that holds one request and nothing else, as the user's defaults do."""
     text = _read(world, path)

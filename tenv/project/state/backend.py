@@ -15,6 +15,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
+    from tenv.hcl.expressions import Scope
+
 LOCAL = "local"
 # tenv 0.2 passed over these, so one that cannot be read stops nothing and changes no exit status.
 LENIENT_KINDS = ("kubernetes", "consul", "pg")
@@ -98,37 +100,35 @@ def recorded(world: World, directory: str) -> Backend | None:
     return Backend(str(kind), Origin(path), settings.get, True) if kind else None
 
 
-def configured(files: Iterable[Body]) -> Backend | None:
+def configured(files: Iterable[Body], scope: Callable[[], Scope]) -> Backend | None:
     """Of a module's files in the order of loading, where an override replaces the whole block."""
     found = None
     for file in files:
         for terraform in file.blocks("terraform"):
             for block in terraform.blocks("backend", labelled=True):
-                found = _of_block(block.label, block)
+                found = _of_block(block.label, block, scope)
             for kind in ("cloud", "state_store"):
                 for block in terraform.blocks(kind):
-                    found = _of_block(kind, block)
+                    found = _of_block(kind, block, scope)
     return found
 
 
-def _of_block(kind: str, block: Body) -> Backend:
-    return Backend(kind, block.origin, lambda name: _setting(block, name))
+def _of_block(kind: str, block: Body, scope: Callable[[], Scope]) -> Backend:
+    return Backend(kind, block.origin, lambda name: _setting(block, name, scope))
 
 
-def _setting(block: Body, name: str) -> object:
+def _setting(block: Body, name: str, scope: Callable[[], Scope]) -> object:
     if attribute := block.attribute(name):
         literal = attribute.literal()
-        return _evaluated(attribute) if literal is None else literal
+        return _evaluated(attribute, scope()) if literal is None else literal
     for inner in block.blocks(name):
-        return {each.name: _setting(inner, each.name) for each in inner.attributes()}
+        return {each.name: _setting(inner, each.name, scope) for each in inner.attributes()}
     return None
 
 
-def _evaluated(attribute: Attribute) -> object:
-    from tenv.hcl.expressions import Scope
+def _evaluated(attribute: Attribute, scope: Scope) -> object:
     from tenv.hcl.values import as_plain
 
-    scope = Scope()
     try:
         return as_plain(scope.budget, scope.value(attribute))
     except UnknownValueError as unknown:

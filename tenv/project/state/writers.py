@@ -26,6 +26,8 @@ MAY_BE_HIDDEN = "the login may lack the right to see it"
 
 REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAFORM}
 
+TOLERANT_MINOR = (0, 14)  # before it, Terraform refuses a state from any newer patch
+
 _FIRST_OPENTOFU = (1, 6)
 # The last patch of each minor that the engine has stopped releasing.
 _LAST_OF_OPENTOFU = {(1, 6): 3, (1, 7): 10, (1, 8): 11, (1, 9): 4}
@@ -47,6 +49,12 @@ class Writer(Frozen):
     def has_number(self, version: Version | None) -> bool:
         """A pre-release writes the number of the release that it leads to."""
         return version is not None and self.version in (version, version.core)
+
+    def can_share_with(self, version: Version | None) -> bool:
+        """Whether it could still read the state, were that version to write it."""
+        if self.version.minor < TOLERANT_MINOR:
+            return self.has_number(version)
+        return version is not None and version.minor == self.version.minor
 
     def knowing(self, of_opentofu: Iterable[Version]) -> Writer:
         """Given releases of OpenTofu that are known to exist."""

@@ -8,7 +8,7 @@ from tenv import limits
 from tenv.errors import TenvError
 from tenv.frozen import Frozen
 from tenv.hcl import documents
-from tenv.hcl.expressions import Evaluator, Scope
+from tenv.hcl.expressions import Evaluator, FunctionScope
 from tenv.hcl.scanner import Attribute, Body, UnknownValueError
 from tenv.hcl.values import (
     Budget,
@@ -39,6 +39,7 @@ class Evaluation:
         self.budget = Budget()
         self.scopes: dict[tuple[str, str, bool], TerragruntScope] = {}
         self.may_hold_secrets = False
+        self.marked_as_read: set[str] = set()
 
     def shown(self, text: str) -> str:
         """A value for a message, unless a variable or a file may have gone into it."""
@@ -52,17 +53,7 @@ class Include(Frozen):
     is_exposed: bool
 
 
-class _TerraformScope(Scope):
-    def call(self, function: str, arguments: list[object], *, is_strict: bool) -> object:
-        from tenv.hcl.functions import FUNCTIONS
-
-        if found := FUNCTIONS.get(function):
-            converted = found.converted(function, arguments)
-            return found.run(*[self.budget, *converted] if found.takes_budget else converted)
-        return super().call(function, arguments, is_strict=is_strict)
-
-
-class TerragruntScope(_TerraformScope):
+class TerragruntScope(FunctionScope):
     """One file as a unit sees it: in an included file, the functions still speak of the unit."""
 
     def __init__(
@@ -119,6 +110,14 @@ class TerragruntScope(_TerraformScope):
             scopes[key].load()
         return scopes[key]
 
+    def evaluate_locals(self) -> None:
+        """All that can be, for the sake of the files that they read."""
+        for name in self._locals.members if self._locals else ():
+            try:
+                as_table(self._locals).get(name)
+            except UnknownValueError:
+                continue
+
     def settings(self, name: str) -> list[tuple[Body, Table]]:
         """The blocks of a name, each with its attributes."""
         if name not in self._settings:
@@ -167,6 +166,8 @@ class TerragruntScope(_TerraformScope):
         raise EvaluationError(f"there is no {tree.VALUES_FILE}")
 
     def call(self, function: str, arguments: list[object], *, is_strict: bool) -> object:
+        if function in ("read_tfvars_file", "sops_decrypt_file") and arguments:
+            self._mark_as_read(as_text(arguments[0]))  # though what it holds stays unknown
         if found := _FUNCTIONS.get(function):
             return found.run(self, *found.converted(function, arguments))
         if found := _EVALUATING_FUNCTIONS.get(function):
@@ -213,6 +214,10 @@ class TerragruntScope(_TerraformScope):
             raise UnknownValueError("tenv cannot tell which include it means")
         return os.path.dirname(includes[0].scope.path if includes else self.path)
 
+    def _mark_as_read(self, path: str) -> str:
+        self._evaluation.marked_as_read.add(os.path.normpath(os.path.join(self._unit, path)))
+        return path
+
     def _absolute(self, path: str) -> str:
         absolute = os.path.normpath(os.path.join(self._evaluation.start, path))
         return absolute.replace("//", "/").replace(os.sep, "/")
@@ -253,7 +258,7 @@ class TerragruntScope(_TerraformScope):
         if is_strict:  # it fails for any variable that it lacks, even where that is not used
             raise UnknownValueError("it tries a template")
         names = {name: variables.later(name) for name in variables.names()}
-        evaluator = Evaluator(_TerraformScope(self.budget), names, is_strict=False)
+        evaluator = Evaluator(FunctionScope(self.budget), names, is_strict=False)
         return evaluator.later(self._file(path))()
 
     def _configuration(self, is_strict: bool, path: str, *default: object) -> object:
@@ -305,6 +310,7 @@ _FUNCTIONS = {
     "get_path_to_repo_root": Function(lambda s: tree.relative(s._repository(), s._unit)),
     "get_repo_root": Function(TerragruntScope._repository),
     "get_terragrunt_dir": Function(lambda scope: scope._unit),
+    "mark_as_read": Function(TerragruntScope._mark_as_read, as_text),
     "path_relative_from_include": Function(_path_from_include, as_text, optional=1),
     "path_relative_to_include": Function(_path_to_include, as_text, optional=1),
 }

@@ -8,6 +8,7 @@ from tenv.errors import TenvError
 from tenv.formats.text import FileError, Origin, decode
 from tenv.hcl import documents
 from tenv.hcl.scanner import UnknownValueError
+from tenv.hcl.values import as_bool, as_list, as_text
 from tenv.project import modules
 from tenv.project.pins import pin_files
 from tenv.project.pins.pin import Pin
@@ -18,16 +19,29 @@ from tenv.world import DIRECTORY, World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from tenv.project.terragrunt.blocks import GeneratedFile, RemoteState
+    from tenv.project.terragrunt.sources import OtherSource
+
+_COMMAND_LINE = Origin("Terragrunt's --source or --source-map")
 
 
 class Unit:
-    def __init__(self, world: World, path: str, autoinclude: str = "", start: str = "") -> None:
+    def __init__(
+        self,
+        world: World,
+        path: str,
+        autoinclude: str = "",
+        start: str = "",
+        other_source: OtherSource | None = None,
+    ) -> None:
         """`autoinclude` is a file that is merged over the unit. `start` is as in Evaluation."""
         self.path = path
         self.directory = os.path.dirname(path)
         self.unread_includes: list[str] = []
         self._world = world
+        self._other_source = other_source
         self._evaluation = Evaluation(world, self.directory, start)
         self._scopes: list[TerragruntScope] = []  # strongest first
         self._seen: set[str] = set()
@@ -104,9 +118,38 @@ class Unit:
             return self._world.real_path(local), self.directory
         return self.directory, ""
 
+    def source(self) -> tuple[str, Origin] | None:
+        """Raises UnknownValueError with a whole sentence."""
+        other = self._other_source
+        if other and other.source and other.is_whole:
+            return other.source, _COMMAND_LINE
+        own = self.setting("source", "terraform")
+        replaced = other and own and other.in_place_of(own[0])
+        return (replaced, _COMMAND_LINE) if replaced else own
+
+    @property
+    def has_other_source(self) -> bool:
+        """Whether this one call replaces it."""
+        try:
+            source = self._other_source and self.source()
+        except UnknownValueError:
+            return False
+        return bool(source and source[1] is _COMMAND_LINE)
+
+    def remote_source(self) -> Origin | None:
+        """Where a source is named that is not on this machine."""
+        try:
+            source = self.source()
+            return source[1] if source and self._local_source() is None else None
+        except UnknownValueError:
+            return None
+
+    def engine_block(self) -> Origin | None:
+        return next((b.origin for each in self._scopes for b in each.body.blocks("engine")), None)
+
     def _local_source(self) -> str | None:
         """The unit itself where it has no source, and None where that is remote."""
-        source, _ = self.setting("source", "terraform") or (".", None)
+        source, _ = self.source() or (".", None)
         if "::" in source or "://" in source:
             return None
         path = os.path.normpath(os.path.join(self.directory, source.partition("?")[0]))
@@ -179,11 +222,11 @@ class Unit:
                 found.known.append(Requirement(name, *setting, by_core=True))
         except UnknownValueError as unknown:
             found.unknown.append(str(unknown))
-        if tool.is_engine:
-            found.add(self._requirements_of_module(tool))
+        if tool.is_engine and not self.has_other_source:
+            found.add(self.requirements_of_module(tool))
         return found
 
-    def _requirements_of_module(self, engine: Tool) -> Requirements:
+    def requirements_of_module(self, engine: Tool) -> Requirements:
         found = Requirements()
         generated = {}
         for path, file in self.generated_files(found.unfollowed).items():
@@ -195,6 +238,27 @@ class Unit:
         directory, overlay = self.module_directories(found.unfollowed)
         found.add(modules.requirements(self._world, engine, directory, overlay, generated))
         return found
+
+    def files_read(self) -> set[str]:
+        """Those that Terragrunt counts as read, as far as the locals can be evaluated."""
+        for scope in self._scopes:
+            scope.evaluate_locals()
+        opened = {path for path, *_ in self._evaluation.scopes}
+        return opened | self._evaluation.marked_as_read
+
+    def is_excluded(self, commands: Collection[str]) -> bool:
+        """Whether its own files are known to keep it out of a run over many units."""
+        try:
+            for scope in self._scopes:
+                for _, block in scope.settings("exclude"):
+                    actions = {as_text(each) for each in as_list(block.get("actions"))}
+                    every = {"all"} if "output" in commands else {"all", "all_except_output"}
+                    return not actions.isdisjoint({*every, *commands}) and as_bool(block.get("if"))
+                if skip := scope.body.attribute("skip"):
+                    return as_bool(scope.value(skip))
+        except UnknownValueError:
+            pass
+        return False
 
     def dependencies(self) -> list[str]:
         """The directories of the units that this one names, as far as they can be evaluated."""

@@ -98,12 +98,17 @@ def allowed_version(call: Call, choice: Choice) -> None:
 
 
 def certain_version(call: Call, choice: Choice) -> None:
-    root, doubt = call.root, choice.demand.caveats.doubt
-    if not (call.command and doubt and call.writes_state):
+    root, caveats = call.root, choice.demand.caveats
+    if not (call.command and caveats.doubt_with_engine and call.writes_state):
+        return
+    # A Terragrunt that is not ours calls `tofu` without being asked.
+    doubt = caveats.doubt if call.names_engine and not root.unit else caveats.doubt_with_engine
+    if not doubt:
         return
     from tenv.resolve import advice
 
     only = f"tenv lock --only {shell_word(root.directory)}"
+    only += f" --to {call.tool.name}" if doubt != caveats.doubt_with_engine else ""
     next_step = f"run `tenv lock`, or `{only}` if that leaves it out"
     if not advice.locked_below(root):  # which a pin here would move
         next_step += f", or pin a version with {advice.pinning(root, call.tool, 'VERSION')}"

@@ -58,7 +58,7 @@ def unasked_engine(call: Call, choice: Choice) -> None:
 def unasked_minor(call: Call, choice: Choice) -> None:
     """A plan may not take local state to another minor than its writer or a default would."""
     writer, tool, asking = _local_writer(call), call.tool, _behind_any_plan(choice.demand)
-    if writer is None or not writer.may_be(tool) or _is_same_minor(writer, choice):
+    if writer is None or not writer.may_be(tool) or writer.can_share_with(choice.version):
         return
     if not (asking.reason.is_open or _asks_for(asking, choice)):
         raise TenvError(
@@ -78,7 +78,7 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
     is_guarded = bool(_state_guard_by(call))  # which reads the state too, and says what fails
     reading = _reading(call, choice, call.read_remote if is_guarded else call.glance)
     for writer in _writers(call, reading):
-        if not writer.may_be(tool) or (is_guess and not _is_same_minor(writer, choice)):
+        if not writer.may_be(tool) or (is_guess and not writer.can_share_with(choice.version)):
             from tenv.resolve.guards import guesses
 
             raise TenvError(
@@ -193,7 +193,9 @@ def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | 
         problem = "has a version that tenv does not know"
     elif tool is call.tool and version.core < writer.version.core:
         problem = "is older"
-    elif (tool is call.tool and _is_same_minor(writer, choice)) or _is_pinned_exactly(call, choice):
+    elif (tool is call.tool and writer.can_share_with(choice.version)) or _is_pinned_exactly(
+        call, choice
+    ):
         return None
     else:
         return "is a change that no exact pin or lock entry chose", _pin(call, call.tool, version)
@@ -231,10 +233,6 @@ def _is_same(writer: Writer, choice: Choice) -> bool:
     """As far as can be told: the system's binary has no version that tenv knows."""
     is_system = choice.demand.request.is_system
     return writer.may_be(choice.demand.tool) and (is_system or writer.has_number(choice.version))
-
-
-def _is_same_minor(writer: Writer, choice: Choice) -> bool:
-    return bool(choice.version and choice.version.minor == writer.version.minor)
 
 
 def _refused(call: Call) -> str:

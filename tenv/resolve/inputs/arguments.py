@@ -161,9 +161,41 @@ def flag_value(world: World, *names: str, before: int | None = None) -> str | No
     return None
 
 
-def terragrunt_setting(world: World, name: str, old_name: str) -> str:
+def terragrunt_setting(world: World, name: str, old_name: str = "") -> str:
     """A setting of Terragrunt's, from its flag or variable in the current or the old spelling."""
-    flags = [f"{dashes}{flag}" for flag in (name, old_name) for dashes in ("--", "-")]
-    variables = (f"TG_{name}", old_name)
-    values = (world.variable(each.upper().replace("-", "_")) for each in variables)
-    return flag_value(world, *flags) or next(filter(None, values), "")
+    flag = flag_value(world, *_terragrunt_flags(name, old_name))
+    return flag or _terragrunt_variable(world, name, old_name)
+
+
+def terragrunt_list(world: World, name: str, old_name: str = "") -> list[str]:
+    """The same for a flag that may be repeated. Its variable has commas between the values."""
+    values = (
+        value if has_value else world.argument(index + 1)
+        for index, has_value, value in _terragrunt_uses(world, name, old_name)
+    )
+    found = [*values] or _terragrunt_variable(world, name, old_name).split(",")
+    return [value for value in found if value]
+
+
+def terragrunt_switch(world: World, name: str, old_name: str = "") -> bool:
+    for _, has_value, value in reversed(_terragrunt_uses(world, name, old_name)):
+        return not has_value or value in _TRUE
+    return _terragrunt_variable(world, name, old_name) in _TRUE
+
+
+def _terragrunt_flags(*names: str) -> list[str]:
+    return [dashes + name for name in names if name for dashes in ("--", "-")]
+
+
+def _terragrunt_uses(world: World, *names: str) -> list[tuple[int, str, str]]:
+    """For each use of the flag before any `--`: its index, its `=` if any, and what follows."""
+    flags = _terragrunt_flags(*names)
+    found = sorted({index for flag in flags for index in world.arguments_with(flag)})
+    end = world.position_of("--") if found else None
+    parts = ((i, *world.arguments[i].partition("=")) for i in found if end is None or i < end)
+    return [(index, equals, value) for index, flag, equals, value in parts if flag in flags]
+
+
+def _terragrunt_variable(world: World, name: str, old_name: str) -> str:
+    names = (each.upper().replace("-", "_") for each in (f"TG_{name}", old_name) if each)
+    return next(filter(None, map(world.variable, names)), "")

@@ -18,13 +18,16 @@ def stated(world: World, tool: Tool, directory: str) -> Requirements:
 def of_fetched_modules(world: World, tool: Tool, directory: str) -> Requirements:
     """These are this machine's, so they only narrow a range.
 
-    A unit has none: its engine starts before its cache is filled, and must stay one version.
+    A unit's are those of a `--source`. Its engine starts before its cache is filled, and must stay
+    one version.
     """
     if not (tool.is_engine and world.personal):
         return Requirements()
+    if unit := units.unit_in(world, directory):
+        return unit.requirements_of_module(tool) if unit.has_other_source else Requirements()
     data = world.variable("TF_DATA_DIR") or ".terraform"
     manifest = os.path.join(directory, data, "modules", "modules.json")
-    if not world.is_file(manifest) or units.unit_file(world, directory):
+    if not world.is_file(manifest):
         return Requirements()
     from tenv.project import fetched_modules
 
@@ -41,9 +44,9 @@ def _of_engine(world: World, tool: Tool, directory: str) -> Requirements:
 
 def _of_terragrunt(world: World, tool: Tool, directory: str) -> Requirements:
     if units.runs_many_units(world):
-        from tenv.resolve.inputs.unit_search import constraints_below
+        from tenv.resolve.inputs.unit_selection import constraints_of_run
 
-        return world.once(constraints_below, directory)
+        return world.once(constraints_of_run, directory)
     unit = units.unit_in(world, directory)
     return unit.requirements(tool) if unit else Requirements()
 

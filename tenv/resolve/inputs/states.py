@@ -308,8 +308,11 @@ def _configured(world: World, engine: Tool, directory: str, unit: Unit | None) -
         }
     except UnknownValueError as unknown:
         raise backends.unknown_backend(str(unknown)) from None
-    files = modules.files_with(world, engine, _places(directory, unit), generated, WORDS)
-    found = backends.configured(body for _, body in files)
+    places = _places(directory, unit)
+    files = (body for _, body in modules.files_with(world, engine, places, generated, WORDS))
+    found = backends.configured(
+        files, lambda: modules.early_scope(world, engine, places, generated)
+    )
     if problems and not found:  # a file that tenv cannot place may hold the block
         raise backends.unknown_backend(problems[0])
     return found

@@ -6,9 +6,14 @@ import os
 
 from tenv.hcl.scanner import UnknownValueError
 from tenv.project.state import backend
+from tenv.project.terragrunt import sources
 from tenv.project.terragrunt.unit import Unit
 from tenv.resolve.inputs import arguments, units
 from tenv.world import MISSING, World
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 
 def working_directory(world: World, unit: Unit) -> str:
@@ -30,15 +35,15 @@ def working_directory(world: World, unit: Unit) -> str:
 def _in_cache(world: World, unit: Unit) -> list[str]:
     """Each is `<download dir>/<digest of the unit>/<digest of its source>/<what follows //>`."""
     named = arguments.terragrunt_setting(world, "download-dir", "terragrunt-download")
-    top = os.path.join(unit.directory, named or _text(unit, "download_dir") or units.CACHE)
+    named = named or _text(lambda: unit.setting("download_dir"))
+    top = os.path.join(unit.directory, named or units.CACHE)
     digests = world.names(top)
     if not digests:
         return []
     from tenv.resolve.inputs.unit_search import digest_of
 
     own = {digest_of(path) for path in (unit.directory, world.real_path(unit.directory))}
-    source = _text(unit, "source", "terraform").partition("?")[0]
-    inner = source.rpartition("://")[2].partition("//")[2]
+    _, inner = sources.split(_text(unit.source))
     return [
         os.path.normpath(os.path.join(top, digest, name, inner))
         for digest in sorted(own.intersection(digests))
@@ -46,9 +51,9 @@ def _in_cache(world: World, unit: Unit) -> list[str]:
     ]
 
 
-def _text(unit: Unit, name: str, block: str = "") -> str:
+def _text(setting: Callable[[], tuple[str, object] | None]) -> str:
     try:
-        found = unit.setting(name, block)
+        found = setting()
     except UnknownValueError:
         return ""
     return found[0] if found else ""

@@ -11,15 +11,12 @@ import os
 from tenv.errors import TenvError
 from tenv.project import tree
 from tenv.resolve.inputs import units
-from tenv.tools import TERRAGRUNT
 from tenv.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from hashlib import sha1
-
-    from tenv.project.requirements import Requirements
 else:
     try:  # `hashlib` loads OpenSSL, which takes a third of an interpreter's start
         from _sha1 import sha1
@@ -28,7 +25,6 @@ else:
 
 _SKIPPED = (*units.WORKING_DATA, "node_modules")
 _BASE64 = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_"
-_GENERATED_UNITS = ".terragrunt-stack"
 
 
 def digest_of(path: str) -> str:
@@ -93,45 +89,6 @@ def units_of_run(world: World, top: str) -> list[str]:
     """Those below, and those that they depend on."""
     below = list(units_below(world, top))
     return list(dict.fromkeys([*dependencies_of(world, below), *below]))
-
-
-def constraints_below(world: World, top: str) -> Requirements:
-    """What the units of a run ask of Terragrunt. Where they disagree, it may run only some."""
-    from tenv.project.requirements import Requirements
-    from tenv.request import Request
-    from tenv.resolve.ranges import can_hold
-
-    world.repeatable = False
-    stated = Requirements()
-    for directory, _ in directories_below(top):
-        try:
-            stated.add(_constraint_in(world.once(aside), directory))
-        except TenvError as error:
-            stated.unknown.append(error.problem)
-    found = Requirements()
-    found.unknown = list(dict.fromkeys(stated.unknown))
-    for each in dict.fromkeys(stated.known):
-        if not can_hold(Request("latest"), [*found.known, each]):
-            found.unknown.append(f"no Terragrunt fits all the units here: one has {each}")
-            found.known = []
-            break
-        found.known.append(each)
-    return found
-
-
-def _constraint_in(world: World, directory: str) -> Requirements:
-    from tenv.project.requirements import Requirements
-    from tenv.project.terragrunt.unit import Unit
-
-    if not units.cache_digest(directory) and (unit := units.unit_in(world, directory)):
-        return unit.requirements(TERRAGRUNT)
-    is_stack = world.is_file(os.path.join(directory, tree.STACK_FILE))
-    if is_stack and not os.path.isdir(os.path.join(directory, _GENERATED_UNITS)):
-        # Its units do not exist yet. By convention they will include this file.
-        for above in tree.upwards(directory):
-            if world.is_file(path := os.path.join(above, units.ROOT_FILE)):
-                return world.once(Unit, path).requirements(TERRAGRUNT)
-    return Requirements()
 
 
 def _spellings(world: World, cache: str) -> Iterator[tuple[str, str]]:

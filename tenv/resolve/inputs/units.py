@@ -13,12 +13,14 @@ from tenv.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from tenv.project.terragrunt.sources import OtherSource
     from tenv.project.terragrunt.unit import Unit
 
 ROOT_FILE = "root.hcl"
 AUTOINCLUDE_FILE = "terragrunt.autoinclude.hcl"
 AUTOINCLUDE_RELEASE = Version(1, 1)
 CACHE = ".terragrunt-cache"
+GENERATED_UNITS = ".terragrunt-stack"
 WORKING_DATA = (".git", ".terraform", CACHE)  # directories that tools fill for themselves
 
 # Our Terragrunt shim tells the shims below it what it saw on its command line.
@@ -27,6 +29,9 @@ START_VARIABLE = "_TENV_TERRAGRUNT_START"  # its own working directory
 CONFIG_VARIABLE = "_TENV_TERRAGRUNT_CONFIG"
 OWN_PATH_VARIABLE = "_TENV_TERRAGRUNT_TF_PATH"
 AUTOINCLUDE_VARIABLE = "_TENV_TERRAGRUNT_AUTOINCLUDE"  # "1" or "0": whether that version reads it
+SOURCE_VARIABLE = "_TENV_TERRAGRUNT_SOURCE"
+SOURCE_MAP_VARIABLE = "_TENV_TERRAGRUNT_SOURCE_MAP"  # a line for each pair
+MANY_VARIABLE = "_TENV_TERRAGRUNT_MANY"  # set with a source, for a run over many units
 
 TF_PATH_VARIABLES = ("TG_TF_PATH", "TERRAGRUNT_TFPATH")
 
@@ -68,6 +73,42 @@ def named_config(world: World) -> str:
     return arguments.terragrunt_setting(world, "config", "terragrunt-config")
 
 
+def stated_sources(world: World) -> dict[str, str]:
+    """What a call of Terragrunt puts in place of the units' sources, by the variables above."""
+    source = arguments.terragrunt_setting(world, "source", "terragrunt-source")
+    pairs = arguments.terragrunt_list(world, "source-map", "terragrunt-source-map")
+    if source or pairs:
+        world.repeatable = False  # a URL may hold a token
+    many = "1" if source and runs_many_units(world) else ""
+    return {SOURCE_VARIABLE: source, SOURCE_MAP_VARIABLE: "\n".join(pairs), MANY_VARIABLE: many}
+
+
+def _other_source(world: World, directory: str) -> OtherSource | None:
+    names = (SOURCE_VARIABLE, SOURCE_MAP_VARIABLE, MANY_VARIABLE)
+    launch = launch_directory(world)
+    told = map(world.private_variable, names) if launch else world.once(stated_sources).values()
+    source, pairs, many = told
+    if not (source or pairs):
+        return None
+    from tenv.project.terragrunt.sources import OtherSource
+
+    return OtherSource(source, pairs, is_whole=not many and launch in (None, directory))
+
+
+def has_experiment(world: World, name: str) -> bool:
+    """Of a call of Terragrunt itself."""
+    named = ",".join(arguments.terragrunt_list(world, "experiment")).split(",")
+    return name in named or arguments.terragrunt_switch(world, "experiment-mode")
+
+
+def heeds_engine_blocks(world: World) -> bool:
+    """Terragrunt passes over them unless it is asked not to."""
+    is_on = arguments.terragrunt_switch(
+        world, "experimental-engine", "terragrunt-experimental-engine"
+    ) or has_experiment(world, "iac-engine")
+    return is_on and not arguments.terragrunt_switch(world, "no-engine")
+
+
 def unit_file(world: World, directory: str) -> str | None:
     return world.once(_unit_file, directory)
 
@@ -93,7 +134,8 @@ def _unit_in(world: World, directory: str) -> Unit | None:
 
     autoinclude = os.path.join(os.path.dirname(path), AUTOINCLUDE_FILE)
     is_read = world.is_file(autoinclude) and _reads_autoinclude(world, directory)
-    return world.once(Unit, path, autoinclude if is_read else "", world.variable(START_VARIABLE))
+    start, source = world.variable(START_VARIABLE), _other_source(world, directory)
+    return world.once(Unit, path, autoinclude if is_read else "", start, source)
 
 
 def _reads_autoinclude(world: World, directory: str) -> bool:

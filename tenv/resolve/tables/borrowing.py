@@ -30,9 +30,10 @@ def within_lock(root: Root, demand: Demand) -> Demand:
     fitting = [version for version in sorted(locked) if demand.admits(version)]
     if not fitting:
         demand = demand.nearest_to(max(locked, default=None))
-        return _in_doubt(demand, f"none of the locked versions of {tool} fits here")
+        doubt = f"none of the locked versions of {tool} fits here"
+        return _in_doubt(demand, doubt, doubt)
 
-    options = [f"{tool} {version}" for version in fitting] + _of_other_engine(root, lock, tool)
+    options = [f"{tool} {version}" for version in fitting]
     is_only = len(fitting) == 1
     fitting = [version for version in fitting if root.context.store.has(tool, version)] or fitting
     if is_only:
@@ -46,13 +47,21 @@ def within_lock(root: Root, demand: Demand) -> Demand:
         role = f"locks the nearest root, {lender}"
     otherwise = demand.nearest_to(version).replace(basis=GUESSED) if tool.is_engine else None
     demand = demand.exactly(version, Borrowed(lock.origin(lender), role), otherwise)
-    return _in_doubt(demand, f"it could be any of {', '.join(options)}") if options[1:] else demand
+    return _in_doubt(
+        demand, _any_of(options), _any_of(options + _of_other_engine(root, lock, tool))
+    )
 
 
-def _in_doubt(demand: Demand, doubt: str) -> Demand:
-    if demand.tool.is_engine:
-        return demand.replace(caveats=demand.caveats.replace(doubt=doubt))
-    return demand
+def _any_of(options: list[str]) -> str:
+    return f"it could be any of {', '.join(options)}" if options[1:] else ""
+
+
+def _in_doubt(demand: Demand, doubt: str, with_engine: str) -> Demand:
+    if not (demand.tool.is_engine and with_engine):
+        return demand
+    return demand.replace(
+        caveats=demand.caveats.replace(doubt=doubt, doubt_with_engine=with_engine)
+    )
 
 
 def _binds_engine(root: Root, lock: Lock, tool: Tool) -> bool:

@@ -7,6 +7,7 @@ from tenv.errors import TenvError
 from tenv.formats.text import FileError
 from tenv.messages import shell_word
 from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Mark
+from tenv.project.pins.pin_files import override_of
 from tenv.request import Request
 from tenv.resolve import limiting, reasons, requests
 from tenv.resolve.demand import Caveats, Choice, Demand, installed_for
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Protocol
 
+    from tenv.project.pins.pin import Pin
     from tenv.resolve.root import Root
     from tenv.tools import Tool
 
@@ -68,7 +70,7 @@ class Case:
         demand, skipped = self.blank, []
         for reason, pin in requests.meant(self.root, self.tool):
             if not pin.is_malformed:
-                demand = demand.replace(request=pin.request(), reason=reason)
+                demand = self._asking(reason, pin)
                 break
             skipped.append(pin.fault)
         if skipped:
@@ -77,6 +79,19 @@ class Case:
         if not isinstance(demand.reason, reasons.Variable):
             self.root.generated_pins(self.tool, unknown)
         return demand.noting(*unknown, unread=tuple(unknown))
+
+    def _asking(self, reason: reasons.Reason, pin: Pin) -> Demand:
+        root, tool = self.root, self.tool
+        override = override_of(root.world, tool, pin)
+        if override and not root.lock:
+            reason, pin = reasons.Variable(override.origin), override
+        demand = self.blank.replace(request=pin.request(), reason=reason)
+        if override and override.text not in (pin.text, *map(str, root.entries(tool))):
+            return demand.noting(
+                f"{override.origin} is passed over, since tenv.lock settles the version; to run "
+                f"another, use `tenv {tool.command} exec {shell_word(override.text)} -- ARGS`"
+            )
+        return demand
 
     @lazy
     def constrained(self) -> Demand:
@@ -307,7 +322,7 @@ TABLE = Table(
         CHOSEN, SHIMS, _default),
     Row("The state's writer",
         OBSERVED, BOTH, _state),
-    Row("What Atlantis, or a CI job that applies the root, installs",
+    Row("What the runner or CI job that applies the root installs",
         OBSERVED, LOCK, _clue(lambda clues: clues.runner)),
     Row("An unconfirmed entry that none of those has replaced",
         GUESSED, LOCK, _clue(lambda clues: clues.unconfirmed_entry)),
