@@ -164,3 +164,23 @@ def test_exclude_beats_a_backend_and_keep(bare, pattern, kept):
 
 def test_many_wildcards_do_not_backtrack():
     assert not globs.matches("**/a/" * 40 + "b", "a/" * 80 + "c")
+
+
+@pytest.mark.parametrize("module", ["modules/m", "vpc"])
+@pytest.mark.parametrize(
+    "fixture",
+    [
+        lambda path: {"tests/fixtures/x/main.tf": calls(path) + PROVIDER},
+        lambda path: {"test/testdata/x/terragrunt.hcl": source(f'"{path}"')},
+    ],
+)
+def test_a_library_s_module_is_a_root_though_a_fixture_calls_it(bare, module, fixture):
+    bare.write({f"{module}/main.tf": RESOURCE} | fixture(f"../../../{module}"))
+    scanned = Tree(World(bare.env), str(bare.project))
+    assert scanned.roots() == [str(bare.project / module)]
+    assert list(scanned.left_out.values()) == [
+        f"it is a fixture or a template, as the name {name} shows"
+        for name in ("fixtures", "testdata")
+        if any(bare.project.glob(f"*/{name}"))
+    ]
+    assert judged(bare, {})[0] == set()  # beside a real root it stays a module

@@ -58,6 +58,9 @@ class Judge:
         child = self._name(self._references.parents[directory])
         return f"the unit {child} includes its terragrunt.hcl"
 
+    def is_for_tests(self, directory: str) -> bool:
+        return bool(self._as_sample(directory)) or "tests" in self._folders(directory)
+
     def _name(self, directory: str) -> str:
         return tree.relative(directory, self._top)
 

@@ -30,7 +30,7 @@ DECLARING_FILES = frozenset(
     }
 )
 
-_SKIPPED = frozenset({*units.WORKING_DATA, ".terragrunt-stack"})
+_SKIPPED = frozenset({*units.WORKING_DATA, units.GENERATED_UNITS})
 
 
 def project_top(world: World, directory: str) -> str:
@@ -120,21 +120,35 @@ class Tree:
         return None
 
     def _real_roots(self, keep: Collection[str] = ()) -> tuple[set[str], References]:
+        reasons, references = self._judged(keep, with_fixtures=True)
+        if all(reasons.values()):  # in a library of modules, those are where the tools are run
+            reasons = self._judged(keep, with_fixtures=False)[0]
+        found = {directory for directory, reason in reasons.items() if not reason}
+        found = found or {each for each, reason in reasons.items() if reason == LOOKS_LIKE_A_MODULE}
+        self.left_out = {each: reason for each, reason in reasons.items() if each not in found}
+        return found, references
+
+    def _judged(
+        self, keep: Collection[str], *, with_fixtures: bool
+    ) -> tuple[dict[str, str], References]:
+        """Why each directory is no root, given what uses it; empty where it is one."""
         world = self._world
         references = References(world, self.top)
+        judge = Judge(world, project_top(world, self.top), self.files, references)
         unit_directories, stacks = self._units_and_stacks()
         configured = self.configured()
         for directory in unit_directories:
-            references.add_unit(directory)
+            if with_fixtures or not judge.is_for_tests(directory):
+                references.add_unit(directory)
         for directory in stacks:
             references.add_stack(directory)
         for directory in configured:
-            references.add_configuration(directory)
+            if with_fixtures or not judge.is_for_tests(directory):
+                references.add_configuration(directory)
         for link in self._links:
             if modules.is_configuration(os.path.basename(link)):
                 references.add_link(link)
 
-        judge = Judge(world, project_top(world, self.top), self.files, references)
         reasons = {
             each: judge.of_parent(each) for each in unit_directories if each in references.parents
         }
@@ -147,12 +161,7 @@ class Tree:
             else:
                 reasons[directory] = judge.of_configuration(directory)
         reasons.update(dict.fromkeys(self._orchestrated(), ""))
-
-        found = {directory for directory, reason in reasons.items() if not reason}
-        if not found:  # in a library of modules, those are where the tools are run
-            found = {each for each, reason in reasons.items() if reason == LOOKS_LIKE_A_MODULE}
-        self.left_out = {each: reason for each, reason in reasons.items() if each not in found}
-        return found, references
+        return reasons, references
 
     def _units_and_stacks(self) -> tuple[list[str], list[str]]:
         world, found, stacks = self._world, [], []
