@@ -21,6 +21,7 @@ def _installed(box):
     "files",
     [
         {"main.tf": CALL % '"${local.at}/m"', "l.tf": 'locals { at = "./mods" }'},
+        {"main.tf": CALL % '"${path.module}/mods/m"'},
         {"main.tf": CALL % "local.m", "l.tf": 'locals {\n  up = "."\n  m = format("%s/mods/m", local.up)\n}'},
         {"main.tf": CALL % "local.m", "l.tf": 'locals { m = "./none" }', "override.tf": 'locals { m = "./mods/m" }'},
         {"main.tf": CALL % "local.m", "l.tf": 'locals { m = "./none" }', "l.tofu": 'locals { m = "./mods/m" }'},

@@ -137,7 +137,9 @@ def test_doctor_names_what_mise_starts_past_the_shim_and_its_advice_works(
     [note] = [each for each in box.tenv("doctor", "--json").ok().json() if each["check"] == "mise"]
     assert "start mise's own terraform, past tenv's guards" in note["message"]
 
-    mise(*note["mend"].split("`")[1].split()[1:])
+    for program, *arguments in map(str.split, note["mend"].split("`")[1::2]):
+        box.run(real("mise") if program == "mise" else program, *arguments).ok()
+    assert mise("exec", "--", "terraform", "plan") == "Terraform v1.8.1\nplan\n"
     assert all("refused outside CI" in box.run(real("mise"), *each).err for each in runs)
     assert "mise" not in box.tenv("doctor").ok().out
 
@@ -151,4 +153,18 @@ def test_a_project_s_list_of_disabled_tools_replaces_the_user_s(box, mise):
     box.write({"mise.toml": project % "terraform"})
     assert box.run(real("mise"), "exec", "--", "terraform", "apply").status == 42
     assert box.version_of("terraform") == "Terraform v1.8.1"
+    assert "mise" not in box.tenv("doctor").ok().out
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {".tool-versions": "# none"},
+        {"mise.toml": 'settings.enable_tools = ["node"]'},
+        {"../home/.config/mise/conf.d/a.toml": 'settings.disable_tools = ["terraform"]'},
+    ],
+)
+def test_doctor_is_silent_where_mise_reaches_the_shim(box, mise, files):
+    box.write({".tool-versions": "terraform 1.8.1", "tenv.toml": 'ci_only = ["apply"]'} | files)
+    assert box.run(real("mise"), "exec", "--", "terraform", "apply").status == 42
     assert "mise" not in box.tenv("doctor").ok().out

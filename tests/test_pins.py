@@ -291,4 +291,12 @@ def test_under_a_lock_a_manager_s_override_is_passed_over(box, pin):
         "to run another, use `tenv tofu exec 1.8.3 -- ARGS`\n",
     )
     assert box.tenv("tofu", "exec", "1.8.3", "--", "plan").ok().out.startswith("OpenTofu v1.8.3")
-    assert box.version_of("tofu", env={"ASDF_OPENTOFU_VERSION": "1.9.1"}) == "OpenTofu v1.9.1"
+    assert box.version_of("tofu", env={"ASDF_OPENTOFU_VERSION": "1.9"}) == "OpenTofu v1.9.1"
+
+
+def test_an_override_that_names_no_version_stops_only_a_write(box):
+    box.write({".tool-versions": "terraform 1.9.8"})
+    env = {"ASDF_TERRAFORM_VERSION": "path:/opt/terraform"}
+    read = box.run("terraform", "plan", env=env).ok()
+    assert read.out.startswith("Terraform v1.9.8") and "warning: ASDF_TERRAFORM_VERSION" in read.err
+    box.run("terraform", "apply", env=env).refused("ASDF_TERRAFORM_VERSION")

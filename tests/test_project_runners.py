@@ -27,7 +27,8 @@ def locked(team, files):
     """For `a` and `b`: the engine and, unless it is a guess, the version. `?` is a question."""
     team.write({name: textwrap.dedent(text) for name, text in files.items()})
     team.commit()
-    assert "Traceback" not in team.tenv("lock").err
+    said = team.tenv("lock").err
+    assert "Traceback" not in said and "installing OpenTofu 1.11.5" not in said
     has_lock = (team.project / "tenv.lock").exists()
     entries, marks = (teams.entries(team), teams.marks(team)) if has_lock else ({}, {})
     found = []
@@ -65,6 +66,17 @@ CASES = {
     "a remote import": (atmos("import: ['https://example.invalid/s.yaml']\n" + components("a: {command: tofu}, b: {}")), "?, ?"),
     "a circle": (atmos("import: [live/prod]\n" + components("a: {command: tofu}, b: {}")), "?, ?"),
     "a variable": (atmos(components("a: {command: tofu}, b: {}")) | {"Dockerfile": "ENV ATMOS_COMPONENTS_TERRAFORM_COMMAND=$X"}, "tofu, ?"),
+    "a profile": (atmos(components("a: {command: tofu}, b: {}")) | {"profiles/ci/x.yaml": "components: {terraform: {command: tofu}}"}, "tofu, ?"),
+    "a variable in a Jenkinsfile": (atmos(components("a: {command: tofu}, b: {}")) | {"Jenkinsfile": "ATMOS_COMPONENTS_TERRAFORM_COMMAND=$X"}, "tofu, ?"),
+    "a component's own override": (atmos(components("a: {command: terraform, overrides: {command: tofu}}, b: {}")), "tofu, terraform"),
+    "an included list": (atmos("import: !include i.yaml\n" + components("a: {command: tofu}, b: {}")), "?, ?"),
+    "an included component": (atmos(components("a: {command: tofu}, b: !include b.yaml")), "?, ?"),
+    "a template's command": (atmos(components("a: {command: tofu}, b: {command: {{ .c }} }")), "?, ?"),
+    "a template's name": (atmos(components("a: {}, b: {}, '{{ .n }}': {command: tofu}")), "?, ?"),
+    "another stack that is a template": (atmos(PLAIN, live__dev="{{ if .x }}\n" + components("a: {command: tofu}")), "?, ?"),
+    "a later base with no command": (atmos(components("a: {command: tofu}, b: {metadata: {inherits: [a, c]}}, c: {}")), "tofu, ?"),
+    "an instance that is off": (atmos(components("a: {command: tofu}, b: {}"), live__dev=components("a: {metadata: {enabled: false}}")), "tofu, terraform"),
+    "a fixture's configuration": (atmos(components("a: {command: tofu}, b: {}")) | {"test/fixtures/atmos.yaml": ATMOS.replace("envs", "envs, command: terraform")}, "tofu, terraform"),
 
     "Digger's projects": ({"digger.yml": "projects: [{dir: ./envs/a/, opentofu: true}, {dir: envs/b}]"}, "tofu, terraform"),
     "Digger's blocks": ({"digger.yaml": "generate_projects: {blocks: [{include: 'envs/*', exclude: '*/b', opentofu: true}, {include: envs/b}]}"}, "tofu, terraform"),
@@ -75,12 +87,16 @@ CASES = {
     "Terrateam's directory": ({TERRATEAM: "workflows: [{tag_query: 'dir:envs/a', engine: {name: tofu}}]"}, "tofu, terraform"),
     "Terrateam's tags": ({TERRATEAM: """\
         engine: {name: terraform, version: 1.5.7}
-        dirs: {'envs/*': {tags: [aws]}, envs/b: {tags: [aws, old]}}
+        dirs: {'envs/**/*.tf': {tags: [aws]}, envs/b: {tags: [aws, old]}}
         workflows:
         - {tag_query: gcp or c in dir, engine: {name: custom}}
-        - {tag_query: (gcp or aws) and envs in dir not old, engine: {name: tofu, version: 1.9.1}}
+        - {tag_query: (gcp OR aws) and envs in dir not old, engine: {name: tofu, version: 1.9.1}}
         - {tag_query: ''}
         """}, "tofu 1.9.1, terraform 1.5.7"),
+    "Terrateam's pattern is of files": ({TERRATEAM: "dirs: {'envs/*': {tags: [x]}, '*/a/*.tf': {tags: [y]}}\nworkflows: [{tag_query: x or y, engine: {name: tofu}}]"}, "tofu, terraform"),
+    "Terrateam's other queries": ({TERRATEAM: "workflows: [{tag_query: 'dir~a', engine: {name: tofu}}]"}, "?, ?"),
+    "Terrateam's script": ({TERRATEAM: "engine: {name: tofu}\nworkflows: [{tag_query: 'dir:envs/b', apply: [{type: run, cmd: [./ship]}]}]"}, "tofu, ?"),
+    "Terrateam's older key": ({TERRATEAM: "engine: {name: tofu}\nworkflows: [{tag_query: 'dir:envs/b', terraform_version: 1.9.8}]"}, "tofu, ?"),
     "Terrateam's wrapper": ({TERRATEAM: "engine: {name: cdktf, tf_cmd: tofu, tf_version: 1.9.1}"}, "tofu 1.9.1, tofu 1.9.1"),
     "Terrateam's branch": ({TERRATEAM: "workflows: [{tag_query: 'dest_branch:main', engine: {name: tofu}}]"}, "?, ?"),
     "Terrateam leaves one alone": ({TERRATEAM: "engine: {name: tofu, version: 1.9.1}\ndirs: {envs/b: {when_modified: {file_patterns: []}}}"}, "tofu 1.9.1, ?"),
@@ -127,6 +143,7 @@ def workflow(action, inputs):
         ("opentofu/setup-opentofu", "tofu_version_file: ci/engine.txt", "1.9.1\r\n", "tofu 1.9.1"),
         ("opentofu/setup-opentofu", "tofu_version: 1.11.5, tofu_version_file: ./ci/engine.txt", "v1.9.1", "tofu 1.9.1"),
         ("opentofu/setup-opentofu", "tofu_version: 1.11.5, tofu_version_file: ci/engine.txt", "", "tofu 1.11.5"),
+        ("opentofu/setup-opentofu", "tofu_version: 1.11.5, tofu_version_file: '${{ vars.F }}'", "", "tofu"),
         ("us/setup-tofu", "version-file: ci/engine.txt", "1.9.1", "tofu 1.9.1"),
         ("opentofu/setup-opentofu", "tofu_version_file: ci/missing.txt", "1.9.1", "tofu"),
         ("opentofu/setup-opentofu", "tofu_version_file: ../outside.txt", "1.9.1", "tofu"),
@@ -135,6 +152,8 @@ def workflow(action, inputs):
 def test_a_setup_action_s_version_file(team, action, inputs, text, expected):
     files = {"ci/engine.txt": text, "../outside.txt": text}
     assert locked(team, workflow(action, inputs) | files) == f"{expected}, {expected}"
+    if "1.9.1" in expected:
+        team.tenv("check", "--strict").ok()
 
 
 @pytest.mark.parametrize(

@@ -35,11 +35,17 @@ BOTH = [
     "run --all --queue-exclude-dir=./live/eu/* --queue-exclude-dir tools/dns plan",
     "run --all --queue-include-dir tools/* plan",
     "run --all --queue-strict-include --queue-include-dir live/app plan",
+    "run --all --queue-include-dir live/db plan",
     "run --all --queue-include-units-reading live/env.hcl plan",
     "run --all --queue-excludes-file left-out.txt plan",
     "TG_QUEUE_EXCLUDE_DIR=live/app,tools/dns run --all plan",
     "cd=live/db run --graph plan",
 ]
+# These narrow the choice too, for the sake of a Terragrunt before 1.0.
+DEPENDENCIES = {
+    "run --all --queue-strict-include --queue-include-dir live/app plan": ["db", "vpc"],
+    "run --all --queue-include-dir live/db plan": ["vpc"],
+}
 FILTERS = [
     "app",
     "./live/*",
@@ -95,7 +101,8 @@ def test_the_units_that_have_a_say_are_those_that_run(estate, version, line):
     estate.put("terragrunt", version)
     [tool] = estate.tenv("why", "tg", "--json", "--", *words, cwd=cwd, env=env).ok().json()["tools"]
     heeded = {each["file"].removeprefix("<project>/") for each in tool["constraints"]}
-    assert heeded == {f"{name}/terragrunt.hcl" for name in log.read_text().split()}
+    ran = {f"{name}/terragrunt.hcl" for name in log.read_text().split()}
+    assert heeded == ran | {f"live/{name}/terragrunt.hcl" for name in DEPENDENCIES.get(line, ())}
 
 
 @pytest.fixture
@@ -121,7 +128,6 @@ def test_the_real_terragrunt_runs_the_unit_that_is_left(split):
         ("run-all plan --terragrunt-exclude-dir new", {}),
         ("run --all plan", {".terragrunt-excludes": "new"}),
         ("run --all plan", {".terragrunt-filters": "# only\nold".encode("utf-16")}),
-        ("run --all plan", {"new/terragrunt.hcl": 'terragrunt_version_constraint = ">= 1"\nskip = true'}),
     ],
 )  # fmt: skip
 def test_the_older_spellings_and_the_default_files_select_too(split, arguments, files):
@@ -138,13 +144,39 @@ def test_where_the_selection_is_unknown_or_empty_every_unit_has_a_say(split, arg
     assert "no Terragrunt fits all the units here" in result.err
 
 
-def test_an_old_terragrunt_must_also_suit_the_dependency_whose_outputs_it_reads(split):
+@pytest.mark.parametrize(
+    ("files", "arguments"),
+    [
+        ({".terragrunt-excludes": "new\n" * 300_000}, ""),
+        ({"new/terragrunt.hcl": 'terragrunt_version_constraint = ">= 1"\nskip = true'}, ""),
+        ({"old/a.hcl": "", "x/terragrunt.hcl": 'locals { a = mark_as_read("../old/a.hcl") }',
+          "y/terragrunt.hcl": 'locals { a = read_terragrunt_config(run_cmd("x")) }'}, "--filter reading=old/a.hcl"),
+    ],
+    ids=["too long a file", "skip, which only an old Terragrunt knows", "an unknown file is read"],
+)  # fmt: skip
+def test_every_unit_has_a_say_with(split, files, arguments):
+    split.write(files)
+    result = split.run("terragrunt", "run", "--all", "plan", *arguments.split()).ok()
+    assert "no Terragrunt fits all the units here" in result.err
+
+
+def test_a_dependency_that_is_left_out_narrows_the_choice_where_it_can(split):
     split.write({"base/terragrunt.hcl": 'terragrunt_version_constraint = "< 0.80"'})
     for name in ("old", "new"):
         path = f"{name}/terragrunt.hcl"
         split.write({path: split.read(path) + 'dependency "b" { config_path = "../base" }'})
-    assert split.version_of("terragrunt", "run", "--filter=old", "plan") == "Terragrunt v0.79.3"
-    assert split.version_of("terragrunt", "run", "--filter=new", "plan") == f"Terragrunt v{NEW}"
+    for name, version in (("old", "0.79.3"), ("new", NEW)):
+        arguments = ["run", "--all", "--queue-include-dir", name, "plan"]
+        assert split.version_of("terragrunt", *arguments) == f"Terragrunt v{version}"
+
+
+def test_an_old_terragrunt_would_run_a_dependency_that_is_locked_to_another(split):
+    split.write({"tenv.lock": lock_text(app=f"terragrunt {OLD}", new=f"terragrunt {NEW}")})
+    split.write({"app/terragrunt.hcl": 'dependencies { paths = ["../new"] }'})
+    arguments = ["run", "--all", "--queue-include-dir", "app", "plan"]
+    split.run("terragrunt", *arguments).refused("the roots below here lock")
+    strictly = [*arguments, "--queue-strict-include"]
+    assert split.version_of("terragrunt", *strictly) == f"Terragrunt v{OLD}"
 
 
 def test_only_the_selected_units_entries_in_the_lock_must_agree(split):

@@ -24,26 +24,35 @@ def overtaken(world: World, tool: Tool) -> str:
     installs = world.variable("MISE_INSTALLS_DIR") or os.path.join(
         _folder(world, "DATA", ".local/share"), "installs"
     )
-    installed = [
-        name for name in world.names(installs) if world.names(os.path.join(installs, name))
-    ]
-    if not (installed or system.all_on_path(world, "mise")):
+    if not (world.names(installs) or system.all_on_path(world, "mise")):
         return ""
-    own = world.variable("MISE_GLOBAL_CONFIG_FILE") or os.path.join(
-        _folder(world, "CONFIG", ".config"), "config.toml"
-    )
-    paths = filter(world.is_file, [*pin_files.files_of_mise(world, tree.current(world)), own])
-    files = [world.once(mise.load, path) for path in paths]
-    listed = [name for file in files for name in file.table("tools", tool.name)]
-    asked = [name for name in (*listed, *_in_tool_versions(world)) if asdf.names_tool(name, tool)]
-    names = asked or [name for name in installed if asdf.names_tool(name, tool)]
-    disabled, place = _disabled(world, files)
-    name = next((each for each in names if each not in disabled), None)
+    of_project, of_user = pin_files.files_of_mise(world, tree.current(world)), _of_user(world)
+    files = [world.once(mise.load, path) for path in (*of_project, *of_user) if world.is_file(path)]
+    asked = [name for file in files for name in file.table("tools", tool.name)]
+    enabled, _ = _setting(world, files, "enable_tools")
+    disabled, place = _setting(world, files, _DISABLING)
+    names = (name for name in (*asked, *_in_tool_versions(world)) if asdf.names_tool(name, tool))
+    name = next((n for n in names if n in (enabled or [n]) and n not in disabled), None)
     if name is None:
         return ""
-    if place in ("", own):
-        return f"run `mise settings add {_DISABLING} {shell_word(name)}`"
-    return f"add {name} to {_DISABLING} in {place}"
+    step = f"add {name} to {_DISABLING} in {place}"
+    if place in ("", of_user[0]):
+        step = f"run `mise settings add {_DISABLING} {shell_word(name)}`"
+    # tenv does not read mise's own default, so without this the newest version would run.
+    defaults = (mise.parse(tool, file) for file in files if file.path in of_user)
+    if default := next(filter(None, defaults), None):
+        return f"run `tenv {tool.command} use {shell_word(default.text)}`, and then {step}"
+    return step
+
+
+def _of_user(world: World) -> list[str]:
+    """Strongest first."""
+    folder = _folder(world, "CONFIG", ".config")
+    fragments = os.path.join(folder, "conf.d")
+    return [
+        world.variable("MISE_GLOBAL_CONFIG_FILE") or os.path.join(folder, "config.toml"),
+        *(os.path.join(fragments, name) for name in reversed(world.names(fragments, (".toml",)))),
+    ]
 
 
 def _folder(world: World, kind: str, usual: str) -> str:
@@ -58,11 +67,12 @@ def _in_tool_versions(world: World) -> Iterator[str]:
             yield from line.split()[:1]
 
 
-def _disabled(world: World, files: list[mise.File]) -> tuple[list[str], str]:
-    """With the place that says so. The strongest list replaces the others."""
-    if value := world.variable("MISE_DISABLE_TOOLS"):
-        return value.split(","), "MISE_DISABLE_TOOLS"
+def _setting(world: World, files: list[mise.File], key: str) -> tuple[list[str], str]:
+    """A list, with the place that gives it. The strongest replaces the others."""
+    variable = f"MISE_{key.upper()}"
+    if value := world.variable(variable):
+        return value.split(","), variable
     for file in files:
-        if isinstance(names := file.table("settings", _DISABLING).get(_DISABLING), list):
+        if isinstance(names := file.table("settings", key).get(key), list):
             return names, file.path
     return [], ""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from tenv.caching import lazy
 from tenv.hcl.expressions import FunctionScope
 from tenv.hcl.scanner import UnknownValueError
+from tenv.hcl.values import table_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,4 +29,6 @@ class EarlyScope(FunctionScope):
     def name(self, name: str) -> object:
         if name == "var":
             raise UnknownValueError("it needs a variable, so it was not read")
+        if name == "path":  # in any other module than the root, these make no local source
+            return table_of({"module": ".", "root": "."}, has_more=True)
         return self._locals if name == "local" else super().name(name)

@@ -38,7 +38,7 @@ def explain(root: Root, tool: Tool, choice: Choice | None) -> Explanation:
         notices = (*stated.unknown, *stated.unfollowed, *_of_unit(root, tool))
         if choice is None:
             return Explanation(requirements=tuple(stated.known), notices=notices)
-        every = (*stated.known, *root.fetched_constraints(tool).known, *choice.demand.limits.rules)
+        every = (*stated.known, *root.passing_constraints(tool).known, *choice.demand.limits.rules)
         return Explanation(
             _losers(root, choice),
             tuple(dict.fromkeys(every)),
@@ -68,7 +68,7 @@ def _losers(root: Root, choice: Choice) -> tuple[Loser, ...]:
             losers.append(Loser(str(locked), origin, "an exact request comes first"))
     if isinstance(reason, Pinned):
         why = "your default counts only where nothing is pinned"
-    rules = [*root.constraints(tool).known, *choice.demand.limits.policy]
+    rules = [*root.constraints(tool).known, *choice.demand.limits.rules]
     for pin in requests.defaults(root.context, tool, root.outside_the_lock):
         losers.append(Loser(pin.text, pin.origin, _objection(root, tool, pin, rules) or why))
     return tuple(loser for loser in losers if loser.origin != reason.origin)

@@ -44,9 +44,9 @@ def with_constraints(root: Root, demand: Demand) -> Demand:
     return demand.noting(*found.unknown, unread=(*found.unknown, *found.unfollowed))
 
 
-def with_fetched_modules(root: Root, demand: Demand) -> Demand:
-    """Never to a conflict, since `init -upgrade` must run to replace them."""
-    found = root.fetched_constraints(demand.tool)
+def with_passing_constraints(root: Root, demand: Demand) -> Demand:
+    """Never to a conflict, since `init -upgrade` must run to replace a fetched module."""
+    found = root.passing_constraints(demand.tool)
     limits = demand.limits.adding(found.known)
     if found.known and can_hold(demand.request, limits.rules):
         demand = demand.replace(limits=limits)

@@ -58,8 +58,8 @@ def defaults(context: Context, tool: Tool, outside_the_lock: Sequence[str] = ())
     world = context.world
     for each in (*outside_the_lock, *world.once(tree.home_directories)):
         for own in world.once(pins_in, tool, each):
-            if not own.is_malformed:
-                yield from filter(None, (override_of(world, tool, own), own))
+            pins = () if own.is_malformed else (override_of(world, tool, own), own)
+            yield from (pin for pin in pins if pin and not pin.is_malformed)
     if pin := _variable(context, tool.default_version_variable):
         yield pin
     if pin := world.once(read_plain_pin, context.store.default_file(tool)):

@@ -79,11 +79,9 @@ class Root:
         lock, spelling = self._governing
         found = lock.entries(self.world, tool, spelling) if lock else {}
         if lock and len(found) > 1 and tool is TERRAGRUNT and units.runs_many_units(self.world):
-            from tenv.resolve.inputs.unit_selection import locked_roots
+            from tenv.resolve.inputs import unit_selection
 
-            roots = locked_roots(self.world, self.directory)
-            names = sorted(tree.relative(each, lock.directory) for each in roots)
-            return lock.entries_of(tool, names) or found
+            return unit_selection.locked(self.world, lock, self.directory) or found
         return found
 
     def mark(self, engine: Tool) -> lockfile.Mark:
@@ -123,11 +121,11 @@ class Root:
 
         return constraints.stated(self.world, tool, self.directory)
 
-    def fetched_constraints(self, tool: Tool) -> Requirements:
-        """Those of the modules that `init` fetched on this machine, or of a `--source`."""
+    def passing_constraints(self, tool: Tool) -> Requirements:
+        """Those of this machine or this call alone, such as a fetched module's."""
         from tenv.resolve.inputs import constraints
 
-        return constraints.of_fetched_modules(self.world, tool, self.directory)
+        return constraints.passing(self.world, tool, self.directory)
 
 
 def _above_working_tree(world: World, directory: str) -> list[str]:

@@ -9,7 +9,7 @@ from tenv.fleet.clues.files import Files, value_of
 from tenv.fleet.clues.projects import Run
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import globs, tree
-from tenv.tools import OPENTOFU, TERRAFORM, Tool
+from tenv.tools import OPENTOFU, TERRAFORM
 
 
 def read(files: Files, roots: list[str]) -> Iterator[Run]:
@@ -35,16 +35,14 @@ def _runs(files: Files, document: yaml.Node | None, roots: list[str]) -> Iterato
 
 
 def _run(document: yaml.Node | None, project: yaml.Node, root: str) -> Run:
-    origin = value_of(yaml.at(project, "opentofu") or project).origin
-    return Run(root, _engine(document, project), origin)
-
-
-def _engine(document: yaml.Node | None, project: yaml.Node) -> Tool | None:
-    """Terragrunt picks its own, and so may a workflow that applies with a script."""
-    if yaml.is_true(yaml.at(project, "opentofu")):
-        return OPENTOFU
+    """Terragrunt picks its own engine, and so may a workflow that applies with a script."""
+    is_general = project is yaml.at(document, "generate_projects")  # which has no such key
+    switch = None if is_general else yaml.at(project, "opentofu")
+    engine = OPENTOFU if yaml.is_true(switch) else TERRAFORM
     workflow = yaml.text_of(yaml.at(project, "workflow")) or "default"
     steps = yaml.items(yaml.at(document, "workflows", workflow, "apply", "steps"))
     is_scripted = steps and not any("apply" in (yaml.text_of(s), *yaml.members(s)) for s in steps)
     is_other = any(yaml.is_true(yaml.at(project, key)) for key in ("terragrunt", "pulumi"))
-    return None if is_other or is_scripted else TERRAFORM
+    return Run(
+        root, None if is_other or is_scripted else engine, value_of(switch or project).origin
+    )

@@ -131,6 +131,8 @@ class Files:
 
     def version_in(self, written: Value, tool: Tool) -> Value | None:
         """What a file that a setup action is given says of the tool."""
+        if UNKNOWN in written.text:
+            return written._replace(text=UNKNOWN)
         path = os.path.normpath(os.path.join(self.repository, written.text.lstrip("/")))
         with suppress(TenvError):
             pin = self.world.is_file(path) and pin_files.parse_pin(tool, path, self.text(path))

@@ -155,6 +155,7 @@ class Job:
             self._stored.update(map(self._layout.place, directories))
             self.is_in_doubt |= "repository" in inputs and not directories  # in place of this one
             return
+        inputs = self._with_version_files(path, inputs)
         for key, value in inputs.items():
             self.setting(key, value)
         if engine := spellings.engine_of_action(path):
@@ -180,6 +181,18 @@ class Job:
                 for directory in directories or [""]:
                     self._applies(None, directory, None, ready)
 
+    def _with_version_files(self, path: str, inputs: dict[str, Value]) -> dict[str, Value]:
+        """What a file such as that of `tofu_version_file` says, in place of `tofu_version`."""
+        found = dict(inputs)
+        for key, value in inputs.items():
+            stem = re.sub(r"[_-]file$", "", key)
+            own = spellings.tool_of_action(path) if stem == "version" else None
+            tool = stem != key and (own or spellings.tool_of_setting(stem))
+            is_heeded = key in spellings.ONLY_INPUT.get(path.lower(), (key,))
+            if tool and is_heeded and (version := self._files.version_in(value, tool)):
+                found[stem] = version
+        return found
+
     def _installer(self, name: Value, path: str, given: dict[str, Value]) -> None:
         own = spellings.tool_of_action(path)
         if own:
@@ -191,12 +204,6 @@ class Job:
             for key, value in given.items()
             if (tool := own if key == "version" else spellings.tool_of_setting(key)) and value.text
         ]
-        for key, value in given.items():  # the file comes first, where it names one
-            stem = re.sub(r"[_-]file$", "", key)
-            tool = own if stem == "version" else spellings.tool_of_setting(stem)
-            if stem != key and tool and (found := self._files.version_in(value, tool)):
-                versions = [(other, each) for other, each in versions if other is not tool]
-                versions.append((tool, found))
         picked = {spellings.engine_of_setting(key, value.text) for key, value in given.items()}
         for tool, value in versions:
             if not (tool.is_engine and picked - {None} and tool not in picked):

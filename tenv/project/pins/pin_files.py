@@ -84,7 +84,12 @@ def override_of(world: World, tool: Tool, pin: Pin) -> Pin | None:
         if versions := world.variable(name).split():
             from tenv.project.pins import asdf
 
-            return Pin(asdf.request_text(versions[0]), Origin(name))
+            override = Pin(asdf.request_text(versions[0]), Origin(name))
+            try:
+                override.request()
+            except TenvError as fault:  # such as `path:` or `ref:`
+                return Pin.failed(fault, name, is_malformed=True)
+            return override
     return None
 
 

@@ -26,6 +26,7 @@ from tenv.project import tree
 from tenv.world import DIRECTORY, MISSING, PLAIN_FILE, PROGRAM, World
 
 _EXPOSED = ("inputs", "terraform_binary", "terraform_version_constraint")
+_READING_FUNCTIONS = ("read_terragrunt_config", "read_tfvars_file", "sops_decrypt", "_as_read")
 
 
 class Evaluation:
@@ -111,12 +112,13 @@ class TerragruntScope(FunctionScope):
         return scopes[key]
 
     def evaluate_locals(self) -> None:
-        """All that can be, for the sake of the files that they read."""
-        for name in self._locals.members if self._locals else ():
+        """For the sake of the files that they read. Raises where one's path may be unknown."""
+        for attribute in (a for block in self.body.blocks("locals") for a in block.attributes()):
             try:
-                as_table(self._locals).get(name)
+                as_table(self._locals).get(attribute.name)
             except UnknownValueError:
-                continue
+                if any(name in str(attribute.source) for name in _READING_FUNCTIONS):
+                    raise
 
     def settings(self, name: str) -> list[tuple[Body, Table]]:
         """The blocks of a name, each with its attributes."""
@@ -166,8 +168,6 @@ class TerragruntScope(FunctionScope):
         raise EvaluationError(f"there is no {tree.VALUES_FILE}")
 
     def call(self, function: str, arguments: list[object], *, is_strict: bool) -> object:
-        if function in ("read_tfvars_file", "sops_decrypt_file") and arguments:
-            self._mark_as_read(as_text(arguments[0]))  # though what it holds stays unknown
         if found := _FUNCTIONS.get(function):
             return found.run(self, *found.converted(function, arguments))
         if found := _EVALUATING_FUNCTIONS.get(function):

@@ -140,7 +140,8 @@ class Unit:
         """Where a source is named that is not on this machine."""
         try:
             source = self.source()
-            return source[1] if source and self._local_source() is None else None
+            is_remote = source and not source[0].startswith((".", "/")) and not self._local_source()
+            return source[1] if source and is_remote else None
         except UnknownValueError:
             return None
 
@@ -240,22 +241,20 @@ class Unit:
         return found
 
     def files_read(self) -> set[str]:
-        """Those that Terragrunt counts as read, as far as the locals can be evaluated."""
+        """Those that Terragrunt counts as read. Raises UnknownValueError."""
         for scope in self._scopes:
             scope.evaluate_locals()
         opened = {path for path, *_ in self._evaluation.scopes}
         return opened | self._evaluation.marked_as_read
 
     def is_excluded(self, commands: Collection[str]) -> bool:
-        """Whether its own files are known to keep it out of a run over many units."""
+        """Whether its `exclude` block is known to keep it out of a run over many units."""
         try:
             for scope in self._scopes:
                 for _, block in scope.settings("exclude"):
                     actions = {as_text(each) for each in as_list(block.get("actions"))}
                     every = {"all"} if "output" in commands else {"all", "all_except_output"}
                     return not actions.isdisjoint({*every, *commands}) and as_bool(block.get("if"))
-                if skip := scope.body.attribute("skip"):
-                    return as_bool(scope.value(skip))
         except UnknownValueError:
             pass
         return False

@@ -15,12 +15,16 @@ def stated(world: World, tool: Tool, directory: str) -> Requirements:
     return reader(world, tool, directory) if reader else Requirements()
 
 
-def of_fetched_modules(world: World, tool: Tool, directory: str) -> Requirements:
-    """These are this machine's, so they only narrow a range.
+def passing(world: World, tool: Tool, directory: str) -> Requirements:
+    """These hold only on this machine or for this call, so they only narrow a range.
 
-    A unit's are those of a `--source`. Its engine starts before its cache is filled, and must stay
-    one version.
+    A unit's fetched modules do not count: its engine starts before its cache is filled, and must
+    stay one version.
     """
+    if tool is TERRAGRUNT and units.runs_many_units(world):
+        from tenv.resolve.inputs.unit_selection import constraints_of_dependencies
+
+        return constraints_of_dependencies(world, directory)
     if not (tool.is_engine and world.personal):
         return Requirements()
     if unit := units.unit_in(world, directory):

@@ -41,7 +41,7 @@ class Filters:
                 found |= self._narrowed(set(self._below), query)
             for query in negative:
                 found -= self._narrowed(found, query.replace("!", "", 1))
-        except (_UnreadFilterError, TenvError):
+        except (_UnreadFilterError, UnknownValueError, TenvError):
             return []
         return sorted(found)
 
@@ -97,10 +97,7 @@ class Filters:
 
     def _source(self, directory: str) -> str:
         unit = self._unit(directory)
-        try:
-            source = unit and unit.source()
-        except UnknownValueError:
-            raise _UnreadFilterError from None
+        source = unit and unit.source()
         return source[0] if source else ""
 
     def _dependencies(self, directory: str) -> list[str]:

@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from tenv import limits
 from tenv.errors import TenvError
 from tenv.formats.text import decode
 from tenv.project import tree
+from tenv.project.lockfile import Entry, Lock
 from tenv.project.requirements import Requirements
 from tenv.project.terragrunt.unit import Unit
 from tenv.request import Request
 from tenv.resolve.inputs import arguments, unit_search, units
 from tenv.resolve.ranges import can_hold
 from tenv.tools import ENGINE_COMMANDS, TERRAGRUNT
+from tenv.version import Version
 from tenv.world import World
 
+_INCLUDING = ("queue-include-dir", "terragrunt-include-dir")
 # Each flag, its old name, and the filter that it stands for.
 _AS_FILTERS = (
     ("filter", "", "%s"),
-    ("queue-include-dir", "terragrunt-include-dir", "{%s}"),
+    (*_INCLUDING, "{%s}"),
     ("queue-exclude-dir", "terragrunt-exclude-dir", "!{%s}"),
     ("queue-include-units-reading", "terragrunt-queue-include-units-reading", "reading=%s"),
     ("units-that-include", "terragrunt-modules-that-include", "reading=%s"),
@@ -33,17 +37,48 @@ def selected(world: World, top: str) -> list[str]:
     below = [each for each, _ in unit_search.directories_below(top) if not units.cache_digest(each)]
     stacks = [each for each in below if _is_stack_to_generate(other, each)]
     every = found = [each for each in below if each in stacks or units.unit_file(other, each)]
-    if queries := _queries(other, top):
-        from tenv.resolve.inputs.unit_filters import Filters
+    with suppress(TenvError):
+        if queries := _queries(other, top):
+            from tenv.resolve.inputs.unit_filters import Filters
 
-        found = Filters(other, top, every).select(queries, always=stacks)
+            found = Filters(other, top, every).select(queries, always=stacks)
     commands = [word for word in other.arguments if word in ENGINE_COMMANDS][:1]
     return [each for each in found if not _is_excluded(other, each, commands)] or every
 
 
-def locked_roots(world: World, top: str) -> set[str]:
-    """The directories by which a lock knows them: a generated unit has its stack's entry."""
-    return {each.partition(os.sep + units.GENERATED_UNITS)[0] for each in world.once(selected, top)}
+def _left_out_dependencies(world: World, top: str) -> list[str]:
+    """Before 1.0, Terragrunt may run these too, and checks their constraints to read an output."""
+    other, directories = world.once(unit_search.aside), world.once(selected, top)
+    has_old_flags = False
+    with suppress(TenvError):
+        has_old_flags = bool(_queries(other, top)) and not other.arguments_with("--filter")
+    if not has_old_flags:
+        return []
+    found = set(unit_search.dependencies_of(other, directories)) - set(directories)
+    return sorted(each for each in found if tree.is_within(each, top))
+
+
+def locked(world: World, lock: Lock, top: str) -> dict[Version, Entry]:
+    """The selected units' entries for Terragrunt."""
+
+    def entries(directories: list[str]) -> dict[Version, Entry]:
+        # A generated unit has its stack's.
+        roots = {each.partition(os.sep + units.GENERATED_UNITS)[0] for each in directories}
+        return lock.entries_of(TERRAGRUNT, sorted(tree.relative(r, lock.directory) for r in roots))
+
+    directories = world.once(selected, top)
+    found = entries(directories)
+    includes = arguments.terragrunt_list(world, *_INCLUDING)
+    is_strict = arguments.terragrunt_switch(
+        world, "queue-strict-include", "terragrunt-strict-include"
+    )
+    if includes and not is_strict and any(version < Version(1) for version in found):
+        return entries(directories + _left_out_dependencies(world, top))
+    return found
+
+
+def constraints_of_dependencies(world: World, top: str) -> Requirements:
+    return _constraints_in(world.once(unit_search.aside), _left_out_dependencies(world, top))
 
 
 def constraints_of_run(world: World, top: str) -> Requirements:
@@ -55,14 +90,8 @@ def constraints_of_run(world: World, top: str) -> Requirements:
         if not can_hold(Request("latest"), [*found.known, each]):
             found.unknown.append(f"no Terragrunt fits all the units here: one has {each}")
             found.known = []
-            return found
+            break
         found.known.append(each)
-    if found.known and not can_hold(Request(">= 1.0"), found.known):
-        # Such a Terragrunt also checks a dependency's constraint, when it reads the outputs.
-        left_out = sorted({*unit_search.dependencies_of(world, directories)} - {*directories})
-        for each in dict.fromkeys(_constraints_in(other, left_out).known):
-            if each not in found.known and can_hold(Request("latest"), [*found.known, each]):
-                found.known.append(each)
     return found
 
 

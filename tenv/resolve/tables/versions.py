@@ -69,10 +69,15 @@ class Case:
         """With the variable, or else the nearest pin. A range there limits the rows below."""
         demand, skipped = self.blank, []
         for reason, pin in requests.meant(self.root, self.tool):
-            if not pin.is_malformed:
-                demand = self._asking(reason, pin)
-                break
-            skipped.append(pin.fault)
+            if pin.is_malformed:
+                skipped.append(pin.fault)
+                continue
+            override = override_of(self.root.world, self.tool, pin)
+            if override and override.is_malformed:
+                skipped.append(override.fault)
+                override = None
+            demand = self._asking(reason, pin, override)
+            break
         if skipped:
             demand = demand.replace(caveats=demand.caveats.replace(skipped_pins=tuple(skipped)))
         unknown: list[str] = []
@@ -80,13 +85,15 @@ class Case:
             self.root.generated_pins(self.tool, unknown)
         return demand.noting(*unknown, unread=tuple(unknown))
 
-    def _asking(self, reason: reasons.Reason, pin: Pin) -> Demand:
+    def _asking(self, reason: reasons.Reason, pin: Pin, override: Pin | None) -> Demand:
         root, tool = self.root, self.tool
-        override = override_of(root.world, tool, pin)
-        if override and not root.lock:
-            reason, pin = reasons.Variable(override.origin), override
-        demand = self.blank.replace(request=pin.request(), reason=reason)
-        if override and override.text not in (pin.text, *map(str, root.entries(tool))):
+        if override is None:
+            return self.blank.replace(request=pin.request(), reason=reason)
+        if not (root.entries(tool) or (root.lock and tool.is_engine)):
+            return self._asking(reasons.Variable(override.origin), override, None)
+        demand = self._asking(reason, pin, None)
+        running = [demand.request.exact] if demand.request.exact else list(root.entries(tool))
+        if not override.request().filter(running):
             return demand.noting(
                 f"{override.origin} is passed over, since tenv.lock settles the version; to run "
                 f"another, use `tenv {tool.command} exec {shell_word(override.text)} -- ARGS`"
@@ -116,7 +123,7 @@ class Case:
 
     @lazy
     def on_this_machine(self) -> Demand:
-        return limiting.with_fetched_modules(self.root, self.borrowed)
+        return limiting.with_passing_constraints(self.root, self.borrowed)
 
     @lazy
     def open(self) -> Demand:
