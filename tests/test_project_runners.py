@@ -72,6 +72,8 @@ CASES = {
     "an included list": (atmos("import: !include i.yaml\n" + components("a: {command: tofu}, b: {}")), "?, ?"),
     "an included component": (atmos(components("a: {command: tofu}, b: !include b.yaml")), "?, ?"),
     "a template's command": (atmos(components("a: {command: tofu}, b: {command: {{ .c }} }")), "?, ?"),
+    "a wrapper": (atmos(components("a: {command: /usr/bin/tofu}, b: {command: ./bin/terraform}")), "tofu, ?"),
+    "a job with only OpenTofu": (atmos(PLAIN) | {CI: "jobs: {x: {steps: [uses: opentofu/setup-opentofu@v1, run: atmos terraform deploy a -s prod]}}"}, "?, ?"),
     "a template's name": (atmos(components("a: {}, b: {}, '{{ .n }}': {command: tofu}")), "?, ?"),
     "another stack that is a template": (atmos(PLAIN, live__dev="{{ if .x }}\n" + components("a: {command: tofu}")), "?, ?"),
     "a later base with no command": (atmos(components("a: {command: tofu}, b: {metadata: {inherits: [a, c]}}, c: {}")), "tofu, ?"),

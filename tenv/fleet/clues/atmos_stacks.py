@@ -8,14 +8,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues import spellings
 from tenv.fleet.clues.atmos_manifests import Manifests, Values
 from tenv.fleet.clues.files import Files, Value, value_of
 from tenv.fleet.clues.projects import Run
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin
 from tenv.project.pins import atmos
-from tenv.tools import TERRAFORM
+from tenv.tools import ENGINES, TERRAFORM
 
 _COMMAND = ("components", "terraform", "command")
 _SETS_THE_COMMAND = re.compile(r"ATMOS_COMPONENTS_TERRAFORM_COMMAND|--terraform-command")
@@ -71,11 +70,16 @@ class _Project:
         folder = values.get("component") or values.get("base")
         root = os.path.normpath(os.path.join(self._components, folder.text if folder else name))
         command = values.get("override") or values.get("command") or self._default_command
-        engine = spellings.engine_of_value(command.text) if command else None
-        if not (command and engine):
-            return Run(root, None, Origin(self._path))
-        is_on_path = command.text == engine.name  # where Atmos puts what it installs
-        return Run(root, engine, command.origin, values.get(engine.name) if is_on_path else None)
+        for engine in ENGINES:
+            if command and command.text == engine.name:
+                return Run(root, engine, command.origin, values.get(engine.name))
+            if (
+                command
+                and command.text.startswith("/")
+                and command.text.endswith(f"/{engine.name}")
+            ):
+                return Run(root, engine, command.origin)  # which is not the one that Atmos installs
+        return Run(root, None, Origin(self._path))
 
     @cached_property
     def _default_command(self) -> Value | None:

@@ -16,7 +16,7 @@ from tenv.request import Request
 from tenv.resolve import declarations
 from tenv.resolve.declarations import EngineChoice
 from tenv.resolve.ranges import can_hold
-from tenv.resolve.reasons import Inferred
+from tenv.resolve.reasons import GUESSED, Inferred
 from tenv.resolve.root import Root
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 
@@ -63,10 +63,18 @@ class EngineClues:
         clues = [clue for tier in self._atlantis.over(root.directory) for clue in tier.clues]
         sure = self._evidence.engines_of_projects(root.directory)
         if len({clue.tool for clue in sure}) == 1:
-            return EngineChoice(sure[0].tool, self._evidence.reason_at(sure[0].origin))
+            found = EngineChoice(sure[0].tool, self._evidence.reason_at(sure[0].origin))
+            is_unsure = sure[0].is_of_project and self._may_be_linked(root, found.engine)
+            return found.replace(basis=GUESSED) if is_unsure else found
         if clues and not self._points_to_opentofu():  # Terraform is Atlantis's default
             return EngineChoice(TERRAFORM, self._evidence.reason_at(clues[0].origin))
         return None
+
+    def _may_be_linked(self, root: Root, engine: Tool) -> bool:
+        """Where the root's job installs only OpenTofu, `terraform` may be a link to that."""
+        job = self._unanimous_job(root) if engine is TERRAFORM else None
+        clues = job.clues if job and job.role is not Role.OTHER else []
+        return any(clue.tool is OPENTOFU and clue.request for clue in clues)
 
     def job(self, root: Root) -> Tier | None:
         """The CI jobs that serve the root best, where they leave no doubt of its engine."""
