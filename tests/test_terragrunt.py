@@ -458,6 +458,8 @@ def test_why_says_which_source_it_read(box):
     box.write({"a/terragrunt.hcl": unit % "../own", "b/terragrunt.hcl": unit % "tfr:///a/b/c"})
     told = box.tenv("why", "tg", "--", "plan", "--source", "../part", cwd="a").ok().out
     assert f"Terraform {OLD}" in told and "own/main.tf" not in told and "note" not in told
+    box.write({"own/main.tf": requires(OLD), "part/main.tf": requires(">= 1.0")})
+    assert box.version_of("terraform", cwd="a", env={"TG_SOURCE": "../part"}).endswith(OLD)
     assert "the source from terragrunt.hcl:2 is remote, so its" in box.tenv("why", cwd="b").ok().out
     assert "remote" not in box.run("terraform", "apply", cwd="b").ok().err
 

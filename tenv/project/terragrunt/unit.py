@@ -41,6 +41,7 @@ class Unit:
         self.directory = os.path.dirname(path)
         self.unread_includes: list[str] = []
         self._world = world
+        self._autoinclude = autoinclude
         self._other_source = other_source
         self._evaluation = Evaluation(world, self.directory, start)
         self._scopes: list[TerragruntScope] = []  # strongest first
@@ -135,6 +136,9 @@ class Unit:
         except UnknownValueError:
             return False
         return bool(source and source[1] is _COMMAND_LINE)
+
+    def with_own_source(self) -> Unit:
+        return self._world.once(Unit, self.path, self._autoinclude, self._evaluation.start)
 
     def remote_source(self) -> Origin | None:
         """Where a source is named that is not on this machine."""

@@ -193,9 +193,7 @@ def _objection(call: Call, choice: Choice, writer: Writer) -> tuple[str, str] | 
         problem = "has a version that tenv does not know"
     elif tool is call.tool and version.core < writer.version.core:
         problem = "is older"
-    elif (tool is call.tool and writer.can_share_with(choice.version)) or _is_pinned_exactly(
-        call, choice
-    ):
+    elif (tool is call.tool and writer.can_share_with(version)) or _is_pinned_exactly(call, choice):
         return None
     else:
         return "is a change that no exact pin or lock entry chose", _pin(call, call.tool, version)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 
 from tenv.project.requirements import Requirements
+from tenv.request import Request
 from tenv.resolve.inputs import arguments, units
+from tenv.resolve.ranges import can_hold
 from tenv.tools import ATMOS, OPENTOFU, TERRAFORM, TERRAGRUNT, TERRAMATE, TFLINT, Tool
 from tenv.world import World
 
@@ -39,7 +41,12 @@ def passing(world: World, tool: Tool, directory: str) -> Requirements:
 
 
 def _of_engine(world: World, tool: Tool, directory: str) -> Requirements:
-    if unit := units.unit_in(world, directory):
+    unit = units.unit_in(world, directory)
+    if unit and unit.has_other_source:  # which must not free the unit of its usual version
+        usual = unit.with_own_source().requirements(tool)
+        both = [*usual.known, *unit.requirements_of_module(tool).known]
+        return usual if can_hold(Request("latest"), both) else unit.requirements(tool)
+    if unit:
         return unit.requirements(tool)
     from tenv.project import modules
 
