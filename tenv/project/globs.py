@@ -28,7 +28,7 @@ def matches_extended(pattern: str, path: str) -> bool:
     """As in Atlantis and Terragrunt: also `{a,b}`, `[^a]`, and `\\` before a plain character."""
     for count, each in enumerate(_expanded(pattern)):
         if count == limits.GLOB_ALTERNATIVES:
-            problem = f"the pattern '{pattern[:60]}' stands for more than {count} others"
+            problem = f"the path '{pattern[:60]}' stands for more than {count} patterns"
             raise TenvError(problem, "write it with fewer `{a,b}`")
         plain = re.sub(r"\\([*?\[])|\\(.)", _escaped, each.replace("[^", "[!"))
         if matches(plain, path):
