@@ -126,6 +126,9 @@ class World:
             self.argument(index)
         return found
 
+    def count_arguments(self) -> int:
+        return int(self._note(ARGUMENTS_WITH_PREFIX, "", str(len(self.arguments))))
+
     def position_of(self, word: str) -> int | None:
         found = self.arguments.index(word) if word in self.arguments else None
         self._note(ARGUMENT_POSITION, word, "" if found is None else str(found))

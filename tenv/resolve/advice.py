@@ -33,6 +33,17 @@ def cd(root: Root) -> str:
     return f"cd {shell_word(root.directory)} && "
 
 
+def syncing(root: Root) -> str:
+    """How to install all that the root's lock names, from where the user's shell is."""
+    world, lock = root.world, root.lock
+    assert lock
+    shell = world.variable(units.START_VARIABLE) or tree.current(world)
+    with suppress(TenvError):
+        if (own := Root(root.context, shell).lock) and own.path == lock.path:
+            return "tenv sync"
+    return f"tenv sync {shell_word(lock.directory)}"
+
+
 def pinning(root: Root, tool: Tool, version: object) -> str:
     """How to pin a version for this root, and move no other."""
     command = f"`{cd(root)}tenv {tool.command} use -w {version}`"

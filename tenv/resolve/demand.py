@@ -31,6 +31,7 @@ class Demand(Range):
     basis: str = reasons.CHOSEN
     caveats: Caveats = Caveats()
     otherwise: Demand | None = None  # what may run while this version is not installed
+    sync_command: str = ""  # which installs it, where it is missing and a lock names it
 
     @property
     def is_fixed(self) -> bool:
@@ -94,7 +95,7 @@ class Demand(Range):
             if self.needed
             else f"no installed {tool} matches '{self.wanted}'"
         )
-        next_step = f"run `{command}`"
+        next_step = f"run `{self.sync_command or command}`"
         if isinstance(self.reason, reasons.WroteState):
             next_step += f", or pin another version in {self.directory}"
         return NotInstalledError(f"{problem} ({self.reason})", next_step)

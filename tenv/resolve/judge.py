@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from tenv.errors import TenvError
 from tenv.resolve.guards import every_call
-from tenv.resolve.inputs import arguments
+from tenv.resolve.inputs import arguments, units
 from tenv.resolve.question import Answer, Call, Question
+from tenv.resolve.root import Root
 from tenv.resolve.tables import engines, versions
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from tenv.resolve.demand import Choice
-    from tenv.resolve.root import Root
 
 
 def judge(question: Question, root: Root, choice: Choice | None = None) -> Answer:
@@ -25,7 +25,8 @@ def judge(question: Question, root: Root, choice: Choice | None = None) -> Answe
         tool = engine.engine
     is_given = question.has_command
     command = arguments.Command(root.world, is_given=is_given) if tool.is_engine else None
-    call = Call(root, tool, command, question.read_remote, question.glance, names_engine=not engine)
+    readers, is_typed = (question.read_remote, question.glance), question.request is not None
+    call = Call(root, tool, command, *readers, names_engine=not engine, names_version=is_typed)
 
     failure = None
     try:
@@ -70,8 +71,16 @@ def _guarded(call: Call, answer: Answer, failure: TenvError | None) -> Answer:
     notices = choice.demand.caveats.notices if choice else ()
     if not (notices or warnings):
         return answer
-    notices = tuple(notice for notice in notices if notice not in warnings)
-    return answer.replace(notices=notices, warnings=tuple(warnings))
+    return answer.replace(notices=_news(call, notices, warnings), warnings=tuple(warnings))
+
+
+def _news(call: Call, notices: tuple[str, ...], said: list[str]) -> tuple[str, ...]:
+    """Those that matter to this call, less what the Terragrunt above it has said."""
+    if not notices or call.is_harmless:
+        return ()
+    if launch := units.launch_directory(call.root.world):
+        said = [*said, *Root(call.root.context, launch).settings.notices]
+    return tuple(notice for notice in notices if notice not in said)
 
 
 def _may_install(call: Call, answer: Answer) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tenv.errors import NotInstalledError, TenvError
 from tenv.frozen import Frozen
-from tenv.resolve.inputs import directories
+from tenv.resolve.inputs import arguments, directories
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,6 +40,14 @@ class Call(Frozen):
     read_remote: RemoteReader | None = None
     glance: RemoteReader | None = None
     names_engine: bool = False  # as `terraform` does, and `tf` does not
+    names_version: bool = False  # as `tenv TOOL exec` does
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether it only shows the version, formats, helps or completes."""
+        if self.command:
+            return self.command.is_harmless
+        return arguments.starts_harmlessly(self.root.world)
 
     @property
     def writes_state(self) -> bool:

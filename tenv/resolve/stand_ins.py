@@ -14,7 +14,7 @@ from tenv.resolve.reasons import Borrowed, WroteState
 def stand_in(call: Call, choice: Choice, *, can_fetch: bool) -> Choice:
     """The choice itself where nothing may stand in."""
     context = call.root.context
-    if not (call.command and call.command.is_harmless):
+    if not call.is_harmless:
         if isinstance(choice.demand.reason, Borrowed):
             return choice
         if can_fetch and _will_be_installed(context):

@@ -31,11 +31,13 @@ class ReplacedBinaryError(TenvError):
 
 
 def declared_engine(call: Call) -> None:
-    other = engines.ruling_out(call.root, call.tool)
-    if other and call.command and not call.command.is_harmless:
+    other, command = engines.ruling_out(call.root, call.tool), call.command
+    if not (other and command) or command.is_harmless:
+        return
+    if not (call.names_version and command.only_inspects):
         from tenv.resolve.guards.wrong_engine import refusal
 
-        raise refusal(call.root.world, call.tool, call.command, other)
+        raise refusal(call.root.world, call.tool, command, other)
 
 
 def ci_only(call: Call) -> None:
@@ -81,7 +83,7 @@ def _leads_to_a_write(call: Call) -> bool:
 def allowed_version(call: Call, choice: Choice) -> None:
     demand, tool, version = choice.demand, call.tool, choice.version
     rule = demand.limits.ban_of(version) if version else None
-    if rule is None:
+    if rule is None or (choice.binary and call.is_harmless):  # but none is fetched for that
         return
     from tenv.resolve import advice
 

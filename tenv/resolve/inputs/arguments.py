@@ -10,6 +10,10 @@ _WRITES_STATE = (
     "state migrate", "state mv", "state push", "state replace-provider", "state rm",
 )  # fmt: skip
 _HELP = ("-h", "-help", "--help")
+_VERSION = ("-v", "-version", "--version")
+_HARMLESS = ("version", "fmt", "help")
+_HARMLESS_IN_OTHER_TOOLS = ("hclfmt", "completion", "__complete")
+_ONLY_INSPECTS = ("validate", "show", "providers schema")
 _TRUE = ("1", "t", "T", "true", "True", "TRUE")  # as Go reads a flag
 
 
@@ -59,13 +63,18 @@ class Command:
         return self.name == "init" and any(map(self.has_switch, ("migrate-state", "force-copy")))
 
     @property
+    def only_inspects(self) -> bool:
+        """Whether it can write nothing at all, not even in `.terraform`."""
+        return self.name in _ONLY_INSPECTS
+
+    @property
     def is_harmless(self) -> bool:
         """Whether it only shows the version, formats, helps or completes."""
         if not self.is_given:
             return False
-        if self.word in (None, "version", "fmt", "help") or self._world.is_set("COMP_LINE"):
+        if self.word in (None, *_HARMLESS) or self._world.is_set("COMP_LINE"):
             return True
-        options = (self._world.position_of(flag) for flag in ("-v", "-version", "--version"))
+        options = (self._world.position_of(flag) for flag in _VERSION)
         if any(index is not None and index < self.index for index in options):
             return True
         end = self._world.position_of("--")
@@ -123,6 +132,16 @@ def engine_command(world: World) -> Command:
     """Of an engine's arguments, or of those that `terragrunt run --` passes on."""
     is_passed_on = world.position_of("run") == 0
     return Command(world, (world.position_of("--") or 0) + 1 if is_passed_on else 0)
+
+
+def starts_harmlessly(world: World) -> bool:
+    """Of a tool that is no engine. Its later words may be meant for a program that it runs."""
+    words = (*_HARMLESS, *_HARMLESS_IN_OTHER_TOOLS, *_HELP)
+    if world.is_set("COMP_LINE") or any(world.position_of(word) == 0 for word in words):
+        return True
+    if any(world.position_of(flag) == 0 for flag in _VERSION):  # Terramate's -v is "verbose"
+        return world.count_arguments() == 1
+    return world.position_of("hcl") == 0 and 1 in map(world.position_of, ("fmt", "format"))
 
 
 def after_options(world: World, index: int, with_values: tuple[str, ...] = ()) -> int:

@@ -141,7 +141,14 @@ def demand_of(root: Root, tool: Tool, typed: str | None = None) -> Demand:
 
 
 def choose(root: Root, tool: Tool, typed: str | None = None) -> Choice:
-    return installed_for(root.context, demand_of(root, tool, typed))
+    choice = installed_for(root.context, demand_of(root, tool, typed))
+    if choice.binary or typed or not root.lock:
+        return choice
+    if isinstance(choice.demand.reason, reasons.Locked) or choice.version in root.entries(tool):
+        from tenv.resolve import advice
+
+        return choice.replace(demand=choice.demand.replace(sync_command=advice.syncing(root)))
+    return choice
 
 
 def demands_of(cases: list[Case]) -> Iterator[dict[Case, Demand]]:
