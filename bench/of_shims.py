@@ -30,6 +30,11 @@ def shims(box):
         yield row(f"{title}: first call, whole", first / bare, first_target)
         yield row(f"{title}: Python launcher, whole", python / bare)
 
+    box.env["TENV_AUDIT_LOG"] = str(box.top / "audit.log")
+    bare, alone, logged = medians(box, [BARE, direct, shim], 20, "pin")
+    del box.env["TENV_AUDIT_LOG"]
+    yield row("a pin: repeated call with the audit log", (logged - alone) / bare, 0.3)
+
     data = box.home / ".local/share/mise"
     write_program(data / "installs/terraform/1.9.8/terraform", NOTHING)
     write_program(data / "shims/terraform", real("mise"))

@@ -62,7 +62,7 @@ def terragrunt(box):
     caches = "( -name decisions -o -name .terragrunt-cache )"
     clear = f"find {box.home} . {caches} -prune -exec rm -r {{}} +"
     alone, ours = medians(box, [(f"{each} run --all plan", clear) for each in both], 1, "local", 3)
-    yield row("first `run --all plan`", ours / alone, 1.25, f"{alone:.1f} s without tenv")
+    yield row("first `run --all plan`", ours / alone, 1.1, f"{alone:.1f} s without tenv")
     for place in ("remote", "local"):
         alone, ours = medians(box, [f"{each} run --all apply" for each in both], 2, place, 3)
         title = f"repeated `run --all apply`, {place} state"

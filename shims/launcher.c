@@ -109,6 +109,22 @@ static bool position_holds(const struct call *call, const char *word, const char
     return *position == '\0';
 }
 
+/* `subject` is an index, ":" and phrases such as "plan|state list". This cuts it up. */
+static bool starts_with_a_phrase(const struct call *call, char *subject)
+{
+    char *phrases;
+    long index = strtol(subject, &phrases, 10);
+    if (index < 0 || index >= call->count || *phrases++ != ':') return false;
+    for (char *first = strtok(phrases, "|"); first; first = strtok(NULL, "|")) {
+        char *second = strchr(first, ' ');
+        if (second) *second++ = '\0';
+        if (same(first, call->arguments[index])
+            && (!second || (index + 1 < call->count && same(second, call->arguments[index + 1]))))
+            return true;
+    }
+    return false;
+}
+
 /* `subject` is a name, "=" and the text. This cuts it up. */
 static bool variable_contains(char *subject)
 {
@@ -150,15 +166,6 @@ static bool stamp_holds(const char *path, char *stamp)
     return true;
 }
 
-static bool content_holds(const char *path, const char *content)
-{
-    size_t size;
-    char *data = read_file(path, &size, false);
-    bool holds = data && size == strlen(content) && same(data, content);
-    free(data);
-    return holds;
-}
-
 static long long checksum_of(const char *data, size_t size)
 {
     const unsigned char *byte = (const unsigned char *)data, *end = byte + size;
@@ -180,6 +187,34 @@ static bool bytes_hold(const char *path, char *expected)
                  && is_number(expected, checksum_of(data, size));
     free(data);
     return holds;
+}
+
+/* `subject` is a text, "=" and the path. This cuts it up. */
+static bool containing_holds(char *subject, const char *expected)
+{
+    char *path = strchr(subject, '=');
+    if (!path) return false;
+    *path++ = '\0';
+    size_t size;
+    char *data = read_file(path, &size, false);
+    bool holds = data ? strlen(data) == size && is_number(expected, strstr(data, subject) != NULL)
+                      : is_absent(path) && same(expected, "0");
+    free(data);
+    return holds;
+}
+
+/* `subject` is the index of the first argument to look at, ":" and a directory. */
+static bool path_argument_holds(const struct call *call, char *subject, const char *expected)
+{
+    char *directory, path[PATH_MAX];
+    long first = strtol(subject, &directory, 10);
+    if (first < 0 || *directory++ != ':') return false;
+    for (long i = first; i < call->count; i++) {
+        const char *name = call->arguments[i];
+        if (!(join(path, *name == '/' ? "" : directory, "/") && join(path, path, name))) return false;
+        if (*name && !is_absent(path)) return false; /* which is never saved */
+    }
+    return same(expected, "0");
 }
 
 static bool discards_output(void)
@@ -249,15 +284,18 @@ static bool entry_holds(const struct call *call, struct entry entry)
         return is_number(entry.value, text && (*text == '-' || *text == '\0'));
     case 'P': return prefix_count_holds(call, entry.subject, entry.value);
     case 'I': return position_holds(call, entry.subject, entry.value);
+    case 'M': return is_number(entry.value, starts_with_a_phrase(call, entry.subject));
+    case 'J': return path_argument_holds(call, entry.subject, entry.value);
     case 'W': return same(call->directory, entry.value);
     case 'R': return same(realpath(entry.subject, path) ? path : "", entry.value);
     case 'N': return is_absent(entry.subject);
     case 'K': return kind_of(entry.subject) == *entry.value;
     case 'F': return stamp_holds(entry.subject, entry.value);
-    case 'C': return content_holds(entry.subject, entry.value);
+    case 'Q': return containing_holds(entry.subject, entry.value);
     case 'Z': return bytes_hold(entry.subject, entry.value);
     case 'L': return listing_holds(entry.subject, entry.value);
     case 'D': return is_number(entry.value, discards_output());
+    case 'Y': return is_number(entry.value, getuid());
     default: return false;
     }
 }
@@ -277,20 +315,29 @@ static bool next_entry(char **at, const char *end, struct entry *entry)
     return true;
 }
 
-/* Where the decision's actions start, if all its checks hold and it ends in a program. */
+/* Where the actions of the first answer that holds start. A check counts for all that follows
+ * it, unless it stands between an answer's 'b' and its 'x'. */
 static char *checked_actions(const struct call *call, char *data, size_t size)
 {
     if (size <= CHECKSUM_DIGITS || *data != 'H') return NULL;
     const char *end = data + size - CHECKSUM_DIGITS;
     if (!is_number(end, checksum_of(data, size - CHECKSUM_DIGITS))) return NULL;
     char *actions = NULL;
+    bool is_own = false, is_passed_over = false;
     struct entry entry = {0};
     for (char *at = data, *start = at; next_entry(&at, end, &entry); start = at) {
-        if (entry.letter == 'x') return at == end ? (actions ? actions : start) : NULL;
-        if (entry.letter == 'e' || entry.letter == 'm' || entry.letter == 'w') {
+        if (is_passed_over) {
+            is_own = is_passed_over = entry.letter != 'x';
+        } else if (entry.letter && strchr("aemwx", entry.letter)) {
             if (!actions) actions = start;
-        } else if (actions || !entry_holds(call, entry)) {
+            if (entry.letter == 'x') return actions;
+        } else if (actions) {
             return NULL;
+        } else if (entry.letter == 'b') {
+            is_own = true;
+        } else if (!entry_holds(call, entry)) {
+            if (!is_own) return NULL;
+            is_passed_over = true;
         }
     }
     return NULL;
@@ -314,12 +361,46 @@ static void fail(const char *program, const char *next_step)
 /* The day of a version's last use. A store that cannot be written to is no failure. */
 static void write_note(const char *path, const char *content)
 {
-    if (content_holds(path, content)) return;
+    size_t old_size;
+    char *old = read_file(path, &old_size, false);
+    bool is_there = old && old_size == strlen(content) && same(old, content);
+    free(old);
+    if (is_there) return;
     int file = open(path, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
     if (file < 0) return;
     ssize_t size = write(file, content, strlen(content));
     if (size > 0 && ftruncate(file, size) != 0) unlink(path);
     close(file);
+}
+
+/* As after a write to a full disk, or during another process's write. */
+static bool ends_in_a_fragment(const char *path, int log)
+{
+    struct stat status;
+    if (fstat(log, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) return false;
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) return false; /* it may only be written */
+    char last = '\0';
+    bool is_whole = pread(file, &last, 1, status.st_size - 1) == 1 && last == '\n';
+    close(file);
+    return !is_whole;
+}
+
+/* The audit log's line, with the time filled in, in one write. As in tenv/shim/audit.py. */
+static bool append_line(const char *path, const char *pattern)
+{
+    char line[4 * PATH_MAX];
+    struct tm utc;
+    time_t now = time(NULL);
+    size_t size = gmtime_r(&now, &utc) ? strftime(line, sizeof line, pattern, &utc) : 0;
+    int log = size ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666) : -1;
+    if (log < 0) return false;
+    void (*on_pipe)(int) = signal(SIGPIPE, SIG_IGN), (*on_limit)(int) = signal(SIGXFSZ, SIG_IGN);
+    bool is_written = fcntl(log, F_SETFL, O_APPEND) == 0 && !ends_in_a_fragment(path, log)
+                      && write(log, line, size) == (ssize_t)size;
+    signal(SIGPIPE, on_pipe);
+    signal(SIGXFSZ, on_limit);
+    return close(log) == 0 && is_written;
 }
 
 /* Returns only where the saved decision cannot be used. */
@@ -330,7 +411,9 @@ static void repeat_decision(const struct call *call, const char *slot, char **ar
     char *at = data ? checked_actions(call, data, size) : NULL;
     struct entry entry;
     while (at && next_entry(&at, data + size, &entry)) {
-        if (entry.letter == 'e') {
+        if (entry.letter == 'a') { /* it comes first, so Python can start over and say what failed */
+            if (!append_line(entry.subject, entry.value)) break;
+        } else if (entry.letter == 'e') {
             if (setenv(entry.subject, entry.value, 1) != 0) fail(call->shim, "try again");
         } else if (entry.letter == 'w') {
             write_note(entry.subject, entry.value);
@@ -353,18 +436,17 @@ static uint32_t hash_more(uint32_t hash, const char *text)
     return hash;
 }
 
-/* There is a fixed number of slots, so the files are bounded with no clearing up.
- * tenv/shim/prepared.py has a twin of this. */
-static bool find_slot(const struct call *call, char slot[PATH_MAX])
+/* There is a fixed number of slots, so the files are bounded with no clearing up. A slot is for a
+ * shim, a directory, the leading options and a word. tenv/shim/saved.py has a twin of this. */
+static bool find_slot(const struct call *call, bool for_any_word, char slot[PATH_MAX])
 {
     const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
     bool has_cache = cache && *cache == '/';
     if (!has_cache && !(home && *home == '/')) return false;
     uint32_t hash = hash_more(hash_more(2166136261u, call->shim), call->directory);
-    for (int i = 0; i < call->count; i++) {
-        hash = hash_more(hash, call->arguments[i]);
-        if (call->arguments[i][0] != '-') break;
-    }
+    int i = 0;
+    while (i < call->count && call->arguments[i][0] == '-') hash = hash_more(hash, call->arguments[i++]);
+    if (for_any_word || i < call->count) hash = hash_more(hash, for_any_word ? "" : call->arguments[i]);
     char name[32];
     snprintf(name, sizeof name, "/tenv/decisions/%03x", (unsigned)((hash ^ hash >> 16) % SLOTS));
     return join(slot, has_cache ? cache : home, has_cache ? "" : "/.cache") && join(slot, slot, name);
@@ -441,8 +523,9 @@ int main(int argc, char **argv)
     if (same(strrchr(self, '/'), "/self-test")) return 0;
 
     struct call call = {.shim = self, .count = argc - 1, .arguments = argv + 1};
-    bool has_slot = getcwd(call.directory, PATH_MAX) && find_slot(&call, slot);
+    bool has_slot = getcwd(call.directory, PATH_MAX) && find_slot(&call, true, slot);
     if (has_slot) repeat_decision(&call, slot, argv);
+    if (has_slot && find_slot(&call, false, slot)) repeat_decision(&call, slot, argv);
     run_python(&call, has_slot ? slot : "");
     return FAILURE;
 }

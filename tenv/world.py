@@ -12,7 +12,7 @@ import sys
 import time
 
 from tenv import limits
-from tenv.errors import TenvError
+from tenv.errors import NeedsFullProgram, TenvError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,15 +29,18 @@ ARGUMENT = "A"  # "=" and the argument at an index, "" where there is none
 ARGUMENT_IS_OPTION = "O"
 ARGUMENTS_WITH_PREFIX = "P"  # how many there are
 ARGUMENT_POSITION = "I"  # of the first that is exactly so, "" where none is
+ARGUMENTS_START_WITH = "M"  # one of these phrases, at an index: "INDEX:plan|state list"
+ARGUMENT_IS_PATH = "J"  # whether any from an index on is, in a directory: "INDEX:DIRECTORY"
 WORKING_DIRECTORY = "W"
 REAL_PATH = "R"
 ABSENT = "N"
 KIND = "K"
 FILE = "F"  # its stamp
-CONTENT = "C"
+FILE_CONTAINS = "Q"  # the subject is the text, "=" and the path
 CHECKSUM = "Z"  # a small file's size and checksum
 LISTING = "L"  # the suffixes, then the names that have one
 DISCARDS_OUTPUT = "D"
+USER = "Y"  # the real user's number
 
 MISSING, DIRECTORY, PROGRAM, PLAIN_FILE, SPECIAL = "-dxf?"
 
@@ -58,19 +61,43 @@ class World:
     """A snapshot: make a new one to see later changes."""
 
     def __init__(
-        self, environ: Mapping[str, str] | None = None, arguments: Sequence[str] = ()
+        self,
+        environ: Mapping[str, str] | None = None,
+        arguments: Sequence[str] = (),
+        directory: str = "",
     ) -> None:
+        """`directory` is the working one, for a call that is still to come."""
         self.environ = os.environ if environ is None else environ
         self.arguments = arguments
         self.record: dict[tuple[str, str], str] = {}
+        self.record_of_call: dict[tuple[str, str], str] = {}  # what `suppose` may start afresh
         self.repeatable = True  # whether an unchanged record proves an unchanged answer
         self.personal = True  # whether the user's own files and this machine count
         self.settled_ns = 0  # from when all the files that were read are old enough to trust
         self._started_ns = time.time_ns()
         self._memo: dict[Hashable, Any] = {}
+        self._remembering = 0
+        self._directory = directory
+        self._supposed: Mapping[str, bytes] = {}
+
+    def suppose(self, arguments: Sequence[str], files: Mapping[str, bytes]) -> None:
+        """Go on as a call that may follow, once these files have such content.
+
+        All that was read stays known, and in the record. A wrong supposition is harmless, since
+        it is recorded and checked like anything that was seen.
+        """
+        self.arguments, self._supposed, self.record_of_call = arguments, files, {}
 
     def _note(self, what: str, subject: str, value: str) -> str:
         if self.record.setdefault((what, subject), value) != value:
+            self.repeatable = False
+        return value
+
+    def _note_of_call(self, what: str, subject: str, value: str) -> str:
+        """A result that is remembered outlasts the call, so what it rests on must too."""
+        if self._remembering:
+            return self._note(what, subject, value)
+        if self.record_of_call.setdefault((what, subject), value) != value:
             self.repeatable = False
         return value
 
@@ -78,7 +105,11 @@ class World:
         """`function(world, *arguments)`, worked out one time for this world."""
         key = (function, *arguments)
         if key not in self._memo:
-            self._memo[key] = function(self, *arguments)
+            self._remembering += 1
+            try:
+                self._memo[key] = function(self, *arguments)
+            finally:
+                self._remembering -= 1
         result: T = self._memo[key]
         return result
 
@@ -109,30 +140,50 @@ class World:
 
     def argument(self, index: int) -> str | None:
         found = self.arguments[index] if index < len(self.arguments) else None
-        self._note(ARGUMENT, str(index), "" if found is None else f"={found}")
+        self._note_of_call(ARGUMENT, str(index), "" if found is None else f"={found}")
         return found
 
     def argument_is_option(self, index: int) -> bool:
         """An empty argument counts, since the engines pass over it too."""
         found = index < len(self.arguments) and self.arguments[index][:1] in ("-", "")
-        self._note(ARGUMENT_IS_OPTION, str(index), str(int(found)))
+        self._note_of_call(ARGUMENT_IS_OPTION, str(index), str(int(found)))
         return found
 
     def arguments_with(self, prefix: str) -> list[int]:
         """The indexes of the arguments that start so. Other arguments stay out of the record."""
         found = [index for index, text in enumerate(self.arguments) if text.startswith(prefix)]
-        self._note(ARGUMENTS_WITH_PREFIX, prefix, str(len(found)))
+        self._note_of_call(ARGUMENTS_WITH_PREFIX, prefix, str(len(found)))
         for index in found:
             self.argument(index)
         return found
 
     def count_arguments(self) -> int:
-        return int(self._note(ARGUMENTS_WITH_PREFIX, "", str(len(self.arguments))))
+        return int(self._note_of_call(ARGUMENTS_WITH_PREFIX, "", str(len(self.arguments))))
 
     def position_of(self, word: str) -> int | None:
         found = self.arguments.index(word) if word in self.arguments else None
-        self._note(ARGUMENT_POSITION, word, "" if found is None else str(found))
+        self._note_of_call(ARGUMENT_POSITION, word, "" if found is None else str(found))
         return found
+
+    def arguments_start_with(self, index: int, phrases: tuple[str, ...]) -> bool:
+        """Whether one of these, of one word or two, stands there. Which one is not recorded."""
+        first, second, *_ = *self.arguments[index : index + 2], "", ""
+        found = " " not in first and (first in phrases or f"{first} {second}" in phrases)
+        self._note_of_call(ARGUMENTS_START_WITH, f"{index}:{'|'.join(phrases)}", str(int(found)))
+        return found
+
+    def has_path_argument(self, start: int, directory: str) -> bool:
+        """Whether any argument from that index on names something there. None is recorded."""
+        paths = (os.path.join(directory, word) for word in self.arguments[start:] if word)
+        found = any(map(os.path.lexists, paths))
+        self._note_of_call(ARGUMENT_IS_PATH, f"{start}:{directory}", str(int(found)))
+        return found
+
+    def user(self) -> int:
+        number = 0
+        if sys.platform != "win32":
+            number = os.getuid()
+        return int(self._note(USER, "", str(number)))
 
     def discards_output(self) -> bool:
         try:
@@ -144,12 +195,13 @@ class World:
                 found = stat.S_ISCHR(output.st_mode) and output.st_rdev == null.st_rdev
         except OSError:
             found = False
-        self._note(DISCARDS_OUTPUT, "", str(int(found)))
+        found = found and not self._directory  # the output of a call to come is not ours
+        self._note_of_call(DISCARDS_OUTPUT, "", str(int(found)))
         return found
 
     def working_directory(self) -> str:
         try:
-            path = os.getcwd()
+            path = self._directory or os.getcwd()
             if sys.platform == "win32":  # which keeps links, short names and case as typed
                 path = os.path.realpath(path)
             return self._note(WORKING_DIRECTORY, "", path)
@@ -214,6 +266,8 @@ class World:
 
     def read(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes | None:
         """A file's bytes, or None where nothing has that name."""
+        if path in self._supposed:
+            raise NeedsFullProgram
         try:
             os.lstat(path)
         except (*_NOT_THERE, ValueError):
@@ -222,6 +276,13 @@ class World:
         except OSError as error:
             raise _unreadable(path, error) from None
         return self.read_existing(path, limit)
+
+    def file_contains(self, path: str, text: str) -> bool:
+        """Where that is all that matters, the file may come, go and change unnoticed."""
+        data = self._supposed.get(path) or self.once(_read_aside, path)
+        found = text.encode() in data
+        self._note_of_call(FILE_CONTAINS, f"{text}={path}", str(int(found)))
+        return found
 
     def read_existing(self, path: str, limit: int = limits.PROJECT_FILE_BYTES) -> bytes:
         try:
@@ -259,6 +320,14 @@ class World:
         found = {DIRECTORY: "a directory", MISSING: "a link that loops or leads nowhere"}
         what = found.get(self.kind(path), "a pipe, socket or device")
         return NotAFileError(f"{path} is {what}", "replace it with a regular file, or remove it")
+
+
+def _read_aside(world: World, path: str) -> bytes:
+    try:
+        return World(world.environ).read(path, limits.PIN_FILE_BYTES) or b""
+    except TenvError:
+        world.repeatable = False
+        raise
 
 
 def checksum(data: bytes) -> int:

@@ -1,17 +1,18 @@
 """The native launcher's saved decisions: never stale, private, and harmless when damaged."""
 
+import json
 import os
 import random
-import re
 import shutil
 import stat
-import sys
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
-from support.binaries import linux_only, python_program, system_program
-from support.box import requires, settle, write_program
+from support.binaries import linux_only, system_program
+from support.box import requires, settle
 from support.changes import Changes
+from support.starts import watch_starts
 from support.states import state
 
 from tenv.shim import saved, setup
@@ -24,22 +25,13 @@ SOURCE = Path(__file__).parents[1] / "shims/launcher.c"
 
 @pytest.fixture(autouse=True)
 def _counting_python(box):
-    """The launcher is given a Python that leaves a mark each time it starts."""
-    box.marks = box.top / "marks"
-    box.marks.touch()
-    source = (
-        f"import os, sys; os.write(os.open({str(box.marks)!r}, os.O_WRONLY | os.O_APPEND), b'.')\n"
-    )
-    source += f"os.execv({sys.executable!r}, [{sys.executable!r}, *sys.argv[1:]])"
-    python = write_program(box.top / "python", python_program(source))
-    manifest = box.root / "libexec/launcher.conf"
-    manifest.write_text(re.sub("python=.*", f"python={python}", manifest.read_text()))
+    box.starts = watch_starts(box)
 
 
 def is_fast(box, *arguments, **options):
-    before = box.marks.stat().st_size
+    box.starts()
     box.last = box.run(*arguments, **options)
-    return box.marks.stat().st_size == before
+    return not box.starts()
 
 
 def warm(box, *arguments, **options):
@@ -86,11 +78,11 @@ def test_a_file_changed_within_the_clock_s_tick_is_not_trusted(box):
     assert (world.repeatable, later.repeatable) == (False, True)
 
 
-def test_the_last_use_date_and_tenv_s_own_files_are_in_the_record(pinned):
+def test_the_last_use_is_noted_and_tenv_s_own_files_are_in_the_record(pinned):
     path = pinned.binary("tofu", "1.6.1").parent / "last-use.txt"
     today = path.read_text()
     path.write_text("2020-01-01")
-    assert not is_fast(pinned, "tofu", "plan") and path.read_text() == today
+    assert is_fast(pinned, "tofu", "plan") and path.read_text() == today
     assert b"tenv/__init__.py\0" in decisions(pinned)[0].read_bytes()
     assert not is_fast(pinned, "tofu", "plan", env={"TZ": "UTC+12"})
 
@@ -154,6 +146,40 @@ def test_a_decision_made_past_an_unreadable_file_is_not_saved(box):
     box.run("tofu", "plan", env={"TOFUENV_TOFU_VERSION": "1.6.1"}).ok()
     (box.project / ".opentofu-version").unlink()
     box.run("tofu", "plan", env={"TOFUENV_TOFU_VERSION": "1.6.1"}).refused("Terraform is declared")
+
+
+def test_the_launcher_logs_the_line_that_python_would(box):
+    box.put("tofu", "1.6.1")
+    box.write({'100% "é"/.opentofu-version': "1.6.1"})
+    options = {"cwd": '100% "é"', "env": {"TENV_AUDIT_LOG": "../log", "TZ": "UTC-9"}}
+    warm(box, "tofu", "state", "list", **options)
+    for process in [box.start("tofu", "state", "list", **options) for _ in range(40)]:
+        box.finish(process).ok()
+    lines = [json.loads(line) for line in box.read("log").splitlines()]
+    times = [datetime.fromisoformat(line.pop("time")) for line in lines]
+    assert lines == lines[:1] * 42 and lines[0]["directory"].endswith('100% "é"')
+    assert times[0] <= min(times) and max(times) <= datetime.now(UTC)
+
+    with box.binary("tofu", "1.6.1").open("ab") as binary:
+        binary.write(b"\n")
+    assert not is_fast(box, "tofu", "state", "list", **options)
+    assert json.loads(box.read("log").splitlines()[-1])["sha256"] != lines[0]["sha256"]
+
+
+@linux_only
+def test_nothing_runs_where_the_launcher_cannot_log(pinned):
+    log = pinned.project / "log"
+    pinned.env["TENV_AUDIT_LOG"] = str(log)
+    warm(pinned, "tofu", "plan")
+    log.write_text('{"cut')
+    pinned.run("tofu", "plan").ok()
+    assert json.loads(log.read_text().removeprefix('{"cut\n'))["subcommand"] == "plan"
+    log.write_text("{}\n" * 1000)
+    pinned.run("sh", "-c", "ulimit -f 1; tofu plan").refused("cannot write the audit log")
+    for block in (lambda: log.symlink_to("/dev/full"), lambda: os.mkfifo(log), log.mkdir):
+        log.unlink()
+        block()
+        pinned.run("tofu", "plan").refused("cannot write the audit log", "nothing was run")
 
 
 def test_no_cache_neither_reads_nor_writes(pinned):
@@ -232,18 +258,27 @@ def test_the_c_has_no_warnings_and_survives_fuzzed_decisions_under_sanitizers(pi
         "|:/",
         "a" * 9000,
         "=",
+        "0:plan|state list",
+        "0:/",
+        "x=/",
         str(pinned.project),
         "/".join("x" * 3000),
     ]
     for _ in range(int(os.environ.get("TENV_TEST_ROUNDS", "1")) * 600):
         entries = [list(entry) for entry in good]
         for _ in range(chance.randint(1, 3)):
-            entry = [chance.choice("HTVSGUAOPIWRNKFCZLDem?"), *chance.choices(odd + fields, k=2)]
+            entry = [
+                chance.choice("HTVSGUAOPIMJWRNKFQZLDYbaemw?"),
+                *chance.choices(odd + fields, k=2),
+            ]
             at, part = chance.randrange(len(entries) - 1), chance.randrange(3)
             if chance.random() < 0.5:
                 entries.insert(at + 1, entry)
             else:
                 entries[at][part] = entry[part]
+        for entry in entries:
+            if entry[0][:1] in ("a", "w"):  # these write, which must stay in the box
+                entry[1] = str(pinned.top / "written")
         data = saved.encode(entries)
         if chance.random() < 0.2:  # cut anywhere, with a checksum that fits
             body = data[: chance.randrange(len(data) - 10)]

@@ -1,71 +1,177 @@
-"""The decisions that an install saves ahead of the calls that follow it."""
+"""The decisions that are saved ahead of the calls that follow."""
 
+import json
 import os
 import random
-import re
-import shutil
 import time
 
 import pytest
-from support.asking import answer
-from support.box import requires
+from support.asking import lock_text
+from support.backends import Server
+from support.box import requires, settle
 from support.changes import Changes
+from support.starts import watch_starts, without_python
+from support.states import backend, plan, record, state
 
 from tenv import world
-from tenv.resolve.context import Context
-from tenv.shim import prepared, setup
-from tenv.tools import OPENTOFU
+from tenv.errors import NeedsFullProgram, TenvError
+from tenv.shim import audit, prepared, setup
+from tenv.shim.launch import launch_for, question_of
+from tenv.shim.process import Start
 
 pytestmark = pytest.mark.skipif(not setup.native_launcher(), reason="no native launcher was built")
 
+# Each call, and what a real engine would leave behind.
+JOB = {
+    "init -input=false": {".terraform/terraform.tfstate": record("s3"), ".terraform.lock.hcl": ""},
+    "validate": {},
+    "workspace select prod": {".terraform/environment": "prod"},
+    "plan -out tfplan": {"tfplan": plan("1.9.1", "tofu")},
+    "apply -auto-approve -var password=hunter2": {},
+    "output -raw name": {},
+}
+CHOICES = {
+    "pin": {"a/.opentofu-version": "1.9.1"},
+    "lock": {"tenv.lock": lock_text(a="tofu 1.9.1"), "tenv.toml": 'ci_only = ["apply"]'},
+    "constraint": {"a/v.tf": requires("< 1.10")},
+}
 
-@pytest.fixture
-def box(box):
-    """Its launcher has no Python, so a call that needs one prints nothing."""
-    manifest = box.root / "libexec/launcher.conf"
-    manifest.write_text(re.sub("python=.*", f"python={shutil.which('true')}", manifest.read_text()))
-    return box
+
+@pytest.mark.parametrize("is_logged", [False, True])
+@pytest.mark.parametrize(("cwd", "options"), [("a", []), (".", ["-chdir=a"])])
+@pytest.mark.parametrize("choice", CHOICES)
+def test_a_whole_job_starts_python_once(box, choice, cwd, options, is_logged):
+    box.put("tofu", "1.9.1", "1.11.5")
+    box.write({"a/main.tf": backend("s3")} | CHOICES[choice])
+    box.env |= {"CI": "true", "TENV_AUDIT_LOG": str(box.top / "log") if is_logged else ""}
+    starts = watch_starts(box)
+    settle()
+    for line, left in JOB.items():
+        words = [*options, *line.split()]
+        assert box.run("tofu", *words, cwd=cwd) == (
+            0,
+            "\n".join(["OpenTofu v1.9.1", *words, ""]),
+            "",
+        )
+        box.write(left, box.project / "a")
+    assert starts() == [" ".join(["tofu", *options, "init -input=false"])]
+    assert not any(b"hunter2" in path.read_bytes() for path in box.home.glob("**/decisions/*"))
+    if is_logged:
+        names = [json.loads(line)["subcommand"] for line in box.read("../log").splitlines()]
+        assert names == ["init", "validate", "workspace select", "plan", "apply", "output"]
+
+    box.write({"a/tfplan": plan("1.9.1", "terraform")})
+    box.run("tofu", *options, "apply", "tfplan", cwd=cwd).refused("Terraform 1.9.1 made the plan")
+
+
+def test_one_ordinary_call_answers_for_the_others_and_for_no_write(box):
+    box.put("tofu", "1.9.1")
+    box.write({".opentofu-version": "1.9.1", "terraform.tfstate": state("1.6.1", "tofu")})
+    starts = watch_starts(box)
+    settle()
+    for line in ("state list", "plan -destroy", "workspace show", "output"):
+        assert box.version_of("tofu", *line.split()) == "OpenTofu v1.9.1"
+    assert starts() == ["tofu state list"]
+    assert "will now write it" in box.run("tofu", "state", "rm", "x").ok().err
+
+
+@pytest.mark.parametrize("why", ["state_guard", "mark"])
+def test_a_decision_that_must_read_remote_state_is_never_saved(box, why):
+    box.put("tofu", "1.9.1")
+    lock = lock_text(a="tofu 1.9.1") + (
+        '\n[unconfirmed]\n"a" = ["version"]\n' if why == "mark" else ""
+    )
+    with Server() as server:
+        box.write({"a/main.tf": backend("http", address=f"{server.url}/a"), "tenv.lock": lock})
+        box.write({"tenv.toml": "state_guard = true" if why == "state_guard" else ""})
+        server.files["/a"] = state("1.9.1", "tofu")
+        settle()
+        box.run("tofu", "init", cwd="a").ok()
+        assert server.requests == []
+        box.write({"a/.terraform/terraform.tfstate": record("http", address=f"{server.url}/a")})
+        settle()
+        box.run("tofu", "apply", cwd="a").ok()
+        server.files["/a"] = state("1.11.5", "tofu")
+        box.run("tofu", "apply", cwd="a").refused("OpenTofu 1.11.5 wrote")
 
 
 @pytest.mark.parametrize("command", ["install", "install --locked -q", "tofu install", "sync"])
 def test_the_calls_after_an_install_start_no_python(box, site, command):
+    without_python(box)
     site.publish("tofu", "1.9.1")
     box.write({"tenv.toml": 'engine = "tofu"\ntypo = 1', "a/v.tf": requires(">= 1.6")})
     box.commit()
     box.tenv("lock").ok()
+    box.tenv("lock", "--confirm").ok()
     box.tenv(*command.split(), cwd="a").ok()
     assert "never used" in box.tenv("tofu", "list").out
-    for shim, subcommand in (("tofu", "init"), ("tf", "validate"), ("tofu", "plan")):
+    assert box.run("tofu", "apply", cwd="a").out == ""  # no backend is recorded yet
+    for shim, subcommand in (("tofu", "init"), ("tf", "validate"), ("tofu", "apply")):
         result = box.run(shim, subcommand, "-no-color", cwd="a").ok()
         assert result.out == f"OpenTofu v1.9.1\n{subcommand}\n-no-color\n"
         assert "the key 'typo' is ignored" in result.err
+        box.write({"a/.terraform/terraform.tfstate": record("s3")})
     assert f"used {time.strftime('%Y-%m-%d')}" in box.tenv("tofu", "list").out
-    assert box.run("tofu", "apply", cwd="a").out == ""
     assert box.run("tofu", "plan", cwd="a", env={"TENV_AUDIT_LOG": "log"}).out == ""
 
 
-def test_after_a_thousand_changes_no_prepared_answer_differs_from_a_fresh_one(box, monkeypatch):
-    chance = random.Random(1)
+CALLS = (
+    "init", "init -migrate-state", "validate", "plan", "plan -state=other.tfstate", "plan -help",
+    "workspace select prod", "workspace new -state=other.tfstate x", "state list", "state rm x",
+    "apply", "apply -auto-approve", "apply -destroy", "apply tfplan", "show tfplan", "fmt", "output",
+)  # fmt: skip
+
+
+def fresh(shim, words):
+    """The launch, or None where Python has to act: to refuse, to back up or to read a backend."""
+    try:
+        launch = launch_for(question_of(shim, world.World(os.environ, words)))
+    except (TenvError, NeedsFullProgram):
+        return None
+    return None if launch.answer.backups else launch
+
+
+@pytest.mark.parametrize("saver", ["install", "init", "plan", "terragrunt"])
+def test_after_random_changes_no_saved_answer_differs_from_a_fresh_one(box, monkeypatch, saver):
+    chance, log = random.Random(saver), box.top / "log"
     changes = Changes(box, chance)
+    without_python(box)
     box.put("tofu", *Changes.VERSIONS)
     box.put("terraform", *Changes.VERSIONS)
-    tick = 0.012  # longer than any kernel's, and so safe, but quicker to wait out
-    monkeypatch.setattr(world, "_FINE_TICK_NS", int(tick * 1e9))
-    monkeypatch.chdir(box.project / "a")
-    monkeypatch.setattr(prepared, "_COMMANDS", ("plan",))
-    repeated, outdated, outputs = 0, 0, set()
-    for step in range(1000):
-        with monkeypatch.context() as patch:
-            patch.setattr(os, "environ", box.env | {k: v for k, v in changes.env.items() if v})
-            prepared.prepare(Context(world.World()), [OPENTOFU])
+    # Longer than any kernel's tick, and so safe, but quicker to wait out.
+    monkeypatch.setattr(world, "_FINE_TICK_NS", 12_000_000)
+    cwd = changes.under_terragrunt() if saver == "terragrunt" else box.project / "a"
+    monkeypatch.chdir(cwd)
+    repeated, outdated, logged, seen = 0, 0, 0, set()
+
+    for step in range(300):
+        name = "libexec/tf" if saver == "terragrunt" else chance.choice(["bin/tofu", "bin/tf"])
+        shim = str(box.root / name)
+        changes.env["TENV_AUDIT_LOG"] = chance.choice([None, None, str(log)])
+        time.sleep(0.013)
+        monkeypatch.setattr(os, "environ", box.env | {k: v for k, v in changes.env.items() if v})
+        if saver in ("install", "terragrunt"):
+            prepared.prepare_job(shim, world.World(os.environ, (), str(cwd)), prepared.JOB)
+        elif launch := fresh(shim, [saver]):
+            prepared.save(Start(shim, "", "", "", [saver]), launch)
         changes.make_one()
-        shim, env = chance.choice(["tofu", "tf"]), {k: v for k, v in changes.env.items() if v}
-        result = box.run(shim, "plan", cwd="a", env=env).ok()
-        if result.out:
-            fresh = answer(box, f"{shim} plan", cwd="a", env=env)
-            assert fresh.refusal is None, step
-            assert result.out == f"{fresh.tool} v{fresh.choice.version}\nplan\n", step
-            outputs.add(result.out)
-        repeated += bool(result.out)
-        outdated += not result.out
-    assert repeated > 100 and outdated > 100 and len(outputs) >= 3
+        monkeypatch.setattr(os, "environ", box.env | {k: v for k, v in changes.env.items() if v})
+
+        for words in map(str.split, chance.sample(CALLS, 3)):
+            log.write_text("")
+            result = box.run(shim, *words, cwd=cwd, env=changes.env).ok()
+            repeated, outdated = repeated + bool(result.out), outdated + (not result.out)
+            if not result.out:
+                assert log.read_text() == "", (step, words)
+                continue
+            launch = fresh(shim, words)
+            assert launch, (step, words)
+            banner = f"{launch.answer.tool} v{launch.answer.choice.version}"
+            assert result.out == "\n".join([banner, *words, ""]), (step, words)
+            assert result.err == box._masked(launch.stderr.encode()), (step, words)
+            line = audit.line_pattern(launch) if launch.audit_log else ""
+            assert log.read_text().partition('Z"')[2] == line.partition('Z"')[2], (step, words)
+            seen |= {banner, words[0]}
+            logged += bool(line)
+    assert repeated > 50 and outdated > 50 and len({e for e in seen if " v1." in e}) >= 3
+    assert saver == "plan" or (logged > 10 and {"apply", "init", "workspace"} <= seen)

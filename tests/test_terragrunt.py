@@ -10,6 +10,7 @@ import pytest
 from support.asking import lock_text
 from support.binaries import posix_only, real
 from support.box import requires, settle, write_program
+from support.starts import watch_starts
 
 from tenv.resolve.inputs.unit_search import digest_of
 
@@ -414,23 +415,37 @@ def test_units_with_one_engine_share_terragrunt_s_version_check(box):
     assert estate.writers() == {"u0": NEW, "u1": OLD, "u2": NEW, "u3": NEW}
 
 
-def test_a_unit_s_init_prepares_the_decision_for_its_plan(box):
-    manifest = box.root / "libexec/launcher.conf"
-    if "launcher=native" not in manifest.read_text():
+def test_a_run_over_all_decides_for_its_units_in_one_process(estate, box):
+    if "launcher=native" not in (box.root / "libexec/launcher.conf").read_text():
         pytest.skip("tenv was built without the native launcher")
-    box.put("terraform", OLD, NEW)
-    box.write({"terragrunt.hcl": "", ".terraform-version": OLD})
-    python = write_program(
-        box.top / "python", f'#!/bin/sh\necho python\nexec {sys.executable} "$@"'
-    )
-    manifest.write_text(re.sub("python=.*", f"python={python}", manifest.read_text()))
+    box.write({"root.hcl": re.sub("config .*", "config = {}", ROOT.replace("local", "inmem"))})
+    box.commit()
+    sources = [
+        "../modules//app",
+        "../modules/app",
+        "git::https://example.invalid/m.git//modules/app?ref=master",
+    ]
+    sources += ["git@example.invalid:m.git//modules/app", "github.com/o/m//modules/app"]
+    # git is told to take each from this repository, so none is fetched.
+    addresses = [
+        "https://example.invalid/m.git",
+        "ssh://git@example.invalid/m.git",
+        "https://github.com/o/m.git",
+    ]
+    for address in addresses:
+        box.git("config", "--global", "--add", f"url.{box.project}.insteadOf", address)
+    box.git("branch", "-M", "master")
+    for index, source in enumerate(sources):
+        box.write(
+            {f"u{index}/terragrunt.hcl": UNIT.replace("${get_repo_root()}/modules//app", source)}
+        )
+    box.write({".terraform-version": NEW, "u0/.terraform-version": OLD})
+    starts = watch_starts(box)
     settle()
-    box.env["PWD"] = str(box.project)  # which the script would set
-    dispatcher = box.root / "libexec/tf"
-    assert box.version_of(dispatcher, "init") == "python"
-    assert box.version_of(dispatcher, "plan", "-input=false") == f"Terraform v{OLD}"
-    box.write({".terraform-version": NEW})
-    assert box.run(dispatcher, "plan").ok().out == f"python\nTerraform v{NEW}\nplan\n"
+    result = estate.apply_all()
+    assert (result.out + result.err).count("Apply complete") == len(sources)
+    # Terragrunt's look for `tofu`, and its query where it was started, are not prepared.
+    assert starts()[1:] in (["tofu -version"], ["tofu -version", "tf -version"])
 
 
 @pytest.mark.parametrize("way", ["flag", "variable", "map", "all"])

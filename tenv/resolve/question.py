@@ -54,7 +54,7 @@ class Call(Frozen):
         command = self.command
         if command is None or command.writes_state:
             return command is not None
-        if command.name != "init" or not directories.has_local_states(self.root.world):
+        if not (command.is_one_of("init") and directories.has_local_states(self.root.world)):
             return False
         return self.root.states.moves_to_first_backend(self.tool)
 

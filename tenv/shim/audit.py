@@ -22,22 +22,26 @@ _OTHER_COMMANDS = (
 _WRITE_SECONDS = 0.05
 
 
-def append(path: str, launch: Launch, now: float) -> None:
+def line_pattern(launch: Launch) -> str:
+    """For strftime, so that the native launcher can write the same line later."""
     world, root, choice = launch.context.world, launch.answer.root, launch.answer.choice
-    command = Command(world)
+    command = Command(world, other_words=_OTHER_COMMANDS)
     subcommand = command.word if command.word in _OTHER_COMMANDS else command.public_name
     entry = {
-        "format": 1,
-        "time": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(now)),
-        "user": _user(),
+        "user": world.once(_user),
         "directory": root and root.directory,
         "tool": choice.demand.tool.name if choice else os.path.basename(launch.program),
         "version": str(choice.version) if choice and choice.version else None,
-        "sha256": _binary_hash(world, launch.program),
+        "sha256": world.once(_binary_hash, launch.program),
         "reason": str(choice.demand.reason) if choice else "named by terraform_binary",
         "subcommand": subcommand or None,
     }
-    line = json.dumps(entry).encode() + b"\n"
+    rest = json.dumps(entry).removeprefix("{").replace("%", "%%")
+    return f'{{"format": 1, "time": "%Y-%m-%dT%H:%M:%SZ", {rest}\n'
+
+
+def append(path: str, launch: Launch, now: float) -> None:
+    line = time.strftime(line_pattern(launch), time.gmtime(now)).encode()
     try:
         with open(_open_for_appending(path), "wb", buffering=0) as stream:
             if _ends_in_a_fragment(path):
@@ -86,30 +90,30 @@ def _ends_in_a_fragment(path: str) -> bool:
         return False
 
 
-def _user() -> str:
+def _user(world: World) -> str:
     if sys.platform == "win32":
         return os.environ.get("USERNAME", "")
     import pwd
 
     try:
-        return pwd.getpwuid(os.getuid()).pw_name
+        return pwd.getpwuid(world.user()).pw_name
     except KeyError:
-        return str(os.getuid())
+        return str(world.user())
 
 
 def _binary_hash(world: World, binary: str) -> str:
     """From the receipt where the binary has not changed since that was written."""
+    changed = _changed(world.stamp(binary))
     try:
         note = receipt.read(world, binary)
     except TenvError:
         note = None
-    if note and _changed(binary) <= _changed(receipt.path_beside(binary)):
+    if note and changed <= _changed(world.stamp(receipt.path_beside(binary))):
         return note.binary_sha256
     return receipt.sha256_of(binary)
 
 
-def _changed(path: str) -> int:
-    status = os.stat(path)
+def _changed(status: os.stat_result) -> int:
     if sys.platform == "win32":  # where ctime is the time of creation
         return max(status.st_ctime_ns, status.st_mtime_ns)
     return status.st_ctime_ns

@@ -5,18 +5,23 @@ from __future__ import annotations
 import os
 
 from tenv import limits, messages, settings
-from tenv.errors import TenvError, VerificationError, require_libraries
+from tenv.errors import NeedsFullProgram, TenvError, VerificationError, require_libraries
 from tenv.frozen import Frozen
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice, Demand
+from tenv.resolve.inputs import arguments, units
 from tenv.resolve.question import Answer, Question
 from tenv.resolve.reasons import RanBefore
-from tenv.tools import TERRAGRUNT
+from tenv.store.layout import Shims
+from tenv.tools import TERRAGRUNT, TOOLS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
+    from typing import NoReturn
+
+    from tenv.world import World
 
     Installer = Callable[[Context, Demand], None]
 
@@ -28,20 +33,55 @@ class Launch(Frozen):
     variables: dict[str, str]
     stderr: str
 
+    @staticmethod
+    def of(context: Context, answer: Answer) -> Launch:
+        """Of an answer that is no refusal."""
+        assert answer.program
+        stderr = _lines(messages.INFO, answer.notices) + _lines(messages.WARN, answer.warnings)
+        if (choice := answer.choice) and messages.shows(messages.DEBUG):
+            stderr += _lines(messages.DEBUG, [f"running {choice.binary} ({choice.demand.reason})"])
+        return Launch(context, answer, answer.program, _variables(context, answer), stderr)
+
     @property
     def has_last_use(self) -> bool:
         """Whether the day of this run is to be noted beside the program."""
-        is_stored = self.answer.choice and self.answer.choice.version
+        is_stored = self.answer.choice and self.answer.choice.version and self._is_a_use
         return bool(is_stored) and not settings.switch(self.context.world, "TENV_SKIP_LAST_USE")
+
+    @property
+    def audit_log(self) -> str:
+        """The file in which this run is to be logged, if any."""
+        return self.context.world.variable("TENV_AUDIT_LOG") if self._is_a_use else ""
+
+    @property
+    def _is_a_use(self) -> bool:
+        choice = self.answer.choice
+        is_engine = choice and choice.demand.tool.is_engine
+        return not (is_engine and arguments.is_probe(self.context.world))
+
+
+def hand_over(*_: object) -> NoReturn:
+    raise NeedsFullProgram
+
+
+def question_of(shim: str, world: World) -> Question:
+    """What the shim at that path asks. It opens no socket."""
+    name = os.path.basename(shim).lower().removesuffix(".exe")
+    tool = next((tool for tool in TOOLS if tool.name == name), None)
+    if tool is None and name != "tf":
+        raise TenvError(f"{shim} is a shim under a wrong name", "link to the shim instead")
+    context = Context(world, shims=Shims.around(shim))
+    question = Question(context, tool, has_command=True, is_dispatched=units.is_dispatcher(shim))
+    return question.replace(read_remote=hand_over, glance=hand_over)
 
 
 def launch_for(question: Question, installer: Installer | None = None) -> Launch:
     """Raises the answer's refusal."""
     context = question.context
     answer = ask(question)
-    if answer.choice and answer.may_install and _wants_install(context, answer.choice):
+    if wants_install(context, answer):
         require_libraries()
-        assert installer
+        assert installer and answer.choice
         try:
             installer(context, answer.choice.demand)
         except TenvError as error:
@@ -53,15 +93,14 @@ def launch_for(question: Question, installer: Installer | None = None) -> Launch
         context.world.repeatable = False
         answer = ask(question.replace(context=context))
 
-    stderr = "".join(messages.line(messages.WARN, warning) for warning in answer.warnings)
     if answer.refusal:
-        messages.write(stderr)
+        messages.write(_lines(messages.WARN, answer.warnings))
         raise answer.refusal
-    assert answer.program
-    stderr = "".join(messages.line(messages.INFO, notice) for notice in answer.notices) + stderr
-    if choice := answer.choice:
-        stderr += messages.line(messages.DEBUG, f"running {choice.binary} ({choice.demand.reason})")
-    return Launch(context, answer, answer.program, _variables(context, answer), stderr)
+    return Launch.of(context, answer)
+
+
+def _lines(level: int, texts: Sequence[str]) -> str:
+    return "".join([messages.line(level, text) for text in texts])
 
 
 def _ran_before(choice: Choice) -> bool:
@@ -69,8 +108,10 @@ def _ran_before(choice: Choice) -> bool:
     return isinstance(choice.demand.reason, RanBefore)
 
 
-def _wants_install(context: Context, choice: Choice) -> bool:
-    world = context.world
+def wants_install(context: Context, answer: Answer) -> bool:
+    world, choice = context.world, answer.choice
+    if not (choice and answer.may_install):
+        return False
     wants_remote = not choice.binary or (not choice.demand.needed and settings.force_remote(world))
     return wants_remote and settings.auto_install(world)
 

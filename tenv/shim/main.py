@@ -9,14 +9,12 @@ import time
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError, explained
 from tenv.project import tree
-from tenv.resolve.context import Context
-from tenv.resolve.inputs import arguments, units
-from tenv.resolve.question import Question
-from tenv.shim import process, saved
-from tenv.shim.launch import Launch, launch_for
+from tenv.resolve.inputs import units
+from tenv.shim import prepared, process, saved
+from tenv.shim.launch import Launch, hand_over, launch_for, question_of
 from tenv.shim.process import Start
-from tenv.store.layout import Shims
-from tenv.tools import ENGINES, TERRAGRUNT, TOOLS
+from tenv.store import last_use
+from tenv.tools import ENGINES, TERRAGRUNT
 from tenv.world import World
 
 TYPE_CHECKING = False
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from tenv.resolve.inputs.states import RemoteReader
+    from tenv.resolve.question import Question
     from tenv.shim.launch import Installer
 
 FAILURE = 42
@@ -41,17 +40,17 @@ def main(argv: list[str]) -> NoReturn:
     run(Start.direct(os.path.realpath(argv[0]), argv[1:]))
 
 
-def _hand_over(*_: object) -> NoReturn:
-    raise NeedsFullProgram
-
-
 def run(
     start: Start,
     installer: Installer | None = None,
-    read_remote: RemoteReader = _hand_over,
-    glance: RemoteReader = _hand_over,
+    read_remote: RemoteReader = hand_over,
+    glance: RemoteReader = hand_over,
 ) -> NoReturn:
-    carry_out(start, lambda: launch_for(_question(start, read_remote, glance), installer))
+    def plan() -> Launch:
+        question = _question(start).replace(read_remote=read_remote, glance=glance)
+        return launch_for(question, installer)
+
+    carry_out(start, plan)
 
 
 def carry_out(start: Start, plan: Callable[[], Launch]) -> NoReturn:
@@ -79,19 +78,13 @@ def _failure_status() -> int:
     return FAILURE
 
 
-def _question(start: Start, read_remote: RemoteReader, glance: RemoteReader) -> Question:
+def _question(start: Start) -> Question:
     world = World(os.environ, start.arguments)
     messages.set_threshold(settings.log_level(world))
-    name = os.path.basename(start.shim).lower().removesuffix(".exe")
-    tool = next((tool for tool in TOOLS if tool.name == name), None)
-    if tool is None and name != "tf":
-        raise TenvError(f"{start.shim} is a shim under a wrong name", "link to the shim instead")
-    context = Context(world, shims=Shims.around(start.shim))
-    if tool in (None, *ENGINES, TERRAGRUNT) and world.argument_is_option(0):
+    question = question_of(start.shim, world)
+    if question.tool in (None, *ENGINES, TERRAGRUNT) and world.argument_is_option(0):
         _serve_autocomplete(world, start.shim)
-    is_dispatched = units.is_dispatcher(start.shim)
-    question = Question(context, tool, has_command=True, is_dispatched=is_dispatched)
-    return question.replace(read_remote=read_remote, glance=glance)
+    return question
 
 
 def _serve_autocomplete(world: World, shim: str) -> None:
@@ -104,22 +97,20 @@ def _serve_autocomplete(world: World, shim: str) -> None:
 
 
 def _execute(start: Start, launch: Launch) -> NoReturn:
-    world, choice = launch.context.world, launch.answer.choice
-    now = time.time()
-    is_a_use = not (choice and choice.demand.tool.is_engine and arguments.is_probe(world))
-    use = saved.marked_use(launch.program, now) if is_a_use and launch.has_last_use else None
-    if is_a_use and world.is_set("TENV_AUDIT_LOG"):
+    world, now = launch.context.world, time.time()
+    if launch.has_last_use:
+        last_use.mark(launch.program, now)
+    if launch.audit_log:
         from tenv.shim import audit
 
-        audit.append(world.variable("TENV_AUDIT_LOG"), launch, now)
+        audit.append(launch.audit_log, launch, now)
     captures = settings.captures_output(world)
     if start.slot and saved.is_wanted(world):
-        saved.save(start, launch, use, now)
-        is_quiet = world.repeatable and not launch.stderr
-        if is_quiet and units.is_dispatcher(start.shim) and start.arguments[:1] == ["init"]:
-            from tenv.shim import prepared
+        prepared.save(start, launch)
+        if launch.answer.tool is TERRAGRUNT and units.runs_many_units(world):
+            from tenv.shim import prepared_units
 
-            prepared.prepare_plan(start.shim)
+            prepared_units.prepare(launch)
 
     messages.write(launch.stderr)
     for each in launch.answer.backups:

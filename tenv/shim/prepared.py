@@ -1,97 +1,119 @@
-"""Saving the decisions that usually come next, so that those calls start no Python."""
+"""Deciding the calls that usually come next, so that they start no Python.
+
+Each is a whole question to the resolver, in a world that has already read the files.
+"""
 
 from __future__ import annotations
 
-import io
 import os
-import time
 
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError
-from tenv.resolve.context import Context
-from tenv.resolve.inputs import units
-from tenv.resolve.question import Question
+from tenv.resolve.ask import ask
+from tenv.resolve.inputs import directories
 from tenv.shim import saved
-from tenv.shim.launch import launch_for
-from tenv.shim.process import Start
-from tenv.store.layout import Shims
-from tenv.tools import TERRAGRUNT, Tool
-from tenv.world import World
+from tenv.shim.launch import Launch, question_of, wants_install
+from tenv.tools import ENGINES, OPENTOFU, TERRAGRUNT
+from tenv.world import ARGUMENT, World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterable
-    from typing import NoReturn
+    from collections.abc import Iterable, Sequence
 
-_COMMANDS = ("init", "validate", "plan")
+    from tenv.resolve.context import Context
+    from tenv.resolve.question import Question
+    from tenv.shim.process import Start
+    from tenv.tools import Tool
+
+_STARTS = ("version", "fmt", "init")
+_ORDINARY = ("plan", "validate", "output", "workspace select")  # the first mostly answers for all
+# Those that read less come first, since an answer rests on all that was read before it.
+JOB = (*_ORDINARY, "show", "fmt", "init", "apply")
+_REMOTE_BACKEND = b'"type"'  # all that the resolver asks of the file that `init` leaves
 _LONGEST_WAIT_NS = 100_000_000
-_SLOTS = 4096
 
 
-def prepare(context: Context, tools: Iterable[Tool]) -> None:
-    """For the working directory. It says nothing, and a failure only costs speed."""
-    import itertools
-    from contextlib import redirect_stderr, suppress
-
-    by_shim: dict[str, Tool | None] = {}
-    for tool in tools:
-        if tool.is_engine:
-            by_shim["tf"] = None
-        if tool.is_engine or tool is TERRAGRUNT:
-            by_shim[tool.name] = tool
-    with suppress(TenvError), redirect_stderr(io.StringIO()):
-        if context.shims.settings(World()).get("launcher") != "native":
-            return
-        # A decision holds its messages as the shim would print them, whatever our own flags say.
-        previous = messages.set_threshold(settings.log_level(context.world))
-        for (name, called), command in itertools.product(by_shim.items(), _COMMANDS):
-            with suppress(TenvError, OSError):
-                _prepare(os.path.realpath(context.shims.path(name)), called, command)
-        messages.set_threshold(previous)
+def save(start: Start, launch: Launch) -> None:
+    """The decision for this call. One that starts a job is saved with the rest of that job."""
+    world = launch.context.world
+    decision = saved.Decision(start.shim, world)
+    decision.add(launch)
+    options = [word for word in start.arguments[:1] if word.startswith("-chdir=")]
+    word = next(iter(start.arguments[len(options) :]), "")
+    question = question_of(start.shim, world)
+    if question.tool in (None, *ENGINES, TERRAGRUNT) and word in _STARTS:
+        add_answers(decision, question, [each for each in JOB if each != word], options)
+    elif not _serves_many(question, len(options)):
+        decision.save(start.slot)
+        return
+    decision.save(saved.slot_of(start.shim, world.working_directory(), [*options, ""]))
 
 
-def prepare_plan(dispatcher: str) -> None:
-    """In a unit's new cache, `plan` follows `init`. To decide it now costs a tenth of a start."""
+def _serves_many(question: Question, index: int) -> bool:
+    """Whether the answer just given is that for any ordinary subcommand of an engine."""
+    world = question.context.world
+    is_there = index < len(world.arguments) and not world.arguments[index].startswith("-")
+    is_unread = (ARGUMENT, str(index)) not in world.record_of_call
+    return question.tool in (None, *ENGINES) and is_there and is_unread
+
+
+def add_answers(
+    decision: saved.Decision,
+    question: Question,
+    commands: Iterable[str],
+    options: Sequence[str] = (),
+) -> None:
+    """It says nothing. What would be refused, or needs more than the files, is left to its call."""
+    from tenv.project.state.backend import record_path
+
+    context, world, served = question.context, question.context.world, False
     try:
-        _save(dispatcher, None, "plan")
+        here = directories.work_directory(world, OPENTOFU)
+        # A local state changes with each write, so it is not worth deciding ahead for one.
+        initialised = {record_path(world, here): _REMOTE_BACKEND}
+        for command in commands:
+            if not world.repeatable or (served and command in _ORDINARY):
+                continue
+            world.suppose([*options, *command.split()], {} if command in _STARTS else initialised)
+            answer = ask(question)
+            if world.argument_is_option(0):  # it must be no flag that the shim serves itself
+                world.argument(0)
+            if not (answer.refusal or wants_install(context, answer)):
+                decision.add(Launch.of(context, answer))
+                served = served or _serves_many(question, len(options))
     except (TenvError, OSError, NeedsFullProgram):
         return
 
 
-def _prepare(shim: str, tool: Tool | None, command: str) -> None:
-    started = time.time_ns()
-    wait = _save(shim, tool, command) - started
-    if 0 < wait < _LONGEST_WAIT_NS:  # the install has only just written a receipt
-        time.sleep(wait / 1e9)
-        _save(shim, tool, command)
+def prepare(context: Context, tools: Iterable[Tool]) -> None:
+    """After an install, for a job in the working directory. A failure only costs speed."""
+    import time
+    from contextlib import suppress
+
+    names = {tool.name for tool in tools if tool.is_engine or tool is TERRAGRUNT}
+    if names - {TERRAGRUNT.name}:
+        names.add("tf")
+    with suppress(TenvError, OSError):
+        if context.shims.settings(World()).get("launcher") != "native":
+            return
+        # A decision holds its messages as the shim would print them, whatever our own flags say.
+        previous = messages.set_threshold(settings.log_level(context.world))
+        try:
+            for shim in (os.path.realpath(context.shims.path(name)) for name in sorted(names)):
+                started = time.time_ns()
+                wait = prepare_job(shim, World(), JOB) - started
+                if 0 < wait < _LONGEST_WAIT_NS:  # the install has only just written a receipt
+                    time.sleep(wait / 1e9)
+                    prepare_job(shim, World(), JOB)
+        finally:
+            messages.set_threshold(previous)
 
 
-def _save(shim: str, tool: Tool | None, command: str) -> int:
+def prepare_job(shim: str, world: World, commands: Iterable[str], word: str = "") -> int:
     """Returns the time from which the files that it read can be trusted."""
-    world = World(os.environ, [command])
     settings.log_level(world)  # for the record
-    context = Context(world, shims=Shims.around(shim))
-    question = Question(context, tool, has_command=True, is_dispatched=units.is_dispatcher(shim))
-    launch = launch_for(question, _refuse_to_install)
-    slot = _slot(world, shim, command)
-    if slot and saved.is_wanted(world):
-        now = time.time()
-        use = saved.coming_use(launch.program, now) if launch.has_last_use else None
-        saved.save(Start(shim, slot, "", "", [command]), launch, use, now)
+    if saved.is_wanted(world):
+        decision = saved.Decision(shim, world)
+        add_answers(decision, question_of(shim, world), commands)
+        decision.save(saved.slot_of(shim, world.working_directory(), [word]))
     return world.settled_ns
-
-
-def _refuse_to_install(*_: object) -> NoReturn:
-    raise TenvError("the shim would look for a newer version")
-
-
-def _slot(world: World, shim: str, command: str) -> str:
-    """As `find_slot` in shims/launcher.c."""
-    cache = os.environ.get("XDG_CACHE_HOME", "")
-    if not os.path.isabs(cache):
-        cache = os.path.join(os.environ.get("HOME", ""), ".cache")
-    digest = 2166136261  # FNV-1a
-    for byte in os.fsencode(f"{shim}\0{world.working_directory()}\0{command}\0"):
-        digest = (digest ^ byte) * 16777619 & 0xFFFFFFFF
-    name = f"{(digest ^ digest >> 16) % _SLOTS:03x}"
-    return os.path.join(cache, "tenv", "decisions", name) if os.path.isabs(cache) else ""

@@ -11,67 +11,105 @@ import sys
 import time
 
 from tenv import files, quick_import, settings
-from tenv.shim.process import PROTOCOL, Start
+from tenv.shim.process import PROTOCOL
 from tenv.store import last_use
-from tenv.world import ABSENT, CONTENT, World, checksum
+from tenv.store.layout import Shims
+from tenv.world import World, checksum
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from tenv.shim.launch import Launch
 
     Entry = tuple[str, str, str]
 
 _SHIM = "H"  # the protocol, and the path of the shim that may use this
 _PERIOD = "T"  # from and until, in seconds since the epoch
+_ANSWER = "b"  # the checks from here to the program are this answer's alone
+_APPEND = "a"  # to a log, with the time filled in
 _SET_VARIABLE = "e"
 _WRITE = "w"  # a small file, unless it has that content already
 _MESSAGE = "m"
 _PROGRAM = "x"
 
 _LARGEST = 1024 * 1024
-
-
-def marked_use(binary: str, now: float) -> Entry:
-    """Note today's use. The entry holds for as long as that note stays."""
-    path, content = last_use.path_beside(binary), last_use.mark(binary, now)
-    return (ABSENT, path, "") if content is None else (CONTENT, path, os.fsdecode(content))
-
-
-def coming_use(binary: str, now: float) -> Entry:
-    """For a call that has not happened yet: the launcher notes the use when it does."""
-    return _WRITE, last_use.path_beside(binary), last_use.day_of(now)
+_SLOTS = 4096
 
 
 def is_wanted(world: World) -> bool:
     """Not where each run has work for Python."""
-    has_work = world.is_set("TENV_AUDIT_LOG") or settings.captures_output(world)
-    return not has_work and not settings.switch(world, "TENV_NO_CACHE")
+    return not (settings.captures_output(world) or settings.switch(world, "TENV_NO_CACHE"))
 
 
-def save(start: Start, launch: Launch, use: Entry | None, now: float) -> None:
-    """Any failure only costs speed."""
-    world = launch.context.world
-    try:
-        # Our own code is among what the decision rests on.
-        for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] == "tenv" and module.__file__:
-                world.stamp(module.__file__, quick_import.statuses.get(module.__file__))
-        world.stamp(launch.context.shims.manifest)
+class Decision:
+    """The answers that one world gave. Each rests on all that had been read by then."""
+
+    def __init__(self, shim: str, world: World) -> None:
+        self._shim, self._world, self._now = shim, world, time.time()
+        self._entries: list[Entry] = []
+        self._shared = 0  # how much of the world's record is among them
         world.variable("TZ")
+
+    def add(self, launch: Launch) -> None:
+        """Unless the world has met something that its record cannot show."""
+        world, actions = self._world, self._actions(launch)
         if not world.repeatable:
             return
-        entries = [(_SHIM, PROTOCOL, start.shim), (_PERIOD, *_rest_of_the_day(now))]
-        entries += [(what, subject, value) for (what, subject), value in world.record.items()]
-        if use:
-            entries.append(use)
-        entries += [(_SET_VARIABLE, *pair) for pair in launch.variables.items()]
-        entries += [(_MESSAGE, "", launch.stderr), (_PROGRAM, "", launch.program)]
-        data = encode(entries)
-        if len(data) <= _LARGEST and _is_private(os.path.dirname(start.slot)):
-            files.remove(start.slot)  # ext4 flushes a file that is renamed over another
-            files.replace(start.slot, data, 0o600, durable=False)
-    except (OSError, ValueError):
-        return
+        shared = list(world.record.items())[self._shared :]
+        self._shared += len(shared)
+        self._entries += [(*key, value) for key, value in shared]
+        self._entries.append((_ANSWER, "", ""))
+        self._entries += [(*key, value) for key, value in world.record_of_call.items()]
+        self._entries += actions
+
+    def _actions(self, launch: Launch) -> list[Entry]:
+        found = []
+        if launch.audit_log:
+            from tenv.shim import audit
+
+            found.append((_APPEND, launch.audit_log, audit.line_pattern(launch)))
+        if launch.has_last_use:
+            found.append((_WRITE, last_use.path_beside(launch.program), last_use.day_of(self._now)))
+        found += [(_SET_VARIABLE, *pair) for pair in launch.variables.items()]
+        return [*found, (_MESSAGE, "", launch.stderr), (_PROGRAM, "", launch.program)]
+
+    def save(self, slot: str) -> None:
+        """Any failure only costs speed."""
+        if not (self._entries and slot):
+            return
+        try:
+            own = _own_files(self._shim)
+            entries = [(_SHIM, PROTOCOL, self._shim), (_PERIOD, *_rest_of_the_day(self._now))]
+            entries += [(*key, value) for key, value in own.record.items()]
+            data = encode(entries + self._entries)
+            if own.repeatable and len(data) <= _LARGEST and _is_private(os.path.dirname(slot)):
+                files.remove(slot)  # ext4 flushes a file that is renamed over another
+                files.replace(slot, data, 0o600, durable=False)
+        except (OSError, ValueError):
+            return
+
+
+def _own_files(shim: str) -> World:
+    """Our own code is among what a decision rests on."""
+    world = World({})
+    for name, module in list(sys.modules.items()):
+        if name.partition(".")[0] == "tenv" and module.__file__:
+            world.stamp(module.__file__, quick_import.statuses.get(module.__file__))
+    world.stamp(Shims.around(shim).manifest)
+    return world
+
+
+def slot_of(shim: str, directory: str, words: Sequence[str]) -> str:
+    """As `find_slot` in shims/launcher.c. An empty last word stands for any."""
+    cache = os.environ.get("XDG_CACHE_HOME", "")
+    if not os.path.isabs(cache):
+        cache = os.path.join(os.environ.get("HOME", ""), ".cache")
+    digest = 2166136261  # FNV-1a
+    for byte in os.fsencode("\0".join([shim, directory, *words, ""])):
+        digest = (digest ^ byte) * 16777619 & 0xFFFFFFFF
+    name = f"{(digest ^ digest >> 16) % _SLOTS:03x}"
+    return os.path.join(cache, "tenv", "decisions", name) if os.path.isabs(cache) else ""
 
 
 def encode(entries: list[Entry]) -> bytes:

@@ -12,9 +12,14 @@ from tenv.tools import ENGINES
 from tenv.version import Version
 from tenv.world import PROGRAM, World
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
 _RENAMED_VARIABLES = Version(0, 73)
 _AUTOINCLUDE_EXPERIMENT_RELEASE = Version(1, 0, 8)
 _ANSWER_KEY_VARIABLE = "TG_VERSION_MANAGER_FILE_NAME"
+_HEEDS_ANSWER_KEY = Version(0, 82, 3)
 _ANSWER_KEY_LEVELS = 6
 _USUAL_INCLUDES = ("root.hcl", "env.hcl", "account.hcl", "region.hcl", "common.hcl", "versions.hcl")
 
@@ -38,6 +43,13 @@ def variables(context: Context, version: Version | None) -> dict[str, str]:
     if not world.variable(_ANSWER_KEY_VARIABLE):
         found[_ANSWER_KEY_VARIABLE] = _answer_key(by_unit=not _is_one_engine(context, found))
     return found
+
+
+def version_query_in_each_unit(environ: Mapping[str, str], version: Version | None) -> str:
+    """The flag with which Terragrunt will ask each unit's engine for its version, if it will."""
+    if version and version < _HEEDS_ANSWER_KEY:
+        return "--version" if version < _RENAMED_VARIABLES else "-version"
+    return "-version" if tree.VALUES_FILE in environ.get(_ANSWER_KEY_VARIABLE, "") else ""
 
 
 def _is_one_engine(context: Context, told: dict[str, str]) -> bool:

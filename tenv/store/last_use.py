@@ -32,15 +32,11 @@ def day_of(now: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(now))
 
 
-def mark(binary: str, now: float) -> bytes | None:
-    """Note today's use where the store allows it, and return what the file then holds."""
-    path = path_beside(binary)
-    today = day_of(now).encode()
-    content = _content(path)
-    if content == today:
-        return content
+def mark(binary: str, now: float) -> None:
+    """Note today's use where the store allows it."""
+    path, today = path_beside(binary), day_of(now).encode()
     try:
-        files.replace(path, today, durable=False)
+        if _content(path) != today:
+            files.replace(path, today, durable=False)
     except OSError:
-        return content
-    return today
+        return

@@ -5,7 +5,8 @@ import shutil
 
 from support.asking import lock_text, receipt
 from support.box import requires
-from support.states import state
+from support.states import plan, record, state
+from tenv.resolve.inputs.unit_search import digest_of
 
 
 class Changes:
@@ -17,10 +18,36 @@ class Changes:
         self.box, self.chance, self.env = box, chance, {}
         (box.project / "a/m").mkdir(parents=True)
         (box.project / ".config").mkdir()
+        self.working = box.project / "a"  # where the engine runs
+
+    def under_terragrunt(self):
+        """Makes `a` a unit, and returns its cache."""
+        unit = self.box.project / "a"
+        self.working = unit / ".terragrunt-cache" / digest_of(str(unit)) / digest_of("source")
+        self.working.mkdir(parents=True)
+        self.env["_TENV_TERRAGRUNT_DIR"] = str(self.box.project)
+        self.box.write({"a/terragrunt.hcl": 'terraform_binary = "tofu"'})
+        return self.working
 
     def make_one(self):
         kinds = [self.edit, self.replace, self.link, self.move, self.delete, self.delete]
-        self.chance.choice([*kinds, self.set_variable, self.change_store])()
+        self.chance.choice([*kinds, self.set_variable, self.change_store, self.work, self.work])()
+
+    def work(self):
+        """What an engine leaves where it runs."""
+        pick, version = self.chance.choice, self.chance.choice(self.VERSIONS)
+        backends = [record("s3"), record("s3"), record("local", path="other.tfstate"), "{}"]
+        files = {
+            ".terraform/terraform.tfstate": pick(backends),
+            ".terraform/environment": pick(["default", "prod"]),
+            "terraform.tfstate.d/prod/terraform.tfstate": state(version, "tofu"),
+            "other.tfstate": state(version, pick(["tofu", "terraform"])),
+            "tfplan": plan(version, pick(["tofu", "terraform"])),
+        }
+        name = pick([*files, ".terraform/terraform.tfstate"])
+        shutil.rmtree(self.working / "terraform.tfstate.d", ignore_errors=True)
+        (self.working / pick(list(files))).unlink(missing_ok=True)
+        self.box.write({name: files[name]}, self.working)
 
     def content(self, name):
         pick, version = self.chance.choice, self.chance.choice(self.VERSIONS)
@@ -37,7 +64,8 @@ class Changes:
             "tenv.toml": pick(
                 [
                     'engine = "tofu"',
-                    'ci_only = ["apply"]',
+                    f'ci_only = ["{pick(["apply", "plan", "destroy", "state list"])}"]',
+                    "state_guard = true",
                     "x = 1",
                     f'[allow]\ntofu = "!= {version}"',
                 ]
@@ -45,6 +73,7 @@ class Changes:
             "tenv.lock": lock_text(
                 **{pick("ab"): f"tofu {version}", "c": f"tofu {pick(self.VERSIONS)}"}
             )
+            + pick(["", '\n[unconfirmed]\n"a" = ["engine", "version"]\n'])
             + f'[sha256.tofu."{version}"]\n"a.zip" = "good"\n',
             "mise.toml": f'[tools]\n{pick(["opentofu", "node"])} = "{version}"',
             "terraform.tfstate": state(version, "tofu"),
@@ -118,7 +147,8 @@ class Changes:
 
     def set_variable(self):
         name, values = self.chance.choice(
-            [("TOFUENV_TOFU_VERSION", ["1.6"]), ("TOFUENV_TOFU_DEFAULT_VERSION", self.VERSIONS), ("TENV_ENGINE", ["tofu"]), ("CI", ["true"]), ("TENV_QUIET", ["1"])]
+            [("TOFUENV_TOFU_VERSION", ["1.6"]), ("TOFUENV_TOFU_DEFAULT_VERSION", self.VERSIONS), ("TENV_ENGINE", ["tofu"]), ("CI", ["true"]), ("TENV_QUIET", ["1"]),
+             ("TF_WORKSPACE", ["prod"]), ("TF_CLI_ARGS_plan", ["-state=other.tfstate", "-no-color"])]
         )  # fmt: skip
         self.env[name] = None if self.env.get(name) else self.chance.choice(values)
 

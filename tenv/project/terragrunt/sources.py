@@ -1,6 +1,8 @@
-"""What `--source` and `--source-map` make of a unit's `source`."""
+"""The parts of a unit's `source`, and what `--source` and `--source-map` make of it."""
 
 from __future__ import annotations
+
+import os
 
 from tenv.frozen import Frozen
 
@@ -26,3 +28,16 @@ def split(source: str) -> tuple[str, str]:
     scheme, separator, rest = source.partition("?")[0].rpartition("://")
     address, _, inner = rest.partition("//")
     return scheme + separator + address, inner
+
+
+def as_url(address: str, directory: str) -> str:
+    """As Terragrunt spells it out, for the usual kinds of source."""
+    getter, _, bare = address.rpartition("::")
+    if bare.startswith("git@"):
+        return "git::ssh://" + bare.replace(":", "/", 1)
+    short = bare.removeprefix("https://")
+    if not getter and short.startswith(("github.com/", "gitlab.com/")):
+        return f"git::https://{short.removesuffix('.git')}.git"
+    if "://" in bare:
+        return address
+    return "file://" + os.path.normpath(os.path.join(directory, bare))

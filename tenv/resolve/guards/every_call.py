@@ -47,14 +47,14 @@ def ci_only(call: Call) -> None:
 
 def check_ci_only(root: Root, command: Command) -> None:
     world, setting = root.world, root.settings.ci_only
-    if not setting or command.is_harmless:
+    if not setting or command.is_harmless or _is_ci(world):
         return
     listed, origin = setting
     names = [command.name, command.word]
     if command.word == "apply" and command.has_switch("destroy"):
         names.append("destroy")
     name = next((name for name in names if name in listed), None)
-    if name and not _is_ci(world) and not settings.switch(world, "TENV_IGNORE_CI_ONLY"):
+    if name and not settings.switch(world, "TENV_IGNORE_CI_ONLY"):
         raise TenvError(
             f"`{name}` is refused outside CI by ci_only at {origin}",
             "run it in your pipeline, or set TENV_IGNORE_CI_ONLY=true to run it here on purpose",

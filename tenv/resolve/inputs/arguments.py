@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+from tenv.caching import lazy
 from tenv.tools import COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, OPENTOFU
 from tenv.world import World
 
 _WRITES_STATE = (
     "apply", "destroy", "import", "refresh", "taint", "untaint",
     "state migrate", "state mv", "state push", "state replace-provider", "state rm",
+)  # fmt: skip
+# No rule tells these apart unless it asks for a name, so one saved answer can serve them all.
+_ORDINARY = (
+    "console", "get", "graph", "output", "plan", "providers lock", "providers schema", "state list",
+    "state pull", "state show", "test", "validate", "workspace list", "workspace select",
+    "workspace show",
 )  # fmt: skip
 _HELP = ("-h", "-help", "--help")
 _VERSION = ("-v", "-version", "--version")
@@ -20,20 +27,46 @@ _TRUE = ("1", "t", "T", "true", "True", "TRUE")  # as Go reads a flag
 class Command:
     """A subcommand, such as `plan` or `state rm`, found after the global options."""
 
-    def __init__(self, world: World, start: int = 0, *, is_given: bool = True) -> None:
+    def __init__(
+        self,
+        world: World,
+        start: int = 0,
+        *,
+        is_given: bool = True,
+        other_words: tuple[str, ...] = (),
+    ) -> None:
         """One that is not given stands for any ordinary command that only reads."""
         self._world = world
         self.is_given = is_given
-        self.index = index = after_options(world, start, OPENTOFU.directory_flags)
-        self.word = self._word(index, ENGINE_COMMANDS)
-        if self.word is None:  # the engine takes this variable's words as further arguments
-            added = world.private_variable("TF_CLI_ARGS").split()
-            self.word = next((word for word in added if not word.startswith("-")), None)
+        self.index = after_options(world, start, OPENTOFU.directory_flags)
+        self._other_words = other_words
+        self._is_ordinary = world.arguments_start_with(self.index, _ORDINARY)
+
+    @lazy
+    def word(self) -> str | None:
+        """The first of its name. To ask for either ties a saved answer to this one subcommand."""
+        word = self._word(self.index, ENGINE_COMMANDS + self._other_words)
+        if word is None:  # the engine takes this variable's words as further arguments
+            added = self._world.private_variable("TF_CLI_ARGS").split()
+            return next((word for word in added if not word.startswith("-")), None)
+        return word
+
+    @lazy
+    def name(self) -> str:
         name = self.word or ""
         if name in COMMAND_GROUPS:
-            second = self._word(after_options(world, index + 1), COMMAND_GROUPS[name])
+            second = self._word(after_options(self._world, self.index + 1), COMMAND_GROUPS[name])
             name = f"{name} {second}" if second in COMMAND_GROUPS[name] else name
-        self.name = COMMAND_ALIASES.get(name, name)
+        return COMMAND_ALIASES.get(name, name)
+
+    @property
+    def has_word(self) -> bool:
+        return self._is_ordinary or bool(self.word)
+
+    def is_one_of(self, *names: str) -> bool:
+        if self._is_ordinary and not any(name in _ORDINARY for name in names):
+            return False
+        return self.name in names
 
     def _word(self, index: int, known: tuple[str, ...]) -> str | None:
         word = self._world.argument(index)
@@ -48,31 +81,32 @@ class Command:
 
     @property
     def writes_state(self) -> bool:
-        if not (self.name in _WRITES_STATE or self.migrates_state) or self.is_harmless:
+        if not (self.is_one_of(*_WRITES_STATE) or self.migrates_state) or self.is_harmless:
             return False
         return not (self.word == "state" and self.has_switch("dry-run"))
 
     @property
     def fills_new_workspace(self) -> bool:
         """With the state in a file. It leaves the selected workspace alone."""
-        is_new = self.name in ("workspace new", "env")  # of `env`, only `new` takes that flag
+        is_new = self.is_one_of("workspace new", "env")  # of `env`, only `new` takes that flag
         return is_new and not self.is_harmless and bool(self.flag("state"))
 
     @property
     def migrates_state(self) -> bool:
-        return self.name == "init" and any(map(self.has_switch, ("migrate-state", "force-copy")))
+        return self.is_one_of("init") and any(map(self.has_switch, ("migrate-state", "force-copy")))
 
     @property
     def only_inspects(self) -> bool:
         """Whether it can write nothing at all, not even in `.terraform`."""
-        return self.name in _ONLY_INSPECTS
+        return self.is_one_of(*_ONLY_INSPECTS)
 
     @property
     def is_harmless(self) -> bool:
         """Whether it only shows the version, formats, helps or completes."""
         if not self.is_given:
             return False
-        if self.word in (None, *_HARMLESS) or self._world.is_set("COMP_LINE"):
+        is_harmless = not self._is_ordinary and self.word in (None, *_HARMLESS)
+        if is_harmless or self._world.is_set("COMP_LINE"):
             return True
         options = (self._world.position_of(flag) for flag in _VERSION)
         if any(index is not None and index < self.index for index in options):
@@ -94,27 +128,27 @@ class Command:
 
     def flag(self, name: str) -> str | None:
         """The value of a flag such as `-state`, which must be no secret."""
-        if self.word is None:
+        if not self._is_ordinary and self.word is None:
             return None
         names = (f"-{name}", f"--{name}")
         typed = flag_value(self._world, *names)
         return typed or flag_value(World({}, self._added_words(name)), *names)
 
-    def operand(self) -> str | None:
-        """The last word that is no option. It may be a secret, so it is not recorded."""
-        world = self._world
-        first = after_options(world, self.index + 1)
-        if first < len(world.arguments):
-            world.repeatable = False
-        else:
-            world.argument(first)
-        words = [*self._added_words(), *world.arguments[self.index + 1 :]]
+    def file_operand(self, directory: str) -> str | None:
+        """The last word that is no option, unless none is a path. It may be a secret."""
+        world, added = self._world, self._added_words()
+        if not (added or world.has_path_argument(self.index + 1, directory)):
+            return None
+        world.repeatable = False
+        words = [*added, *world.arguments[self.index + 1 :]]
         return next((word for word in reversed(words) if not word.startswith("-")), None)
 
     def _added_words(self, flag: str = "") -> list[str]:
         """The engine puts these right after the subcommand. With `flag`, only where it is there."""
-        names = ("TF_CLI_ARGS_" + self.name.replace(" ", "_").replace("-", "_"), "TF_CLI_ARGS")
-        world = self._world
+        world, names = self._world, ["TF_CLI_ARGS"]
+        others = (world.variable_contains(_variable_of(each), flag) for each in _ORDINARY)
+        if not self._is_ordinary or any(others):
+            names.insert(0, _variable_of(self.name))
         text = " ".join(
             world.private_variable(n) for n in names if world.variable_contains(n, flag)
         )
@@ -126,6 +160,10 @@ class Command:
             return shlex.split(text)
         except ValueError:  # which the engine refuses too
             return text.split()
+
+
+def _variable_of(command: str) -> str:
+    return "TF_CLI_ARGS_" + command.replace(" ", "_").replace("-", "_")
 
 
 def engine_command(world: World) -> Command:

@@ -30,9 +30,9 @@ def work_directory(world: World, tool: Tool) -> str:
     return tree.current(world, stated)
 
 
-def has_local_states(world: World) -> bool:
-    """A quick look where the engine works, before the readers of state are loaded."""
-    state = os.path.join(work_directory(world, OPENTOFU), "terraform.tfstate")
+def has_local_states(world: World, directory: str = "") -> bool:
+    """A quick look, by default where the engine works, that loads no reader of state."""
+    state = os.path.join(directory or work_directory(world, OPENTOFU), "terraform.tfstate")
     return world.is_file(state) or bool(world.names(f"{state}.d"))
 
 

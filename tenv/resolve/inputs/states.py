@@ -52,7 +52,7 @@ class States:
         self._context = context
         self._world = context.world
         self._directory = directory
-        self._command = context.world.once(engine_command)
+        self._command = engine_command(context.world)
         self.memo: dict[Hashable, Any] = {}
 
     def locate(self, engine: Tool, workspace: str = "") -> Location:
@@ -66,7 +66,7 @@ class States:
         workspace = workspace or backends.workspace(world, directory)
         location = Location(backend, directory, workspace, unit=unit)
         named = command.flag("state")
-        if named and (backend.kind == LOCAL or command.name in _EDIT_ANY_FILE):
+        if named and (backend.kind == LOCAL or command.is_one_of(*_EDIT_ANY_FILE)):
             return location.replace(path=os.path.join(directory, named))
         if backend.kind == LOCAL:
             return location.replace(path=backends.local_path(backend, directory, workspace))
@@ -144,7 +144,7 @@ class States:
     def leading_writer(self, engine: Tool) -> Writer | None:
         """The one whose version keeps running. A migration may have only other workspaces."""
         found = self.local_writer(engine)
-        if found is None and self._command.name == "init":
+        if found is None and self._command.is_one_of("init"):
             return max(self.other_writers(engine), key=lambda writer: writer.version, default=None)
         return found
 
@@ -167,22 +167,25 @@ class States:
     def plan_maker(self) -> Writer | None:
         """Of the plan that the command applies or shows, if any."""
         command = self._command
-        if command.name not in ("apply", "show") or command.is_harmless:
+        if not command.is_one_of("apply", "show") or command.is_harmless:
             return None
-        name = command.flag("plan") or command.operand()
+        directory, _ = self._working_place
+        name = command.flag("plan") or command.file_operand(directory)
         if not name:
             return None
         from tenv.project.state import plans
 
-        maker = plans.maker_of(self._world, os.path.join(self._working_place[0], name))
+        maker = plans.maker_of(self._world, os.path.join(directory, name))
         return maker and self._weighed(maker)
 
     @lazy
     def incoming_writer(self) -> Writer | None:
         """Of the file that the command takes a whole state from."""
-        command = self._command
-        name = command.operand() if command.name == "state push" else None
-        name = command.flag("state") if command.fills_new_workspace else name
+        command, name = self._command, None
+        if command.name == "state push":
+            name = command.file_operand(self._working_place[0])
+        elif command.fills_new_workspace:
+            name = command.flag("state")
         found = self._writers_of([os.path.join(self._working_place[0], name)]) if name else []
         return next(iter(found), None)
 
@@ -190,12 +193,14 @@ class States:
     def moves_to_first_backend(self, engine: Tool) -> bool:
         """Whether a plain `init` will offer to move local state into a backend just added."""
         world, command = self._world, self._command
-        if command.name != "init" or command.is_harmless:
+        if not command.is_one_of("init") or command.is_harmless:
             return False
         if not command.has_switch("backend", default=True):
             return False
         try:
             directory, _ = self._working_place
+            if not directories.has_local_states(world, directory):
+                return False
             if backends.recorded(world, directory):
                 return False
             has_state = bool(self._in_workspaces(backends.default(directory)))
@@ -243,10 +248,10 @@ class States:
         directory, unit = self._working_place
         if self._command.flag("state"):
             return True
-        if record := backends.record(world, directory):
-            return b'"local"' in record or b'"type"' not in record
-        workspace = backends.workspace(world, directory)
-        if world.is_file(backends.local_path(backends.default(directory), directory, workspace)):
+        record = backends.record_path(world, directory)
+        if world.file_contains(record, '"type"'):
+            return world.file_contains(record, '"local"')
+        if directories.has_local_states(world, directory):
             return True
         if unit and (unit.remote_state() or unit.generated_files()):
             return True
@@ -268,7 +273,7 @@ class States:
     def _working_place(self) -> tuple[str, Unit | None]:
         """Where the engine runs. With the unit, unless Terragrunt has prepared that place."""
         world, root = self._world, self._directory
-        if self._command.word:
+        if self._command.has_word:
             here = directories.work_directory(world, OPENTOFU)
             if units.cache_digest(here) and directories.owner_of(world, here) == root:
                 return here, None

@@ -1,4 +1,4 @@
-"""Where Terragrunt has run the engine for a unit: in its cache, or in the unit itself."""
+"""Where Terragrunt runs the engine for a unit: in its cache, or in the unit itself."""
 
 from __future__ import annotations
 
@@ -9,11 +9,14 @@ from tenv.project.state import backend
 from tenv.project.terragrunt import sources
 from tenv.project.terragrunt.unit import Unit
 from tenv.resolve.inputs import arguments, units
+from tenv.version import Version
 from tenv.world import MISSING, World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+_ALWAYS_IN_CACHE = Version(1)  # before, a unit with no source ran where it is
 
 
 def working_directory(world: World, unit: Unit) -> str:
@@ -34,9 +37,7 @@ def working_directory(world: World, unit: Unit) -> str:
 
 def _in_cache(world: World, unit: Unit) -> list[str]:
     """Each is `<download dir>/<digest of the unit>/<digest of its source>/<what follows //>`."""
-    named = arguments.terragrunt_setting(world, "download-dir", "terragrunt-download")
-    named = named or _text(lambda: unit.setting("download_dir"))
-    top = os.path.join(unit.directory, named or units.CACHE)
+    top = _download_directory(world, unit)
     digests = world.names(top)
     if not digests:
         return []
@@ -49,6 +50,24 @@ def _in_cache(world: World, unit: Unit) -> list[str]:
         for digest in sorted(own.intersection(digests))
         for name in world.names(os.path.join(top, digest))
     ]
+
+
+def coming_directory(world: World, unit: Unit, terragrunt: Version | None) -> str:
+    """Where that version is likely to run the engine. It need not exist yet."""
+    from tenv.resolve.inputs.unit_search import digest_of
+
+    source = unit.source()
+    if not source and terragrunt and terragrunt < _ALWAYS_IN_CACHE:
+        return os.path.realpath(unit.directory)
+    address, inner = sources.split(source[0] if source else ".")
+    digests = map(digest_of, (unit.directory, sources.as_url(address, unit.directory)))
+    return os.path.realpath(os.path.join(_download_directory(world, unit), *digests, inner))
+
+
+def _download_directory(world: World, unit: Unit) -> str:
+    named = arguments.terragrunt_setting(world, "download-dir", "terragrunt-download")
+    named = named or _text(lambda: unit.setting("download_dir"))
+    return os.path.join(unit.directory, named or units.CACHE)
 
 
 def _text(setting: Callable[[], tuple[str, object] | None]) -> str:

@@ -1,0 +1,52 @@
+"""Before a run over many units, deciding the engine's calls in each, in this one process.
+
+A decision holds only in the directory that it names. So a wrong guess at where Terragrunt will
+run the engine costs a start of Python there, and nothing else.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+
+from tenv.errors import NeedsFullProgram, TenvError
+from tenv.hcl.scanner import UnknownValueError
+from tenv.resolve.inputs import unit_cache, unit_search, unit_selection, units
+from tenv.shim import prepared, saved, terragrunt
+from tenv.shim.launch import Launch
+from tenv.store.last_use import day_of
+from tenv.tools import ENGINE_COMMANDS
+from tenv.world import World
+
+_COMMANDS = ("plan", "output", "init", "apply")
+
+
+def prepare(launch: Launch) -> None:
+    """A failure only costs speed."""
+    world, choice = launch.context.world, launch.answer.choice
+    environ = {**world.environ, **launch.variables}
+    dispatcher = launch.context.shims.dispatcher
+    is_dispatched = dispatcher in map(environ.get, units.TF_PATH_VARIABLES)
+    if not (is_dispatched and any(word in ENGINE_COMMANDS for word in world.arguments)):
+        return
+    other, version = world.once(unit_search.aside), choice.version if choice else None
+    query = terragrunt.version_query_in_each_unit(environ, version)
+    for directory in world.once(unit_selection.selected, launch.variables[units.LAUNCH_VARIABLE]):
+        try:
+            unit = units.unit_in(other, directory)
+            place = unit and unit_cache.coming_directory(other, unit, version)
+            if not place or _was_prepared_today(dispatcher, place):
+                continue
+            prepared.prepare_job(dispatcher, World(environ, (), place), _COMMANDS)
+            if query:
+                in_unit = World(environ, (), os.path.realpath(directory))
+                prepared.prepare_job(dispatcher, in_unit, [query], query)
+        except (TenvError, OSError, UnknownValueError, NeedsFullProgram):
+            continue
+
+
+def _was_prepared_today(dispatcher: str, place: str) -> bool:
+    """Then the decision mostly holds still. A new checkout's has to be made again."""
+    slot = saved.slot_of(dispatcher, place, [""])
+    is_there = os.path.isdir(place) and os.path.exists(slot)
+    return is_there and day_of(os.path.getmtime(slot)) == day_of(time.time())
