@@ -1,6 +1,7 @@
 """Who wrote a state or made a plan, from the bytes alone."""
 
 import json
+import random
 import tracemalloc
 import zipfile
 
@@ -8,6 +9,7 @@ import pytest
 from support.binaries import reference
 from support.states import archive, encrypted, plan, state
 
+from tenv.formats import any_zip, plain_zip
 from tenv.project.state import plans, state_file, writers
 from tenv.tools import OPENTOFU, TERRAFORM
 from tenv.version import Version
@@ -93,3 +95,19 @@ def test_a_zip_bomb_is_never_unpacked(tmp_path):
             assert tracemalloc.get_traced_memory()[1] < 5 * MIB
         finally:
             tracemalloc.stop()
+
+
+def test_the_quick_reader_of_archives_agrees_with_zipfile(tmp_path):
+    chance, names, answered = random.Random(1), ("tfplan", "tfstate", "absent"), 0
+    for _ in range(300):
+        members = {name: chance.randbytes(chance.choice([0, 9, 9000])) for name in names[:2]}
+        members |= {"tfconfig/é.tf": "x" * 9000}
+        method = chance.choice([zipfile.ZIP_DEFLATED] * 3 + [zipfile.ZIP_STORED])
+        content = archive(members, method)
+        forms = [content] * 3 + [b"#" + content, content + b"#", content[: chance.randrange(200)]]
+        (tmp_path / "plan").write_bytes(chance.choice(forms))
+        with open(tmp_path / "plan", "rb", buffering=0) as stream:
+            quick = plain_zip.starts(stream, names, 4096)
+            assert quick in (None, any_zip.starts(stream.fileno(), names, 4096))
+        answered += quick is not None
+    assert 50 < answered < 250

@@ -2,29 +2,23 @@
 
 from __future__ import annotations
 
-import io
 import os
-import zipfile
-import zlib
 
-from tenv import limits
+from tenv.formats import plain_zip
 from tenv.formats.text import Origin
 from tenv.project import tree
-from tenv.project.state import state_format, writers
+from tenv.project.state import writers
 from tenv.project.state.writers import Writer
 from tenv.tools import ENGINES, Tool
+from tenv.version import Version
 from tenv.world import World
 
+_MEMBERS = ("tfplan", "tfstate", tree.PROVIDER_LOCK)
 _MEMBER_BYTES = 4096
-
-
-class _BoundedFile(io.FileIO):
-    """zipfile reads as long a list of members as the archive claims to have."""
-
-    def read(self, size: int | None = -1) -> bytes:
-        if size is not None and size > limits.PLAN_BYTES:
-            raise zipfile.BadZipFile
-        return super().read(limits.PLAN_BYTES if size is None or size < 0 else size)
+_USUAL_STARTS = (
+    b'{"version":4,"terraform_version":',
+    b'{\n  "version": 4,\n  "terraform_version": ',
+)
 
 
 def maker_of(world: World, path: str) -> Writer | None:
@@ -32,32 +26,33 @@ def maker_of(world: World, path: str) -> Writer | None:
     if not world.is_file(path):
         return None
     try:
-        with _BoundedFile(path) as stream:
+        with open(path, "rb", buffering=0) as stream:
             world.stamp(path, os.fstat(stream.fileno()))
-            with zipfile.ZipFile(stream) as archive:
-                archive.getinfo("tfplan")
-                # The plan's copy of the state bears the maker's version, not the state's writer's.
-                members = state_format.first_members(_start_of(archive, "tfstate"))
-                engine = _engine_of(archive)
-    except (OSError, EOFError, KeyError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
+            members = plain_zip.starts(stream, _MEMBERS, _MEMBER_BYTES)
+            if members is None:
+                from tenv.formats import any_zip
+
+                members = any_zip.starts(stream.fileno(), _MEMBERS, _MEMBER_BYTES)
+    except OSError:
         return None
-    version = state_format.version_in(members)
+    # The plan's copy of the state bears the maker's version, not the state's writer's.
+    version = _version_of(members.get("tfstate", b"")) if "tfplan" in members else None
+    engine = _engine_of(members.get(tree.PROVIDER_LOCK, b""))
     return writers.identify(version, engine, Origin(path)) if version else None
 
 
-def _start_of(archive: zipfile.ZipFile, name: str) -> bytes:
-    member = archive.getinfo(name)
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise zipfile.BadZipFile  # no engine uses the others, which zipfile unpacks without bound
-    if member.compress_size > limits.PLAN_BYTES:  # empty blocks could fill any length
-        member.compress_size = limits.PLAN_BYTES
-    with archive.open(member) as stream:
-        return stream.read(_MEMBER_BYTES)
+def _version_of(state: bytes) -> Version | None:
+    """The usual start spares a CI job's `apply` the import of json."""
+    for start in filter(state.startswith, _USUAL_STARTS):
+        text, found, _ = state.removeprefix(start + b'"').partition(b'",')
+        if found and (version := Version.release(text.decode("latin-1"))):
+            return version
+    from tenv.project.state import state_format
+
+    return state_format.version_in(state_format.first_members(state))
 
 
-def _engine_of(archive: zipfile.ZipFile) -> Tool | None:
-    """The first line of the plan's provider lock names the binary that planned."""
-    if tree.PROVIDER_LOCK not in archive.namelist():
-        return None
-    line = _start_of(archive, tree.PROVIDER_LOCK).partition(b"\n")[0]
+def _engine_of(provider_lock: bytes) -> Tool | None:
+    """Its first line names the binary that planned."""
+    line = provider_lock.partition(b"\n")[0]
     return next((each for each in ENGINES if f'"{each.name} init"'.encode() in line), None)
