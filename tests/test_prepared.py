@@ -119,6 +119,7 @@ CALLS = (
     "init", "init -migrate-state", "validate", "plan", "plan -state=other.tfstate", "plan -help",
     "workspace select prod", "workspace new -state=other.tfstate x", "state list", "state rm x",
     "apply", "apply -auto-approve", "apply -destroy", "apply tfplan", "show tfplan", "fmt", "output",
+    "version", "show",
 )  # fmt: skip
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from support.binaries import linux_only, posix_only, python_program, stand_in
 from support.box import requires, settle, wait_until
+from support.states import plan
 
 
 def twice(box, *arguments, **options):
@@ -249,11 +250,21 @@ def test_writing_state_with_no_version_asked_for_gets_one_warning(either):
 
 
 @posix_only
-def test_the_shim_loads_little_and_only_the_standard_library(box):
+@pytest.mark.parametrize("command", ["init", "apply", "apply tfplan"])
+def test_the_shim_loads_little_and_only_the_standard_library(box, command):
+    box.write({"tfplan": plan("1.9.8", "terraform")})
     box.put("terraform", "1.9.8")
     box.write({"v.tf": requires(">= 1.5") + 'module "m" { source = "./m" }\n', "m/v.tf": ""})
     script = box.root / "libexec/launcher.py"
-    start = (script, "1", box.root / "bin/terraform", box.home / "cache/slot", "", "", "apply")
+    start = (
+        script,
+        "1",
+        box.root / "bin/terraform",
+        box.home / "cache/slot",
+        "",
+        "",
+        *command.split(),
+    )
     lines = box.run(sys.executable, "-I", "-S", "-X", "importtime", *start).ok().err.splitlines()
     loaded = {line.rpartition("|")[2].strip().partition(".")[0] for line in lines[1:]}
     assert loaded - sys.stdlib_module_names == {"tenv"}

@@ -10,11 +10,11 @@ import os
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError
 from tenv.resolve.ask import ask
-from tenv.resolve.inputs import directories
+from tenv.resolve.inputs import arguments, directories
 from tenv.shim import saved
 from tenv.shim.launch import Launch, question_of, wants_install
 from tenv.tools import ENGINES, OPENTOFU, TERRAGRUNT
-from tenv.world import ARGUMENT, World
+from tenv.world import World
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,10 +26,10 @@ if TYPE_CHECKING:
     from tenv.tools import Tool
 
 _STARTS = ("version", "fmt", "init")
-_ORDINARY = ("plan", "validate", "output", "workspace select")  # the first mostly answers for all
-# Those that read less come first, since an answer rests on all that was read before it.
-JOB = (*_ORDINARY, "show", "fmt", "init", "apply")
-_REMOTE_BACKEND = b'"type"'  # all that the resolver asks of the file that `init` leaves
+# The first mostly answers for all. The audit log, for one, tells them apart.
+_ORDINARY = ("plan", "validate", "output", "workspace select", "show", "fmt")
+JOB = (*_ORDINARY, "init", "apply")  # an answer rests on all that was read before it
+_BACKEND = b'"type"'  # all that the resolver asks of the file that `init` leaves
 _LONGEST_WAIT_NS = 100_000_000
 
 
@@ -43,18 +43,16 @@ def save(start: Start, launch: Launch) -> None:
     question = question_of(start.shim, world)
     if question.tool in (None, *ENGINES, TERRAGRUNT) and word in _STARTS:
         add_answers(decision, question, [each for each in JOB if each != word], options)
-    elif not _serves_many(question, len(options)):
+    elif not _serves_many(question):
         decision.save(start.slot)
         return
     decision.save(saved.slot_of(start.shim, world.working_directory(), [*options, ""]))
 
 
-def _serves_many(question: Question, index: int) -> bool:
-    """Whether the answer just given is that for any ordinary subcommand of an engine."""
-    world = question.context.world
-    is_there = index < len(world.arguments) and not world.arguments[index].startswith("-")
-    is_unread = (ARGUMENT, str(index)) not in world.record_of_call
-    return question.tool in (None, *ENGINES) and is_there and is_unread
+def _serves_many(question: Question) -> bool:
+    """Whether the answer just given is that for an engine's other ordinary subcommands too."""
+    is_for_engine = question.tool in (None, *ENGINES)
+    return is_for_engine and arguments.is_any_ordinary_command(question.context.world)
 
 
 def add_answers(
@@ -68,19 +66,20 @@ def add_answers(
 
     context, world, served = question.context, question.context.world, False
     try:
-        here = directories.work_directory(world, OPENTOFU)
-        # A local state changes with each write, so it is not worth deciding ahead for one.
-        initialised = {record_path(world, here): _REMOTE_BACKEND}
+        record = record_path(world, directories.work_directory(world, OPENTOFU))
+        is_new = not os.path.exists(record)
         for command in commands:
             if not world.repeatable or (served and command in _ORDINARY):
                 continue
-            world.suppose([*options, *command.split()], {} if command in _STARTS else initialised)
+            # `init` may record a remote backend. A write to a local state is not worth preparing.
+            is_remote = command == "apply" or (is_new and command not in _STARTS)
+            world.suppose([*options, *command.split()], {record: _BACKEND} if is_remote else {})
             answer = ask(question)
             if world.argument_is_option(0):  # it must be no flag that the shim serves itself
                 world.argument(0)
             if not (answer.refusal or wants_install(context, answer)):
                 decision.add(Launch.of(context, answer))
-                served = served or _serves_many(question, len(options))
+                served = served or _serves_many(question)
     except (TenvError, OSError, NeedsFullProgram):
         return
 

@@ -47,7 +47,7 @@ def ci_only(call: Call) -> None:
 
 def check_ci_only(root: Root, command: Command) -> None:
     world, setting = root.world, root.settings.ci_only
-    if not setting or command.is_harmless or _is_ci(world):
+    if not setting or _is_ci(world) or command.is_harmless:
         return
     listed, origin = setting
     names = [command.name, command.word]

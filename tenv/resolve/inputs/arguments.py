@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from tenv.caching import lazy
 from tenv.tools import COMMAND_ALIASES, COMMAND_GROUPS, ENGINE_COMMANDS, OPENTOFU
-from tenv.world import World
+from tenv.world import ARGUMENT, ARGUMENTS_START_WITH, World
 
 _WRITES_STATE = (
     "apply", "destroy", "import", "refresh", "taint", "untaint",
     "state migrate", "state mv", "state push", "state replace-provider", "state rm",
 )  # fmt: skip
-# No rule tells these apart unless it asks for a name, so one saved answer can serve them all.
+# The record keeps only what a rule asks about one of these, so a saved answer can serve them all.
 _ORDINARY = (
-    "console", "get", "graph", "output", "plan", "providers lock", "providers schema", "state list",
-    "state pull", "state show", "test", "validate", "workspace list", "workspace select",
-    "workspace show",
+    "console", "fmt", "get", "graph", "output", "plan", "providers lock", "providers schema",
+    "show", "state list", "state pull", "state show", "test", "validate", "version",
+    "workspace list", "workspace select", "workspace show",
 )  # fmt: skip
 _HELP = ("-h", "-help", "--help")
 _VERSION = ("-v", "-version", "--version")
@@ -64,9 +64,10 @@ class Command:
         return self._is_ordinary or bool(self.word)
 
     def is_one_of(self, *names: str) -> bool:
-        if self._is_ordinary and not any(name in _ORDINARY for name in names):
-            return False
-        return self.name in names
+        if not self._is_ordinary:
+            return self.name in names
+        asked = tuple([name for name in names if name in _ORDINARY])
+        return bool(asked) and self._world.arguments_start_with(self.index, asked)
 
     def _word(self, index: int, known: tuple[str, ...]) -> str | None:
         word = self._world.argument(index)
@@ -105,8 +106,8 @@ class Command:
         """Whether it only shows the version, formats, helps or completes."""
         if not self.is_given:
             return False
-        is_harmless = not self._is_ordinary and self.word in (None, *_HARMLESS)
-        if is_harmless or self._world.is_set("COMP_LINE"):
+        is_bare = not self._is_ordinary and self.word is None
+        if is_bare or self.is_one_of(*_HARMLESS) or self._world.is_set("COMP_LINE"):
             return True
         options = (self._world.position_of(flag) for flag in _VERSION)
         if any(index is not None and index < self.index for index in options):
@@ -160,6 +161,15 @@ class Command:
             return shlex.split(text)
         except ValueError:  # which the engine refuses too
             return text.split()
+
+
+def is_any_ordinary_command(world: World) -> bool:
+    """Whether the subcommand is ordinary, and nothing has singled it out so far."""
+    asked = [(*key, value) for key, value in world.record_of_call.items()]
+    found = [
+        subject for what, subject, value in asked if (what, value) == (ARGUMENTS_START_WITH, "1")
+    ]
+    return len(found) == 1 and (ARGUMENT, found[0].partition(":")[0]) not in world.record_of_call
 
 
 def _variable_of(command: str) -> str:
