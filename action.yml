@@ -29,7 +29,7 @@ runs:
 
     - id: python
       if: steps.own-python.outputs.path == ''
-      uses: actions/setup-python@v6
+      uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1 # v6.3.0
       with:
         python-version: "3.13"
         update-environment: false
@@ -56,7 +56,7 @@ runs:
 
     - id: cached
       if: inputs.cache == 'true'
-      uses: actions/cache@v4
+      uses: actions/cache@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
       with:
         key: tenv-itself-${{ runner.os }}-${{ runner.arch }}-${{ steps.prepare.outputs.key }}
         path: |
@@ -92,7 +92,7 @@ runs:
         echo "key=$key" >>"$GITHUB_OUTPUT"
 
     - if: inputs.install == 'true' && inputs.cache == 'true'
-      uses: actions/cache@v4
+      uses: actions/cache@0057852bfaa89a56745cba8c7296529d2fc39830 # v4.3.0
       with:
         key: tenv-${{ runner.os }}-${{ runner.arch }}-${{ steps.versions.outputs.key }}
         path: |
