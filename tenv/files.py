@@ -63,6 +63,20 @@ def remove(path: str) -> bool:
     return True
 
 
+def set_aside(path: str) -> str:
+    """Give what is in our way an unused name beside it, and return that."""
+    kept, number = f"{path}.kept", 1
+    while os.path.lexists(kept):
+        number += 1
+        kept = f"{path}.kept-{number}"
+    move(path, kept)
+    return kept
+
+
+def is_draft_of(name: str, entry: str) -> bool:
+    return entry.startswith(_draft_prefix(name)) and entry.endswith(".tmp")
+
+
 def _draft_prefix(name: str) -> str:
     return f".{name.lstrip('.')}.tenv-"
 
@@ -72,7 +86,7 @@ def _clear_old_drafts(path: str) -> None:
     directory, name = os.path.split(path)
     try:
         for entry in os.scandir(directory):
-            is_draft = entry.name.startswith(_draft_prefix(name)) and entry.name.endswith(".tmp")
+            is_draft = is_draft_of(name, entry.name)
             if is_draft and entry.stat().st_mtime < time.time() - _DRAFT_SECONDS:
                 os.unlink(entry.path)
     except OSError:

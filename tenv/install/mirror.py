@@ -22,11 +22,12 @@ from tenv.remote.errors import RemoteError
 from tenv.remote.source import Source
 from tenv.resolve.demand import Demand
 from tenv.resolve.root import Root
-from tenv.store import locks, receipt
+from tenv.store import foreign, locks, receipt
 from tenv.tools import HASHICORP_LAYOUT, Tool
 from tenv.version import Version
 
-_PARTIAL = ".download.tmp"
+_PARTIAL = ".tenv-download.tmp"
+_START_OF_AN_INDEX = rb'<!DOCTYPE html>\n<title>.*</title>\n<ul>\n|\{\n "name": ".*",\n "version'
 
 
 class Mirror:
@@ -123,9 +124,8 @@ class Mirror:
         }
         _write_page(parent, [f"{directory.name}/" for directory in held.values()])
         for directory in held.values():
-            _write_page(
-                directory, sorted(p.name for p in directory.glob("[!.]*") if p.stem != "index")
-            )
+            names = (path.name for path in directory.glob("[!.]*"))
+            _write_page(directory, sorted(name for name in names if not name.startswith("index.")))
         if tool.layout == HASHICORP_LAYOUT:
             entries = {str(v): _release_entry(tool, v, directory) for v, directory in held.items()}
             _write_json(parent, {"name": tool.name, "versions": entries})
@@ -167,11 +167,17 @@ def _write(path: Path, data: bytes) -> None:
         files.replace(str(path), data)
 
 
+def _write_index(path: Path, data: bytes) -> None:
+    if os.path.lexists(path) and not foreign.starts_like(str(path), _START_OF_AN_INDEX):
+        foreign.keep(str(path))
+    _write(path, data)
+
+
 def _write_json(directory: Path, value: object) -> None:
-    _write(directory / "index.json", json.dumps(value, indent=1).encode() + b"\n")
+    _write_index(directory / "index.json", json.dumps(value, indent=1).encode() + b"\n")
 
 
 def _write_page(directory: Path, names: list[str]) -> None:
     links = "".join(f'<li><a href="{name}">{name}</a></li>\n' for name in map(html.escape, names))
     page = f"<!DOCTYPE html>\n<title>{html.escape(directory.name)}</title>\n<ul>\n{links}</ul>\n"
-    _write(directory / "index.html", page.encode(errors="replace"))
+    _write_index(directory / "index.html", page.encode(errors="replace"))

@@ -7,9 +7,11 @@ import time
 
 from tenv import files
 
+FILE_NAME = "last-use.txt"
+
 
 def path_beside(binary: str) -> str:
-    return os.path.join(os.path.dirname(binary), "last-use.txt")
+    return os.path.join(os.path.dirname(binary), FILE_NAME)
 
 
 def _content(path: str) -> bytes | None:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-
 import click
 
 from tenv import messages
@@ -27,6 +25,7 @@ def uninstall(what: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     not-used-since:2024-06-30. tenv then asks first.
     """
     from tenv.maintenance.prune import select
+    from tenv.store import changes
 
     context, tool = options.context(), options.tool()
     store = context.store
@@ -36,7 +35,7 @@ def uninstall(what: tuple[str, ...], yes: bool, dry_run: bool) -> None:
     must_ask = False
     for selector in what:
         version = Version.release(selector)
-        if version and os.path.lexists(store.directory(tool, version)):
+        if version and changes.is_removable(store, tool, version):
             chosen.add(version)
         elif version:
             near = nearest(version, store.versions(tool))
@@ -63,9 +62,11 @@ def remove(context: Context, chosen: list[tuple[Tool, Version]], *, dry_run: boo
     for tool, version in chosen:
         if dry_run:
             output.line(f"would remove {tool} {version}")
-        else:
-            changes.remove(context.store, tool, version)
+        elif changes.remove(context.store, tool, version):
             messages.info(f"removed {tool} {version}")
+        else:
+            directory = context.store.directory(tool, version)
+            messages.info(f"removed {tool} {version}; the other files in {directory} stay")
 
 
 @click.command()
