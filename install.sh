@@ -3,6 +3,8 @@
 set -eu
 unset PYTHONPATH PYTHONHOME # they would reach the installer's own children
 
+UNFINISHED=.tenv-unfinished # in an environment, with the time at which it was begun
+
 usage() {
   cat <<'EOF'
 Usage: ./install.sh [OPTIONS] [TOOL [REQUEST]]
@@ -29,6 +31,10 @@ fail() {
 
 say() {
   [ -n "$quiet" ] || printf 'install.sh: %s\n' "$1" >&2
+}
+
+warn() {
+  printf 'install.sh: warning: %s\n' "$1" >&2
 }
 
 has() {
@@ -64,10 +70,9 @@ command_for_python() {
 make_environment() {
   python=$(find_python) || [ -z "${TENV_PYTHON:-}" ] || fail "TENV_PYTHON is not Python 3.11 or later"
   if has uv; then
-    uv venv --quiet --no-project --python "${python:->=3.11}" "$environment"
+    uv venv --quiet --allow-existing --no-project --python "${python:->=3.11}" "$environment"
   elif [ -z "$python" ]; then
-    fail "no Python 3.11 or later was found. Get one with \`$(command_for_python)\`, or name yours in \
-TENV_PYTHON. A bundle needs none: build it with \`scripts/bundle\` on another machine, and pass it to --from"
+    fail "no Python 3.11 or later was found; get one with \`$(command_for_python)\`"
   else
     "$python" -I -m venv "$environment" ||
       fail "Python could not make an environment; on Debian and Ubuntu, install python3-venv"
@@ -138,7 +143,7 @@ is_bundle() {
 }
 
 install_bundle() {
-  mkdir "$environment" && tar -xzf - -C "$environment" --no-same-owner --strip-components 1 <"$1" || return
+  tar -xzf - -C "$environment" --no-same-owner --strip-components 1 <"$1" || return
   "$environment/bin/python" -I -c '' ||
     fail "this bundle is for $(cat "$environment/platform"), and does not run here; nothing was changed"
 }
@@ -154,7 +159,67 @@ install_source() {
 }
 
 write_shims() {
+  # The `setup` of a release that has no $UNFINISHED would overwrite another program of our name.
+  if ! grep -qsF "$UNFINISHED" "$environment/share/tenv-iac/install.sh" && is_foreign "$root/bin/tenv"; then
+    mv "$root/bin/tenv" "$root/bin/tenv.kept-${environment##*/}" || return
+    warn "$root/bin/tenv was not tenv's own, so it is kept as tenv.kept-${environment##*/}"
+  fi
   "$environment/bin/python" -I -m tenv --quiet --root-path "$root" setup ${only:+--only "$only"}
+}
+
+is_foreign() {
+  [ -e "$1" ] && ! grep -qsE 'tenv-iac launcher|^from tenv\.cli' "$1"
+}
+
+is_on_path() {
+  case :$PATH: in *:"$root/bin":*) ;; *) return 1 ;; esac
+}
+
+# Two containers that share the root can have the same process id in the same second.
+claim_environment() {
+  for number in $$ $$1 $$2 $$3 $$4 $$5 $$6 $$7 $$8 $$9; do
+    environment=$root/environments/$(date -u +%Y%m%d%H%M%S)-$number
+    mkdir -p "$root/environments" || return
+    if problem=$(mkdir "$environment" 2>&1); then
+      date +%s >"$environment/$UNFINISHED"
+      return
+    fi
+  done
+  printf '%s\n' "$problem" >&2
+  return 1
+}
+
+lock() {
+  "$environment/bin/python" -I -c "import fcntl; fcntl.flock(9, fcntl.LOCK_EX | $1)"
+}
+
+# Installs build side by side, and then go on one at a time. The kernel holds the lock until this
+# script ends, however it ends.
+take_turn() {
+  mkdir -p "$root/libexec" && command exec 9>>"$root/libexec/installed.lock" || return
+  if ! lock fcntl.LOCK_NB 2>/dev/null; then
+    say "waiting for another install into $root"
+    lock 0 || return
+  fi
+  [ -f "$environment/$UNFINISHED" ] || fail "tenv was uninstalled meanwhile; run this again"
+  previous=$(sed -n 's|^python=.*/environments/\([0-9-]*\)/bin/python[0-9.]*$|\1|p' "$root/libexec/launcher.conf" 2>/dev/null || true)
+}
+
+# By its name and by what we wrote in it, as in tenv/store/environments.py. One that is unfinished
+# may be another install's, on any machine that shares the root, so it has a day.
+is_spent() {
+  [ ! -L "$1" ] && printf '%s\n' "${1##*/}" | grep -qxE '[0-9]{14}-[0-9]+' || return
+  if [ -f "$1/$UNFINISHED" ]; then
+    started=$(grep -sxE '[0-9]+' "$1/$UNFINISHED") && [ "$started" -lt $(($(date +%s) - 86400)) ]
+  else
+    set -- "$1"/lib/python*/site-packages/tenv_iac-*.dist-info
+    [ -d "$1" ]
+  fi
+}
+
+# The mark goes last, so that a later install can finish a removal that was cut short.
+remove_environment() {
+  echo 0 >"$1/$UNFINISHED" && rm -rf "${1:?}"/* && rm -rf "$1"
 }
 
 clear_up() {
@@ -197,11 +262,11 @@ if [ -d "$source" ] && [ ! -f "$source/tenv/__init__.py" ]; then
   fail "$source is not a checkout of tenv; run this from one, or pass --from"
 fi
 case $source in /* | *:*) ;; *) source=$PWD/$source ;; esac
-case $source in /*) [ -e "$source" ] || fail "there is no $source; nothing was changed" ;; esac
+case $source in /*) [ -e "$source" ] || fail "there is no $source; name another source with --from" ;; esac
 
 root=${TENV_ROOT:-${TOFUENV_ROOT:-${TFENV_ROOT:-${HOME:?set HOME or TENV_ROOT}/.tenv}}}
-case $root in /*) ;; *) root=$PWD/$root ;; esac
-previous=$(sed -n 's|^python=.*/environments/\([0-9-]*\)/bin/python[0-9.]*$|\1|p' "$root/libexec/launcher.conf" 2>/dev/null || true)
+case $root in /*) ;; \~ | \~/*) root=${HOME:?}${root#?} ;; *) root=$PWD/$root ;; esac
+while [ "$root" != / ] && [ "$root" != "${root%/}" ]; do root=${root%/}; done
 record=$root/libexec/installed.conf
 if [ -z "$state" ]; then
   # 0.2 wrote an empty `with=`, whether or not anybody chose that.
@@ -209,24 +274,25 @@ if [ -z "$state" ]; then
 fi
 
 # Each run builds a new environment, so the shims keep working until it is complete.
-mkdir -p "$root/environments"
-environment=$root/environments/$(date -u +%Y%m%d%H%M%S)-$$
-locks=$environment/share/tenv-iac/requirements download=$environment.download
+claim_environment || fail "tenv could not be installed, for the reason above; nothing was changed"
+locks=$environment/share/tenv-iac/requirements download=$environment/download
 trap clear_up EXIT
 trap 'exit 130' HUP INT TERM
 say "installing tenv into $root"
-if ! { install_source >&2 && write_shims; }; then
+if ! { install_source >&2 && take_turn && write_shims; }; then
   fail "tenv could not be installed, for the reason above; nothing was changed"
 fi
 # The first release's `setup` does not write the `tenv` command.
 [ -d "$locks" ] || ln -sf "$environment/bin/tenv" "$root/bin/tenv"
 # For `tenv self update`. Private, since a URL can hold a token.
 (umask 077 && printf 'source=%s\n%s=state\n' "$source" "$state" >"$record")
-rm -f "$download"
+rm -f "$download" "$environment/$UNFINISHED"
 trap - EXIT
-for old in "$root"/environments/[0-9]*-[0-9]*; do
+for old in "$root"/environments/*; do
   # The previous one stays, for any shim that is still running from it.
-  [ "$old" = "$environment" ] || [ "${old##*/}" = "$previous" ] || rm -rf "$old"
+  if [ "$old" != "$environment" ] && [ "${old##*/}" != "$previous" ] && is_spent "$old"; then
+    remove_environment "$old" || warn "$old is no longer needed, but could not be removed"
+  fi
 done
 
 line="export PATH=$(quoted "$root/bin"):\"\$PATH\""
@@ -237,7 +303,7 @@ case ${SHELL:-} in
   *) profile=${HOME:-}/.profile ;;
 esac
 if [ -z "$modify_profile" ]; then
-  grep -qsFx -- "$line" "$profile" ||
+  grep -qsFx -- "$line" "$profile" || { [ -n "$previous" ] && is_on_path; } ||
     say "add this line to the end of $profile, and open a new terminal (--modify-profile adds it for you):"
 elif ! grep -qsFx -- "$line" "$profile"; then
   mkdir -p "$(dirname "$profile")"

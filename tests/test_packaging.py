@@ -19,7 +19,7 @@ from support.box import SCRIPTS, requires
 pytestmark = posix_only
 
 CHECKOUT = Path(__file__).parents[1]
-SECOND_RELEASE = "f1f2b88"
+FIRST_RELEASE, SECOND_RELEASE = "103a9a1", "f1f2b88"
 PYPROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())
 LOCKED_FROM = {
     "core": PYPROJECT["project"]["dependencies"],
@@ -46,6 +46,15 @@ def build_wheel(box, clone, **env):
     directory = box.top / "dist"
     box.run(SCRIPTS / "hatchling", "build", "-t", "wheel", "-d", directory, cwd=clone, env=env).ok()
     return next(directory.glob("*.whl"))
+
+
+def unpacked(box, commit):
+    release = box.top / "release"
+    archive = ["git", "-C", CHECKOUT, "archive", "-o", f"{release}.tar", commit]
+    if subprocess.run(archive, capture_output=True, check=False).returncode:
+        pytest.skip(f"this checkout lacks the commit {commit}")
+    shutil.unpack_archive(f"{release}.tar", release)
+    return release
 
 
 def lock_entries(name):
@@ -228,20 +237,36 @@ def test_where_the_extra_cannot_be_had_the_advice_works_and_is_remembered(online
 
 
 def test_the_extra_reaches_what_the_second_release_installed_without_it(online, clone):
-    box, tenv, release = online, online.root / "bin/tenv", online.top / "release"
-    archive = ["git", "-C", CHECKOUT, "archive", "-o", f"{release}.tar", SECOND_RELEASE]
-    if subprocess.run(archive, capture_output=True, check=False).returncode:
-        pytest.skip(f"this checkout lacks the commit {SECOND_RELEASE}")
-    shutil.unpack_archive(f"{release}.tar", release)
+    box, tenv, release = online, online.root / "bin/tenv", unpacked(online, SECOND_RELEASE)
     uv_on_path(box)
     box.run(release / "install.sh").ok()
+    [released] = (box.root / "environments").iterdir()
     assert "botocore" not in installed_versions(box.root)
+    box.write({"environments/2024-01/terraform.tfstate": ""}, box.root)
+    box.run(tenv, "self", "update", "--from", clone).fails("would delete", "2024-01; move it away")
+    (box.root / "environments/2024-01").rename(box.root / "2024-01")
     # The first update runs the release's script, and the second reads the record that it wrote.
     for options in (["--from", clone], []):
         box.run(tenv, "self", "update", *options).ok()
         assert has_extra(box.root)
-    back = box.run(tenv, "self", "update", "--from", release, "--without", "state").ok()
-    assert "installed tenv v0.2.0" in back.err and "botocore" not in installed_versions(box.root)
+    assert not released.exists() and not list(box.root.glob("**/*.kept*"))
+    # That release's `setup` would overwrite it.
+    tenv.write_text("#!/bin/sh\necho mine")
+    back = box.run(clone / "install.sh", "--from", release, "--without", "state").ok()
+    [kept] = box.root.glob("bin/tenv.kept-*")
+    assert f"kept as {kept.name}" in back.err and box.run(kept).out == "mine\n"
+    assert box.run(tenv, "version").out == "tenv version v0.2.0\n"
+    assert "botocore" not in installed_versions(box.root)
+
+
+def test_what_the_first_release_installed_is_known_for_ours(online, clone):
+    box, release = online, unpacked(online, FIRST_RELEASE)
+    uv_on_path(box)
+    box.run(release / "install.sh").ok()
+    [released] = (box.root / "environments").iterdir()
+    for is_previous in (True, False):
+        assert box.run(clone / "install.sh", "--quiet", "--without", "state") == (0, "", "")
+        assert released.exists() == is_previous
 
 
 @pytest.mark.parametrize("installer", ["pip", "uv tool"])
@@ -274,7 +299,7 @@ def test_with_no_python_it_names_the_command_that_gets_one(bare):
     bare.put_on_path("apt-get", "#!/bin/sh\n")
     command = "brew install python" if sys.platform == "darwin" else "apt-get install python3-venv"
     result = bare.run(CHECKOUT / "install.sh", env={"PATH": bare.programs})
-    result.fails("no Python 3.11 or later", command, "scripts/bundle")
+    result.fails("no Python 3.11 or later", command)
 
 
 def test_a_bundle_for_another_system_or_cut_short_changes_nothing(bare, vendors):

@@ -5,20 +5,18 @@ from __future__ import annotations
 import os
 import re
 import shlex
-import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from tenv import files
-from tenv.resolve.inputs import system
-from tenv.shim import scripts
-from tenv.store import changes, environments
+from tenv.shim import ownership, scripts
+from tenv.store import changes, environments, foreign, locks
 from tenv.store.layout import Shims, Store
 from tenv.tools import TOOLS
-from tenv.world import World
 
 # As `install.sh --modify-profile` adds it: an empty line, a comment, and the line itself.
 _PROFILE_ENTRY = re.compile(rb"^\n?# tenv\n(.*)\n?", re.MULTILINE)
+_DEFAULT_ENGINE = rb"(tofu|terraform)\s*\Z"
 
 
 def clean_profiles(shims: Shims) -> list[Path]:
@@ -46,11 +44,13 @@ def _profiles() -> list[Path]:
 
 
 def _adds_to_path(line: str, directory: str) -> bool:
+    """The line spells the root as TENV_ROOT did, perhaps with a slash at its end."""
     try:
-        words = shlex.split(line)
+        words = "\0".join(shlex.split(line))
     except ValueError:
         return False
-    return words in (["export", f"PATH={directory}:$PATH"], ["fish_add_path", "--move", directory])
+    match = re.fullmatch("export\0PATH=(/[^\0]*):\\$PATH|fish_add_path\0--move\0(/[^\0]*)", words)
+    return bool(match and os.path.realpath(match[1] or match[2]) == os.path.realpath(directory))
 
 
 def empty_store(store: Store) -> None:
@@ -58,26 +58,30 @@ def empty_store(store: Store) -> None:
     for tool in TOOLS:
         for version in store.entries(tool):
             changes.remove(store, tool, version)
-        files.remove(store.default_file(tool))
-        files.remove(store.constraint_file(tool))
+        for path in filter(os.path.isfile, (store.default_file(tool), store.constraint_file(tool))):
+            files.remove(path)
+    if foreign.starts_like(store.engine_file, _DEFAULT_ENGINE):
+        files.remove(store.engine_file)
+    changes.clear_work_areas(store)
+    for tool in TOOLS:
         _remove_if_empty(store.folder(tool))
-    files.remove(store.engine_file)
-    for name in (".locks", ".staging"):
-        shutil.rmtree(os.path.join(store.root, name), ignore_errors=True)
 
 
-def remove_tenv(world: World, shims: Shims) -> None:
+def remove_tenv(shims: Shims) -> None:
     """The environments go last, since we are running from one."""
-    root = Path(shims.root)
-    for program in Path(shims.directory).glob("*"):
-        if system.is_shim(world, str(program)) and not program.is_symlink():
-            program.unlink()
-    for path in (shims.dispatcher, shims.script, shims.manifest, environments.record_path(root)):
-        files.remove(str(path))
-    shutil.rmtree(scripts.helper_directory(shims), ignore_errors=True)
-    for environment in environments.all_under(root):
-        shutil.rmtree(environment)
-    for directory in (shims.directory, shims.private, root / environments.FOLDER, root):
+    root, helpers = Path(shims.root), Path(scripts.helper_directory(shims))
+    lock = environments.lock_path(root)
+    with locks.held(str(lock), shims.root):
+        programs = [path for path in Path(shims.directory).glob("*") if not path.is_symlink()]
+        private = [shims.dispatcher, shims.script, shims.manifest, environments.record_path(root)]
+        for path in map(str, [*programs, *private, *helpers.glob("*")]):
+            if ownership.is_ours(shims, path):
+                files.remove(path)
+        for environment in environments.all_under(root):
+            environments.remove(environment)
+        if not lock.stat().st_size:
+            lock.unlink()
+    for directory in (shims.directory, helpers, shims.private, root / environments.FOLDER, root):
         _remove_if_empty(directory)
 
 

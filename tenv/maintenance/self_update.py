@@ -16,17 +16,15 @@ from tenv.store import environments
 _PACKAGE = "tenv-iac"
 
 
-def update(root: Path, source: str, flags: list[str]) -> str:
-    """Install `source` into `root`, and return the new version."""
+def update(root: Path, source: str, flags: list[str]) -> str | None:
+    """Install `source` into `root`. The new version, or None where install.sh has said why not."""
     variables = os.environ | {"TENV_ROOT": str(root)}
     if sys.prefix != sys.base_prefix:  # a bundle's Python is not for other environments
         variables.setdefault("TENV_PYTHON", sys.executable)
     script = Path(sys.prefix, "share", _PACKAGE, "install.sh")
     command = ["/bin/sh", str(script), "--quiet", "--from", source, *flags]
     if subprocess.run(command, env=variables, check=False).returncode != 0:
-        raise TenvError(
-            "tenv was not updated", "correct the problem above, or name another source with --from"
-        )
+        return None
     answer = subprocess.check_output([root / "bin" / "tenv", "version", "--json"])
     return str(json.loads(answer)["version"])
 

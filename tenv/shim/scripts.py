@@ -20,6 +20,7 @@ from tenv.store.layout import Shims
 
 ENV, BASH, RELAY = "env", "bash", "relay"  # the starters, best first
 SHIM_FLAGS, COMMAND_FLAGS = "-IS", "-I"
+START_OF_A_HELPER = rb"#!.*\n(printf .*tenv: tenv|import sys; del sys.argv)"
 
 _RESTORE_PATH = """\
 import os

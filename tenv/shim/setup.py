@@ -13,7 +13,7 @@ from tenv import files, messages
 from tenv.errors import TenvError
 from tenv.messages import shell_word
 from tenv.resolve.inputs import system
-from tenv.shim import bundling, scripts
+from tenv.shim import bundling, ownership, scripts
 from tenv.store import environments
 from tenv.store.layout import SHIM_NAMES, Shims, Store
 from tenv.tools import COMPANIONS, Tool
@@ -92,16 +92,18 @@ def write(shims: Shims, names: list[str], choice: str) -> str:
     `choice` is a kind, or `auto` for the native launcher where it is built and runs here.
     """
     world = World()
-    for path in map(shims.path, names):
-        if _is_foreign(world, path):
-            raise TenvError(f"{path} is not one of tenv's shims", "move it away and try again")
+    _refuse_to_harm(world, shims, names)
     os.makedirs(shims.private, exist_ok=True)
     kind = _best_launcher(shims) if choice == "auto" else choice
     starter = scripts.choose_starter(shims) if kind == PYTHON or _holds_tenv(shims) else ""
-    for path, data in contents(shims, Manifest(names, kind, choice, starter, shims.root)).items():
+    wanted = contents(shims, Manifest(names, kind, choice, starter, shims.root))
+    if _holds_tenv(shims):  # install.sh writes this one next
+        ownership.make_room(shims, str(environments.record_path(Path(shims.root))))
+    for path, data in wanted.items():
         mode = 0o666 if path in (shims.script, shims.manifest) else 0o777
         if not is_current(path, data) or (mode == 0o777 and not os.access(path, os.X_OK)):
             os.makedirs(os.path.dirname(path), exist_ok=True)
+            ownership.make_room(shims, path)
             _replace(path, data, mode)
     for path in [shims.path(name) for name in SHIM_NAMES if name not in names]:
         if system.is_shim(world, path):
@@ -132,9 +134,20 @@ def add_companion(shims: Shims, tool: Tool) -> None:
         messages.warn(f"{path} is not one of tenv's shims; move it away and run `tenv setup`")
     elif not os.path.exists(path):
         try:  # every shim is the same program
+            ownership.make_room(shims, path)  # for a link that leads nowhere
             files.replace(path, Path(shims.dispatcher).read_bytes(), 0o777)
         except OSError as error:
             messages.warn(f"the shim {path} could not be written ({error.strerror})")
+
+
+def _refuse_to_harm(world: World, shims: Shims, names: list[str]) -> None:
+    next_step = "move it away and try again"
+    for path in map(shims.path, names):
+        if _is_foreign(world, path):
+            raise TenvError(f"{path} is not one of tenv's shims", next_step)
+    in_use = shims.settings(world).get("python", "")
+    if _holds_tenv(shims) and (lost := environments.at_risk(Path(shims.root), in_use)):
+        raise TenvError(f"the installer of tenv 0.2 would delete {lost[0]}", next_step)
 
 
 def _is_foreign(world: World, path: str) -> bool:
@@ -179,7 +192,8 @@ def _clear_retired(shims: Shims) -> None:
     for directory in (shims.directory, shims.private):
         for path in Path(directory).glob(f"*{_RETIRED}"):
             with suppress(OSError):
-                path.unlink()
+                if system.is_shim(World(), str(path)):
+                    path.unlink()
 
 
 def is_current(path: str, data: bytes) -> bool:

@@ -49,6 +49,8 @@ def update(source: str | None, added: str | None, dropped: str | None) -> None:
         flags = ["--without", dropped]
     messages.info(f"updating tenv v{__version__} in {root}")
     version = self_update.update(root, source or self_update.recorded_source(root), flags)
+    if version is None:
+        click.get_current_context().exit(1)
     messages.info(f"installed tenv v{version}")
 
 
@@ -78,15 +80,13 @@ def uninstall(yes: bool, remove_store: bool) -> None:
     what = "tenv, its shims and every installed version" if remove_store else "tenv and its shims"
     if not (yes or prompts.confirmed(f"Remove {what} from {root}?")):
         raise TenvError("nothing was removed", "answer y, or pass --yes")
-    shims = Shims(str(root))  # spelled as install.sh wrote it into the profile
+    shims = Shims(str(root))
     for profile in self_uninstall.clean_profiles(shims):
         messages.info(f"removed tenv's line from {profile}")
     if remove_store:
         self_uninstall.empty_store(context.store)
-    self_uninstall.remove_tenv(context.world, shims)
-    messages.info(f"removed {what}")
-    if root.exists():
-        messages.info(f"the rest of {root} is as it was")
+    self_uninstall.remove_tenv(shims)
+    messages.info(f"removed {what}" + (f"; the rest of {root} stays" if root.exists() else ""))
 
 
 COMMANDS = (update, uninstall)
