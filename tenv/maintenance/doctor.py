@@ -14,11 +14,12 @@ from tenv import settings
 from tenv.errors import TenvError
 from tenv.install import pgp
 from tenv.install.other_managers import other_manager
-from tenv.maintenance import mise_use
+from tenv.maintenance import mise_use, namesakes
 from tenv.messages import shell_word
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import system, units
 from tenv.shim import setup
+from tenv.store import changes
 from tenv.tools import TOOLS
 
 _OLDEST = {"gpg": "2.1", "cosign": "2.4"}
@@ -33,7 +34,7 @@ class Finding:
 
 
 def examine(context: Context) -> list[Finding]:
-    checks = (_shims, _path, _mise, _terragrunt, _verifiers, _permissions, _leftovers)
+    checks = (_shims, _path, _hidden, _mise, _terragrunt, _verifiers, _permissions, _leftovers)
     found: list[Finding] = []
     for check in checks:
         try:
@@ -89,7 +90,9 @@ def _path(context: Context) -> Iterator[Finding]:
             manager = "another tenv root" if is_ours else other_manager(path)
             what = f"{path}, a shim of {manager}," if manager else path
             if path == programs[0]:
-                next_step = f"remove it, or {setup.path_advice(shims)}"
+                next_step = setup.path_advice(shims)
+                if namesakes.is_users_own(world, name, path):
+                    next_step = namesakes.advice(world, shims, [name])
                 found.append(Finding("path", "fault", f"{what} shadows tenv's {name}", next_step))
             elif manager:
                 next_step = "remove it once you no longer need it"
@@ -97,6 +100,14 @@ def _path(context: Context) -> Iterator[Finding]:
     yield from found
     if shims.settings(world) and not any(finding.status == "fault" for finding in found):
         yield Finding("path", "ok", "the shims come first on PATH")
+
+
+def _hidden(context: Context) -> Iterator[Finding]:
+    world, shims = context.world, context.shims
+    written = [name for name in shims.chosen(world) if system.is_shim(world, shims.path(name))]
+    if hidden := namesakes.hidden(world, shims, written):
+        next_step = namesakes.advice(world, shims, hidden)
+        yield Finding("path", "note", namesakes.problem(hidden), next_step)
 
 
 def _mise(context: Context) -> Iterator[Finding]:
@@ -180,6 +191,8 @@ def _leftovers(context: Context) -> Iterator[Finding]:
     store = context.store
     for tool in TOOLS:
         for version in store.entries(tool):
+            if not changes.is_removable(store, tool, version):
+                continue
             if not store.has(tool, version) or _is_cut_short(store.binary(tool, version)):
                 next_step = f"run `tenv {tool.command} uninstall {version}`, and install it again"
                 yield Finding("store", "fault", f"{tool} {version} is half-installed", next_step)

@@ -36,6 +36,20 @@ def advise_on_shims(context: Context, tool: Tool) -> None:
         messages.info(f"the shims are not on PATH; {advice}")
 
 
+def _write_shims(context: Context, names: list[str], choice: str) -> str:
+    """What a shim hides is told once, when that shim is new."""
+    from tenv.maintenance import namesakes
+    from tenv.shim import setup as shims
+
+    new = [name for name in names if not os.path.exists(context.shims.path(name))]
+    kind = shims.write(context.shims, names, choice)
+    world = context.fresh().world
+    if hidden := namesakes.hidden(world, context.shims, new):
+        advice = namesakes.advice(world, context.shims, hidden)
+        messages.warn(f"{namesakes.problem(hidden)}; {advice}")
+    return kind
+
+
 def _shim_names(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> list[str]:
     names = []
     for name in " ".join(values).replace(",", " ").split() or values:
@@ -75,7 +89,7 @@ def setup(only: list[str], everything: bool, launcher: str | None) -> None:
     context = options.context()
     names = only or (list(SHIM_NAMES) if everything else context.shims.chosen(context.world))
     choice = launcher or context.shims.settings(context.world).get("choice", "auto")
-    kind = shims.write(context.shims, names, choice)
+    kind = _write_shims(context, names, choice)
     written = names + shims.companion_names(context.fresh().world, context.shims)
     messages.info(f"wrote {', '.join(written)} to {context.shims.directory} ({kind} launcher)")
     if not only and len(names) < len(SHIM_NAMES):
@@ -93,9 +107,7 @@ def update_path() -> None:
     context = options.context()
     directory = context.shims.directory
     if not context.shims.settings(context.world):
-        from tenv.shim import setup as shims
-
-        shims.write(context.shims, list(SHIM_NAMES), "auto")
+        _write_shims(context, list(SHIM_NAMES), "auto")
         messages.info(f"wrote the shims to {directory}")
     if os.environ.get("GITHUB_ACTIONS") == "true" and os.environ.get("GITHUB_PATH"):
         with open(os.environ["GITHUB_PATH"], "ab") as stream:
@@ -119,9 +131,13 @@ def doctor(as_json: bool) -> None:
             ]
         )
     else:
+        said = {""}
         for finding in findings:
             style = {"ok": "green", "note": "yellow", "fault": "red"}[finding.status]
-            next_step = f"; {finding.next_step}" if finding.next_step else ""
+            # One line for PATH mends every program that comes first.
+            next_step = "" if finding.next_step in said else f"; {finding.next_step}"
+            if finding.check == "path":
+                said.add(finding.next_step)
             output.line(f"{finding.status:<5}  {finding.message}{next_step}", style)
     click.get_current_context().exit(int(any(each.status == "fault" for each in findings)))
 
