@@ -68,7 +68,9 @@ def choose_starter(shims: Shims) -> str:
         return ""
     # `env` may have no -S, and the system may cut so long a first line short.
     self_test = executable("import sys; print(sys.flags.no_site)\n", SHIM_FLAGS, ENV, shims)
-    if output_of(self_test, shims) == b"1\n":
+    # Cut just before Python's name, the line has `env` start the script itself, again and again.
+    is_cut = sys.platform == "linux" and self_test.index(b"\n") > _LONGEST_FIRST_LINE
+    if not is_cut and output_of(self_test, shims) == b"1\n":
         return ENV
     if os.path.exists("/bin/bash"):
         return BASH
