@@ -3,16 +3,13 @@
 import os
 import shutil
 import signal
-import subprocess
-import sys
-import sysconfig
-import tarfile
 import time
 from pathlib import Path
 
 import pytest
 from support.binaries import posix_only
 from support.box import wait_until, write_program
+from support.bundles import quick_bundle
 
 import tenv
 
@@ -41,18 +38,7 @@ OTHERS = {
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
-    """The tenv under test, on this Python and its libraries. It installs with no index."""
-    top = tmp_path_factory.mktemp("bundle") / "tenv-bundle"
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", top], check=True)
-    [packages] = top.glob("lib/*/site-packages")
-    library = Path(tenv.__file__).parents[1]
-    for each in (library / "tenv", *library.glob("tenv_iac-*.dist-info")):
-        shutil.copytree(each, packages / each.name)
-    shutil.copytree(Path(sys.prefix, "share/tenv-iac"), top / "share/tenv-iac")
-    (packages / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    with tarfile.open(f"{top}.tar.gz", "w:gz", compresslevel=1) as archive:
-        archive.add(top, top.name)
-    return f"{top}.tar.gz"
+    return quick_bundle(tmp_path_factory.mktemp("bundle"))
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from support.binaries import linux_only, posix_only, real, system_program
 from support.box import SCRIPTS, requires
+from support.bundles import quick_bundle
 
 pytestmark = posix_only
 
@@ -243,7 +244,8 @@ def test_the_extra_reaches_what_the_second_release_installed_without_it(online, 
     [released] = (box.root / "environments").iterdir()
     assert "botocore" not in installed_versions(box.root)
     box.write({"environments/2024-01/terraform.tfstate": ""}, box.root)
-    box.run(tenv, "self", "update", "--from", clone).fails("would delete", "2024-01; move it away")
+    update = box.run(tenv, "self", "update", "--from", quick_bundle(box.top))
+    update.fails("would delete", "2024-01; move it away")
     (box.root / "environments/2024-01").rename(box.root / "2024-01")
     # The first update runs the release's script, and the second reads the record that it wrote.
     for options in (["--from", clone], []):
@@ -259,13 +261,14 @@ def test_the_extra_reaches_what_the_second_release_installed_without_it(online, 
     assert "botocore" not in installed_versions(box.root)
 
 
-def test_what_the_first_release_installed_is_known_for_ours(online, clone):
+def test_what_the_first_release_installed_is_known_for_ours(online):
     box, release = online, unpacked(online, FIRST_RELEASE)
     uv_on_path(box)
     box.run(release / "install.sh").ok()
     [released] = (box.root / "environments").iterdir()
+    bundle = quick_bundle(box.top)
     for is_previous in (True, False):
-        assert box.run(clone / "install.sh", "--quiet", "--without", "state") == (0, "", "")
+        assert box.run(CHECKOUT / "install.sh", "--quiet", "--from", bundle) == (0, "", "")
         assert released.exists() == is_previous
 
 
