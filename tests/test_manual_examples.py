@@ -11,7 +11,7 @@ from support.box import TENV, Box
 from support.site import Site
 
 # By test_recipes.py and test_upgrade_guide.py; the last page's command is the benchmark.
-_TESTED_ELSEWHERE = ("docs/ci.md", "docs/editors.md", "docs/upgrading.md", "docs/performance.md")
+_TESTED_ELSEWHERE = ("docs/recipes.md", "docs/upgrading.md", "docs/performance.md")
 
 EXAMPLES = [
     example
@@ -51,8 +51,7 @@ def test_an_example(box, site, built, example):
     for name in ("home", "site"):
         shutil.copytree(built(example.scene) / name, box.top / name, dirs_exist_ok=True)
     box.put_on_path("tenv", TENV)
-    if example.scene == "with_remote_state":
-        box.env["TF_HTTP_ADDRESS"] = f"{site.url}/dns.tfstate"
+    box.env |= {"TF_HTTP_ADDRESS": f"{site.url}/dns.tfstate", "CONSUL_HTTP_ADDR": site.url}
     box.put_on_path("python", f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     for step, status, output in manual.run(box, example, {"https://mirror.example.com": site.url}):
         report = f"{example.page}:{step.line}: {step.script}\nexited {status}, with:\n{output}"

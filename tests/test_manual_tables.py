@@ -39,7 +39,8 @@ def test_commands(bare):
 
 
 def test_variables():
-    general, _, per_tool = PAGES["docs/variables.md"].partition("## For each tool")
+    general = section("docs/settings.md", "Variables")
+    per_tool = section("docs/settings.md", "Variables for each tool")
     ours = r"\b(?:TENV|TOFUENV|TFENV)_[A-Z_]*[A-Z]{2}\b"
     in_code = set(re.findall(f'(?<!b)"({ours})"', SOURCE))
     in_code |= {"TOFUENV_AGNOSTIC_PROXY", "TFENV_AGNOSTIC_PROXY"}
@@ -75,30 +76,31 @@ def test_functions():
         scope._FUNCTIONS,
         scope._EVALUATING_FUNCTIONS,
     )
-    assert column(PAGES["docs/expressions.md"], 1) == {"can", "try"}.union(*tables)
+    assert column(section("docs/terragrunt.md", "Expressions"), 1) == {"can", "try"}.union(*tables)
 
 
 def test_pin_files_folders_and_fingerprints():
-    files = column(section("docs/pins.md", "The files"), 1) - {'product = "opentofu"'}
+    files = column(section("docs/pins.md", "Pin files"), 1) - {'product = "opentofu"'}
     assert files == {name for tool in TOOLS for name in tool.pin_files}
-    assert quoted(section("docs/files.md", "The store")) >= {tool.title for tool in TOOLS}
+    assert quoted(section("docs/setup.md", "The store")) >= {tool.title for tool in TOOLS}
     fingerprints = {tool.signing.fingerprint for tool in TOOLS if tool.signing}
-    assert column(section("docs/trust.md", "Keys"), 1) == fingerprints
+    assert column(section("docs/downloads.md", "Keys"), 1) == fingerprints
 
 
 def test_keys_backends_and_the_commands_that_write_state():
-    assert column(section("docs/files.md", "tenv.toml"), 0) == set(config.KEYS)
-    assert column(section("docs/backends.md", "Backends"), 0) == set(backend.REMOTE_KINDS)
+    assert column(section("docs/settings.md", "tenv.toml"), 0) == set(config.KEYS)
+    assert column(section("docs/state.md", "Backends"), 0) == set(backend.REMOTE_KINDS)
     listed = quoted(section("docs/state.md", "Commands that write state"))
     listed -= {"state_guard", "state push FILE", "workspace new -state=FILE"}
     assert listed == {*arguments._WRITES_STATE, "init", "-migrate-state", "-force-copy"}
 
 
 @pytest.mark.parametrize(
-    ("page", "table"), [("docs/engines.md", engines.TABLE), ("docs/versions.md", versions.TABLE)]
+    ("subject", "table"), [("engines", engines.TABLE), ("versions", versions.TABLE)]
 )
-def test_each_order_is_the_code_s_table(page, table):
-    text = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", section(page, "The order"))
+def test_each_order_is_the_code_s_table(subject, table):
+    text = section("docs/versions.md", f"The order of {subject}")
+    text = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", text)
     assert re.findall(r"(?m)^\| \d.*", text) == [
         f"| {number} | {row.title} | {row.basis} | {row.used_by} |"
         for number, row in enumerate(table.rows, 1)
@@ -115,14 +117,26 @@ def test_the_installer_knows_each_tool_as_its_record_does():
     ]
 
 
-def test_each_troubleshooting_heading_quotes_the_output_below_it():
-    """test_manual_examples.py shows that this output is real."""
-    entries = PAGES["docs/troubleshooting.md"].split("\n### ")[1:]
-    assert entries
-    for entry in entries:
-        heading, _, body = entry.partition("\n")
-        shown = body.partition("```console\n")[2].partition("```")[0]
-        assert heading.strip("`") in re.sub(r"(?m)^\$ .*", "", shown)
+def test_the_guides_take_twenty_minutes_to_read():
+    """At 200 words a minute, examples included."""
+    listed = PAGES["README.md"].partition("| Guide |")[2].partition("\n\n")[0]
+    guides = re.findall(r"\((docs/\S+)\)", listed)
+    assert guides and sum(len(PAGES[page].split()) for page in guides) <= 20 * 200
+
+
+def test_help_has_each_command_once_and_the_everyday_ones_first(bare):
+    groups = {}
+    for part in bare.tenv("--help").ok().out.partition("\nOptions:\n")[2].split("\n\n")[1:-1]:
+        heading, *rows = part.splitlines()
+        groups[heading] = re.findall(r"(?m)^  (\S+)  +[A-Z]", "\n".join(rows))
+        assert "..." not in part
+    assert list(groups.items())[:2] == [
+        ("Every day:", ["sync", "why", "lock", "check"]),
+        ("Upgrading:", ["outdated", "upgrade", "migrate"]),
+    ]
+    documented = set(re.findall(r"(?m)^#+ `tenv ([a-z-]+)", PAGES["docs/commands.md"]))
+    documented |= {tool.command for tool in TOOLS if not tool.is_companion}
+    assert sorted(name for names in groups.values() for name in names) == sorted(documented)
 
 
 def anchors(page):

@@ -1,4 +1,4 @@
-"""The action, and the recipes of docs/ci.md and docs/editors.md, on a mixed repository."""
+"""The action, and the recipes of docs/ci.md and docs/recipes.md, on a mixed repository."""
 
 import json
 import re
@@ -26,9 +26,11 @@ def blocks(page):
     return re.findall(r"```\w+\n(.*?)```", (CHECKOUT / page).read_text(), re.DOTALL)
 
 
+_, GITHUB, GITLAB = blocks("docs/ci.md")  # the first is an ordinary example
 # The last two, for bots, are tested with the page on upgrading.
-GITHUB, GITLAB, ATLANTIS_IMAGE, ATLANTIS, RUNNER_IMAGE, PRE_COMMIT, _, _ = blocks("docs/ci.md")
-FIND_TF, VS_CODE, NEOVIM = blocks("docs/editors.md")
+ATLANTIS_IMAGE, ATLANTIS, RUNNER_IMAGE, PRE_COMMIT, FIND_TF, VS_CODE, NEOVIM, _, _ = blocks(
+    "docs/recipes.md"
+)
 
 VERSIONS = {"tofu": "1.9.1", "terraform": "1.5.7", "terragrunt": "1.0.6"}
 ENGINES = {"network": "1.9.1", "billing": "1.5.7", "live/app": "1.9.1"}

@@ -559,7 +559,7 @@ def test_real_opentofu_is_not_taken_for_terraform_after_a_state_move(engines):
 
 def test_real_engines_the_manuals_way_to_finish_a_rollback(engines):
     system_program("jq")
-    manual = (Path(__file__).parents[1] / "docs/upgrading.md").read_text()
+    manual = (Path(__file__).parents[1] / "docs/moves.md").read_text()
     with backends.Server() as server:
         engines.write({"main.tf": backend("http", address=f"{server.url}/a") + 'output "a" { value = 1 }'})  # fmt: skip
         engines.write({".terraform-version": "1.9.8", **GUARD})

@@ -18,7 +18,7 @@ def blocks(page, start=""):
 
 
 BLOCKS = blocks("upgrading.md")
-BOTS = dict(blocks("ci.md", "## A weekly pull request"))
+BOTS = dict(blocks("recipes.md", "## A weekly pull request"))
 WORKFLOW = BOTS["yaml"]
 
 ENGINE = '#!/bin/sh\nif [ "$1" = plan ] && [ -e pending ]; then exit 2; fi\n'
@@ -50,7 +50,7 @@ def test_the_examples_give_what_the_page_shows(repository):
     for language, text in BLOCKS:
         if language == "toml" and text.startswith("[allow]"):
             box.write({"tenv.toml": box.read("tenv.toml") + text})
-        elif language == "sh" and "state push" not in text:  # test_state.py has real engines for it
+        elif language == "sh":
             box.run("sh", "-ec", text).ok()
         elif language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):

@@ -34,13 +34,6 @@ _TOOL_COMMANDS = (
     running.detect, running.which, running.exec_once, installing.link, removing.uninstall,
     selecting.constraint, selecting.reset,
 )  # fmt: skip
-_OTHER_COMMANDS = (
-    why.why, selecting.engine, installing.install_here,
-    repository.scan, state.state, check.check, lock.lock, repository.sync,
-    upgrading.outdated, upgrading.upgrade, upgrading.migrate,
-    store.verify, removing.prune, store.mirror,
-    setup.setup, setup.update_path, completion.completion, setup.doctor, setup.version,
-)  # fmt: skip
 
 
 class Group(click.Group):
@@ -69,6 +62,21 @@ class Group(click.Group):
                 near = [f"tenv TOOL {name}"]
             ctx.fail(f"No such command {name!r}." + (f" Did you mean '{near[0]}'?" if near else ""))
         return super().resolve_command(ctx, args)
+
+
+class _TopGroup(Group):
+    """Its help lists the commands under the headings of `_SECTIONS`."""
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(len(name) for name, command in self.commands.items() if not command.hidden)
+        for heading, commands in _SECTIONS.items():
+            rows = [
+                (f"{command.name:{width}}", command.get_short_help_str(formatter.width))
+                for command in commands
+                if not command.hidden
+            ]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
 
 
 def _without_command(tool: Tool | None) -> None:
@@ -119,10 +127,24 @@ def show_help(words: tuple[str, ...]) -> None:
     click.echo(current.get_help())
 
 
+_SECTIONS: dict[str, tuple[click.Command, ...]] = {
+    "Every day": (repository.sync, why.why, lock.lock, check.check),
+    "Upgrading": (upgrading.outdated, upgrading.upgrade, upgrading.migrate),
+    "More for a project": (repository.scan, state.state, selecting.engine, installing.install_here),
+    "One tool, as in `tenv tofu install 1.9`": tuple(map(_tool_group, TOOLS)),
+    "Installed versions": (store.verify, removing.prune, store.mirror),
+    "tenv itself": (
+        setup.doctor, setup.setup, setup.update_path, completion.completion,
+        _SELF, setup.version, show_help,
+    ),
+}  # fmt: skip
+_TOP_COMMANDS = [command for commands in _SECTIONS.values() for command in commands]
+
+
 @click.group(
     "tenv",
-    cls=Group,
-    commands=[*map(_tool_group, TOOLS), *_OTHER_COMMANDS, _SELF, show_help],
+    cls=_TopGroup,
+    commands=_TOP_COMMANDS,
     params=list(options.GLOBAL),
     invoke_without_command=True,
     epilog=f"tenv also manages {', '.join(tool.command for tool in COMPANIONS)}. "
@@ -133,8 +155,8 @@ def show_help(words: tuple[str, ...]) -> None:
 def tenv() -> None:
     """A version manager for OpenTofu, Terraform, Terragrunt, Terramate and Atmos.
 
-    To install a version, run `tenv tofu install` or `tenv tf install`. To adopt a repository, run
-    `tenv lock` and then `tenv sync`. To see what runs in a directory, run `tenv why`.
+    To adopt a repository, run `tenv lock` and then `tenv sync`. Then type tofu, terraform or
+    terragrunt as always.
 
     A root is a directory in which you run plan and apply. A pin is a file that names a version,
     such as .terraform-version. The engine is OpenTofu or Terraform.
@@ -142,8 +164,9 @@ def tenv() -> None:
     _without_command(None)
 
 
-for _command in (*_TOOL_COMMANDS, *_OTHER_COMMANDS, *self_update.COMMANDS, show_help):
-    _command.params += options.GLOBAL
+for _command in (*_TOOL_COMMANDS, *_TOP_COMMANDS, *self_update.COMMANDS):
+    if not isinstance(_command, Group):  # which has them already
+        _command.params += options.GLOBAL
 
 
 def run() -> None:

@@ -91,6 +91,29 @@ def unadopted(box, site):
     box.commit()
 
 
+def unadopted_with_backends(box, site):
+    """Only their states show what `billing` and `dns` run. The site keeps those as Consul would."""
+    empty(box, site)
+    box.write(
+        {
+            ".github/workflows/deploy.yml": _WORKFLOW,
+            "app/main.tf": requires(">= 1.5"),
+            "billing/main.tf": states.backend("consul", path="billing"),
+            "dns/main.tf": states.backend("consul", path="dns"),
+            "network/main.tf": requires(">= 1.3"),
+            "network/.terraform-version": "1.5.7\n",
+        }
+    )
+    box.commit()
+    keys = {
+        "billing": states.state("1.6.6", "terraform"),
+        "dns-env:": '["dns-env:dev", "dns-env:prod"]',
+        "dns-env:dev": states.state("1.9.8", "terraform"),
+        "dns-env:prod": states.state("1.6.6", "terraform"),
+    }
+    box.write(keys, site.directory / "v1/kv")
+
+
 def with_remote_state(box, site):
     """`dns` is new to the lock. Terraform 1.5.7 wrote its state, which the site keeps."""
     locked(box, site)
