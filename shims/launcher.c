@@ -207,12 +207,14 @@ static bool containing_holds(char *subject, const char *expected)
 static bool path_argument_holds(const struct call *call, char *subject, const char *expected)
 {
     char *directory, path[PATH_MAX];
+    struct stat status;
     long first = strtol(subject, &directory, 10);
     if (first < 0 || *directory++ != ':') return false;
     for (long i = first; i < call->count; i++) {
         const char *name = call->arguments[i];
+        if (!*name || strlen(name) >= PATH_MAX) continue;
         if (!(join(path, *name == '/' ? "" : directory, "/") && join(path, path, name))) return false;
-        if (*name && !is_absent(path)) return false; /* which is never saved */
+        if (lstat(path, &status) == 0) return false; /* which is never saved */
     }
     return same(expected, "0");
 }

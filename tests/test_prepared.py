@@ -15,7 +15,7 @@ from support.states import backend, plan, record, state
 
 from tenv import world
 from tenv.errors import NeedsFullProgram, TenvError
-from tenv.shim import audit, prepared, setup
+from tenv.shim import audit, prepared, saved, setup
 from tenv.shim.launch import launch_for, question_of
 from tenv.shim.process import Start
 
@@ -23,11 +23,14 @@ pytestmark = pytest.mark.skipif(not setup.native_launcher(), reason="no native l
 
 # Each call, and what a real engine would leave behind.
 JOB = {
-    "init -input=false": {".terraform/terraform.tfstate": record("s3"), ".terraform.lock.hcl": ""},
+    "init -backend-config=password=hunter2": {
+        ".terraform/terraform.tfstate": record("s3"),
+        ".terraform.lock.hcl": "",
+    },
     "validate": {},
     "workspace select prod": {".terraform/environment": "prod"},
     "plan -out tfplan": {"tfplan": plan("1.9.1", "tofu")},
-    "apply -auto-approve -var password=hunter2": {},
+    f"apply -auto-approve -var password=hunter2 -var=long={'x' * 300}": {},
     "output -raw name": {},
 }
 CHOICES = {
@@ -54,7 +57,7 @@ def test_a_whole_job_starts_python_once(box, choice, cwd, options, is_logged):
             "",
         )
         box.write(left, box.project / "a")
-    assert starts() == [" ".join(["tofu", *options, "init -input=false"])]
+    assert starts() == [" ".join(["tofu", *options, next(iter(JOB))])]
     assert not any(b"hunter2" in path.read_bytes() for path in box.home.glob("**/decisions/*"))
     if is_logged:
         names = [json.loads(line)["subcommand"] for line in box.read("../log").splitlines()]
@@ -73,6 +76,59 @@ def test_one_ordinary_call_answers_for_the_others_and_for_no_write(box):
         assert box.version_of("tofu", *line.split()) == "OpenTofu v1.9.1"
     assert starts() == ["tofu state list"]
     assert "will now write it" in box.run("tofu", "state", "rm", "x").ok().err
+
+
+def test_calls_that_need_other_answers_do_not_keep_replacing_each_other(box):
+    box.put("tofu", "1.9.1")
+    box.write({"v.tf": requires("< 1.10"), "terraform.tfstate": state("1.9.1", "tofu")})
+    starts = watch_starts(box)
+    settle()
+    for _ in range(3):
+        starts()
+        for word, env in (("init", {}), ("plan", {}), ("output", {"TENV_LOG": "warn"})):
+            assert box.version_of("tofu", word, env=env) == "OpenTofu v1.9.1"
+    assert starts() == []
+
+
+def test_what_sets_one_call_apart_is_seen_in_a_shared_answer(box):
+    box.put("tofu", "1.6.1", "1.9.1")
+    box.write({"v.tf": requires("< 1.10"), ".terraform/terraform.tfstate": record("s3")})
+    box.write({"other.tfstate": state("1.6.1", "tofu")})
+    box.write({"unit.hcl": 'terraform_version_constraint = "1.6.1"'})
+    settle()
+    assert box.version_of("tofu", "init") == "OpenTofu v1.9.1"
+    # This flag is read once, for `init`, and remembered for the answers after it.
+    assert box.version_of("tofu", "plan", "--config=unit.hcl") == "OpenTofu v1.6.1"
+    (box.project / ".terraform/terraform.tfstate").unlink()
+    assert box.version_of("tofu", "validate") == "OpenTofu v1.9.1"
+    env = {"TF_CLI_ARGS_output": "-state=other.tfstate"}
+    assert box.version_of("tofu", "output", env=env) == "OpenTofu v1.6.1"
+
+
+def test_each_write_that_needs_a_backup_gets_one(box):
+    box.put("tofu", "1.9.1")
+    box.write({".opentofu-version": "1.9.1", "terraform.tfstate": state("1.6.1", "tofu")})
+    settle()
+    for _ in range(2):
+        box.run("tofu", "apply").ok()
+        (box.project / "terraform.tfstate.1.6.1.backup").unlink()
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        'exclude {\nif = yamldecode(file("c.yaml")).skip\nactions = ["all"]\n}',
+        'terraform { source = "../m//a\\u0000b" }',
+    ],
+)
+def test_a_unit_that_cannot_be_prepared_changes_nothing_in_the_run(box, unit):
+    box.put("terragrunt", "1.0.6")
+    box.put("tofu", "1.9.1")
+    box.write({".tool-versions": "terragrunt 1.0.6\nopentofu 1.9.1"})
+    box.write({"a/terragrunt.hcl": unit, "a/c.yaml": "skip: false"})
+    env = {"TENV_AUDIT_LOG": "log"}
+    assert box.version_of("terragrunt", "run", "--all", "plan", env=env) == "Terragrunt v1.0.6"
+    assert box.read("log").count("\n") == 1
 
 
 @pytest.mark.parametrize("why", ["state_guard", "mark"])
@@ -124,15 +180,14 @@ CALLS = (
 
 
 def fresh(shim, words):
-    """The launch, or None where Python has to act: to refuse, to back up or to read a backend."""
+    """The launch, or None where the call is refused or has to read a backend."""
     try:
-        launch = launch_for(question_of(shim, world.World(os.environ, words)))
+        return launch_for(question_of(shim, world.World(os.environ, words)))
     except (TenvError, NeedsFullProgram):
         return None
-    return None if launch.answer.backups else launch
 
 
-@pytest.mark.parametrize("saver", ["install", "init", "plan", "terragrunt"])
+@pytest.mark.parametrize("saver", ["install", "any call", "terragrunt"])
 def test_after_random_changes_no_saved_answer_differs_from_a_fresh_one(box, monkeypatch, saver):
     chance, log = random.Random(saver), box.top / "log"
     changes = Changes(box, chance)
@@ -149,16 +204,18 @@ def test_after_random_changes_no_saved_answer_differs_from_a_fresh_one(box, monk
         name = "libexec/tf" if saver == "terragrunt" else chance.choice(["bin/tofu", "bin/tf"])
         shim = str(box.root / name)
         changes.env["TENV_AUDIT_LOG"] = chance.choice([None, None, str(log)])
+        calls = [call.split() for call in chance.sample(CALLS, 3)]
         time.sleep(0.013)
         monkeypatch.setattr(os, "environ", box.env | {k: v for k, v in changes.env.items() if v})
         if saver in ("install", "terragrunt"):
             prepared.prepare_job(shim, world.World(os.environ, (), str(cwd)), prepared.JOB)
-        elif launch := fresh(shim, [saver]):
-            prepared.save(Start(shim, "", "", "", [saver]), launch)
+        elif launch := fresh(shim, calls[0]):
+            slot = saved.slot_of(shim, str(cwd), calls[0][:1])
+            prepared.save(Start(shim, slot, "", "", calls[0]), launch)
         changes.make_one()
         monkeypatch.setattr(os, "environ", box.env | {k: v for k, v in changes.env.items() if v})
 
-        for words in map(str.split, chance.sample(CALLS, 3)):
+        for words in calls:
             log.write_text("")
             result = box.run(shim, *words, cwd=cwd, env=changes.env).ok()
             repeated, outdated = repeated + bool(result.out), outdated + (not result.out)
@@ -166,7 +223,7 @@ def test_after_random_changes_no_saved_answer_differs_from_a_fresh_one(box, monk
                 assert log.read_text() == "", (step, words)
                 continue
             launch = fresh(shim, words)
-            assert launch, (step, words)
+            assert launch and not launch.answer.backups, (step, words)
             banner = f"{launch.answer.tool} v{launch.answer.choice.version}"
             assert result.out == "\n".join([banner, *words, ""]), (step, words)
             assert result.err == box._masked(launch.stderr.encode()), (step, words)
@@ -175,4 +232,4 @@ def test_after_random_changes_no_saved_answer_differs_from_a_fresh_one(box, monk
             seen |= {banner, words[0]}
             logged += bool(line)
     assert repeated > 50 and outdated > 50 and len({e for e in seen if " v1." in e}) >= 3
-    assert saver == "plan" or (logged > 10 and {"apply", "init", "workspace"} <= seen)
+    assert logged > 10 and {"apply", "init", "workspace"} <= seen

@@ -27,8 +27,9 @@ if TYPE_CHECKING:
 
 _STARTS = ("version", "fmt", "init")
 # The first mostly answers for all. The audit log, for one, tells them apart.
-_ORDINARY = ("plan", "validate", "output", "workspace select", "show", "fmt")
-JOB = (*_ORDINARY, "init", "apply")  # an answer rests on all that was read before it
+_READERS = ("plan", "validate", "output", "workspace select", "show", "fmt")
+JOB = (*_READERS, "init", "apply")  # an answer rests on all that was read before it
+FAILURES = (TenvError, OSError, ValueError, NeedsFullProgram)  # which must cost only speed
 _BACKEND = b'"type"'  # all that the resolver asks of the file that `init` leaves
 _LONGEST_WAIT_NS = 100_000_000
 
@@ -46,7 +47,8 @@ def save(start: Start, launch: Launch) -> None:
     elif not _serves_many(question):
         decision.save(start.slot)
         return
-    decision.save(saved.slot_of(start.shim, world.working_directory(), [*options, ""]))
+    # In its own slot too, for when a call with other variables has taken the shared one.
+    decision.save(saved.slot_of(start.shim, world.working_directory(), [*options, ""]), start.slot)
 
 
 def _serves_many(question: Question) -> bool:
@@ -69,7 +71,7 @@ def add_answers(
         record = record_path(world, directories.work_directory(world, OPENTOFU))
         is_new = not os.path.exists(record)
         for command in commands:
-            if not world.repeatable or (served and command in _ORDINARY):
+            if not world.repeatable or (served and command in _READERS):
                 continue
             # `init` may record a remote backend. A write to a local state is not worth preparing.
             is_remote = command == "apply" or (is_new and command not in _STARTS)
@@ -80,7 +82,7 @@ def add_answers(
             if not (answer.refusal or wants_install(context, answer)):
                 decision.add(Launch.of(context, answer))
                 served = served or _serves_many(question)
-    except (TenvError, OSError, NeedsFullProgram):
+    except FAILURES:
         return
 
 

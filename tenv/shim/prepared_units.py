@@ -9,16 +9,16 @@ from __future__ import annotations
 import os
 import time
 
-from tenv.errors import NeedsFullProgram, TenvError
 from tenv.hcl.scanner import UnknownValueError
 from tenv.resolve.inputs import unit_cache, unit_search, unit_selection, units
 from tenv.shim import prepared, saved, terragrunt
 from tenv.shim.launch import Launch
 from tenv.store.last_use import day_of
 from tenv.tools import ENGINE_COMMANDS
-from tenv.world import World
+from tenv.world import KIND, MISSING, World
 
 _COMMANDS = ("plan", "output", "init", "apply")
+_PATIENCE = 3  # how many more units may be prepared in vain than to some use
 
 
 def prepare(launch: Launch) -> None:
@@ -30,19 +30,31 @@ def prepare(launch: Launch) -> None:
     if not (is_dispatched and any(word in ENGINE_COMMANDS for word in world.arguments)):
         return
     other, version = world.once(unit_search.aside), choice.version if choice else None
-    query = terragrunt.version_query_in_each_unit(environ, version)
-    for directory in world.once(unit_selection.selected, launch.variables[units.LAUNCH_VARIABLE]):
+    query, patience = terragrunt.version_query_in_each_unit(environ, version), _PATIENCE
+    for directory in _selected(world, launch.variables[units.LAUNCH_VARIABLE]):
         try:
             unit = units.unit_in(other, directory)
             place = unit and unit_cache.coming_directory(other, unit, version)
             if not place or _was_prepared_today(dispatcher, place):
                 continue
-            prepared.prepare_job(dispatcher, World(environ, (), place), _COMMANDS)
+            below = World(environ, (), place)
+            prepared.prepare_job(dispatcher, below, _COMMANDS)
             if query:
                 in_unit = World(environ, (), os.path.realpath(directory))
                 prepared.prepare_job(dispatcher, in_unit, [query], query)
-        except (TenvError, OSError, UnknownValueError, NeedsFullProgram):
+        except (*prepared.FAILURES, UnknownValueError):
             continue
+        # With no exact pin or lock, the answer rests on files that Terragrunt has yet to copy.
+        patience += -1 if below.record.get((KIND, place)) == MISSING else 1
+        if not patience:
+            return
+
+
+def _selected(world: World, top: str) -> list[str]:
+    try:
+        return world.once(unit_selection.selected, top)
+    except prepared.FAILURES:
+        return []
 
 
 def _was_prepared_today(dispatcher: str, place: str) -> bool:

@@ -74,7 +74,7 @@ class Decision:
         found += [(_SET_VARIABLE, *pair) for pair in launch.variables.items()]
         return [*found, (_MESSAGE, "", launch.stderr), (_PROGRAM, "", launch.program)]
 
-    def save(self, slot: str) -> None:
+    def save(self, slot: str, second_slot: str = "") -> None:
         """Any failure only costs speed."""
         if not (self._entries and slot):
             return
@@ -86,6 +86,9 @@ class Decision:
             if own.repeatable and len(data) <= _LARGEST and _is_private(os.path.dirname(slot)):
                 files.remove(slot)  # ext4 flushes a file that is renamed over another
                 files.replace(slot, data, 0o600, durable=False)
+                if second_slot not in ("", slot):
+                    files.remove(second_slot)
+                    os.link(slot, second_slot)
         except (OSError, ValueError):
             return
 

@@ -118,12 +118,14 @@ class Command:
 
     def has_switch(self, name: str, *, default: bool = False) -> bool:
         """Whether a flag such as `-destroy` is on. Variables give flags too, and the last wins."""
-        world = self._world
-        found = sorted(world.arguments_with(f"-{name}") + world.arguments_with(f"--{name}"))
-        is_on = default
-        for word in self._added_words(name) + [world.arguments[index] for index in found]:
+        world, flags, is_on = self._world, (f"-{name}", f"--{name}"), default
+        # A longer flag, such as -backend-config, must stay out of the record.
+        has_values = [index for flag in flags for index in world.arguments_with(f"{flag}=")]
+        if {world.position_of(flag) for flag in flags} != {None} and has_values:
+            world.repeatable = False  # the record cannot show which is last
+        for word in [*self._added_words(name), *world.arguments]:
             flag, has_value, value = word.partition("=")
-            if flag in (f"-{name}", f"--{name}"):
+            if flag in flags:
                 is_on = not has_value or value in _TRUE
         return is_on
 
