@@ -1,4 +1,4 @@
-"""What only Windows can get wrong."""
+"""The main job, which runs on every system, and what only Windows can get wrong."""
 
 import json
 import os
@@ -8,14 +8,12 @@ import sys
 import threading
 
 import pytest
-from support.binaries import WINDOWS, python_program
+from support.binaries import TITLES, python_program, windows_only
 from support.box import requires
 
 from tenv import files
 from tenv.project import tree
 from tenv.resolve.inputs.unit_search import digest_of
-
-pytestmark = pytest.mark.skipif(not WINDOWS, reason="needs Windows")
 
 WAITS = "print('ready', flush=True); print(input())"
 STATUS_CONTROL_C_EXIT = 0xC000013A
@@ -27,6 +25,52 @@ def running(box, *arguments, **options):
     return process
 
 
+def publish(site, tool, *versions):
+    """Stand-ins that exit with 2 under -detailed-exitcode, as for a plan with changes."""
+    for version in versions:
+        source = f"import sys; print('{TITLES[tool]} v{version}', *sys.argv[1:])\n"
+        source += "sys.exit(2 * ('-detailed-exitcode' in sys.argv))"
+        site.publish(tool, version, python_program(source))
+
+
+def test_the_main_job_from_an_empty_home_to_an_upgrade(bare, site):
+    publish(site, "tofu", "1.9.1", "1.9.2")
+    publish(site, "terraform", "1.5.7")
+    bare.write({"live/app/main.tf": requires(">= 1.6"), "live/old/main.tf": requires("< 1.6")})
+    bare.write({"live/old/.terraform-version": "1.5.7\r\n"})
+    bare.commit()
+    app, old = {"cwd": "live/app"}, {"cwd": "live/old"}
+
+    bare.tenv("setup").ok()
+    assert "PGP signature" in bare.tenv("tofu", "install", "1.9.1").ok().err
+    bare.tenv("tofu", "use", "1.9.1", "--working-dir", **app).ok()
+    assert bare.read("live/app/.opentofu-version") == "1.9.1\n"
+    assert bare.version_of("tofu", **app) == "OpenTofu v1.9.1 plan"
+
+    bare.tenv("lock").ok()
+    lock = bare.read("tenv.lock")
+    assert '"live/app"' in lock and '"live/old"' in lock and "\r" not in lock
+    bare.run("terraform", "plan", **old).refused("1.5.7", "not installed")
+    bare.tenv("sync").ok()
+    bare.tenv("check").ok()
+
+    changes = bare.run("tofu", "plan", "-detailed-exitcode", **app)
+    assert changes == (2, "OpenTofu v1.9.1 plan -detailed-exitcode\n", "")
+    assert bare.version_of("tf", **app) == "OpenTofu v1.9.1 plan"
+    chdir = "-chdir=" + os.path.join("live", "old")
+    assert bare.version_of("tf", chdir, "plan") == "Terraform v1.5.7 -chdir=live/old plan"
+    bare.run("tofu", "apply", **old).refused("Terraform is declared")
+
+    assert bare.tenv("upgrade", **app).ok().out == "live/app: OpenTofu 1.9.1 -> 1.9.2\n"
+    assert bare.read("live/app/.opentofu-version") == "1.9.2\n"
+    bare.tenv("sync").ok()
+    assert bare.version_of("tf", **app) == "OpenTofu v1.9.2 plan"
+    assert bare.version_of("tf", **old) == "Terraform v1.5.7 plan"
+    bare.tenv("check").ok()
+    bare.tenv("verify").ok()
+
+
+@windows_only
 @pytest.mark.parametrize("captures", [False, True])
 def test_a_status_of_32_bits_is_passed_on(box, captures):
     source = f"import os; os._exit({STATUS_CONTROL_C_EXIT - 2**32})"
@@ -35,6 +79,7 @@ def test_a_status_of_32_bits_is_passed_on(box, captures):
     assert box.run("tofu", "plan", env=env) == (STATUS_CONTROL_C_EXIT, "", "")
 
 
+@windows_only
 def test_quotes_and_backslashes_survive_the_handover(box, site):
     arguments = ['-var=a={"b": "c d"}', "C:\\a b\\", '\\"', "%PATH%", "^&|<>", "", "日本", "~"]
     source = f"import sys; print(sys.argv[2:] == {arguments!a}, input()); sys.exit(2)"
@@ -44,6 +89,7 @@ def test_quotes_and_backslashes_survive_the_handover(box, site):
     assert box.run("tofu", "plan", *arguments, env=env, stdin="yes\n")[:2] == (2, "True yes\n")
 
 
+@windows_only
 @pytest.mark.parametrize("captures", [False, True])
 def test_ctrl_c_is_left_to_the_tool(box, captures):
     tool = """
@@ -73,6 +119,7 @@ print(int(shim.stdout.read()), shim.wait())
     assert box.run(*command, env=env, creationflags=own_console) == (0, "1 3\n", "")
 
 
+@windows_only
 @pytest.mark.parametrize("kept", ["tofu", "terraform"])
 def test_setup_replaces_or_removes_a_shim_that_is_running(box, kept):
     box.put("tofu", "1.9.1", content=python_program(WAITS))
@@ -87,6 +134,7 @@ def test_setup_replaces_or_removes_a_shim_that_is_running(box, kept):
     assert os.listdir(box.root / "bin") == [f"{kept}.exe"]
 
 
+@windows_only
 def test_a_file_is_replaced_once_its_reader_is_done(tmp_path):
     path = tmp_path / "version"
     path.write_bytes(b"old")
@@ -95,6 +143,7 @@ def test_a_file_is_replaced_once_its_reader_is_done(tmp_path):
     assert path.read_bytes() == b"new"
 
 
+@windows_only
 def test_a_project_cannot_supply_gpg_or_git(box, site):
     site.publish("tofu", "1.6.1")
     marker = box.top / "ran"
@@ -105,6 +154,7 @@ def test_a_project_cannot_supply_gpg_or_git(box, site):
     assert not marker.exists()
 
 
+@windows_only
 def test_the_gpg_of_git_bash_is_passed_over(box, site):
     site.publish("tofu", "1.6.1")
     box.put_on_path("gpg", python_program("raise SystemExit(2)"))
@@ -112,6 +162,7 @@ def test_the_gpg_of_git_bash_is_passed_over(box, site):
     assert "PGP signature" in box.tenv("tofu", "install", "1.6.1").ok().err
 
 
+@windows_only
 def test_the_working_directory_may_be_spelled_in_another_case(box):
     box.put("tofu", "1.6.1", "1.9.1")
     box.write({".opentofu-version": "1.6.1", "work/v.tf": requires(">= 1.9")}, box.home)
@@ -120,16 +171,19 @@ def test_the_working_directory_may_be_spelled_in_another_case(box):
     assert box.run("tofu", "plan", cwd=work[0].swapcase() + work[1:]) == expected
 
 
+@windows_only
 def test_messages_are_utf_8(box):
     box.write({"é日本/.opentofu-version": "1.6.1"})
     box.run("tofu", "plan", cwd="é日本").refused("<project>/é日本/.opentofu-version")
     box.tenv("tofu", "which", cwd="é日本").fails("<project>/é日本/.opentofu-version")
 
 
+@windows_only
 def test_a_path_on_another_drive_stays_absolute():
     assert tree.relative("D:\\live\\app", "C:\\project") == "D:/live/app"
 
 
+@windows_only
 @pytest.mark.parametrize("drive", [str.upper, str.lower])
 def test_the_dispatcher_decides_for_each_unit(box, drive):
     """The stand-in calls TG_TF_PATH in each unit's cache, as Terragrunt does."""

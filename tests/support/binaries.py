@@ -25,6 +25,7 @@ EXE = ".exe" if WINDOWS else ""
 
 posix_only = pytest.mark.skipif(WINDOWS, reason="needs POSIX")
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+windows_only = pytest.mark.skipif(not WINDOWS, reason="needs Windows")
 
 _REFERENCE = Path(__file__).parents[3] / "shared" / "data"
 

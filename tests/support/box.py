@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from support.binaries import EXE, TITLES, WINDOWS, stand_in
+from support.binaries import EXE, TITLES, WINDOWS, stand_in, system_program
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 TENV = SCRIPTS / f"tenv{EXE}"
@@ -75,6 +75,8 @@ class Box:
             "GIT_CONFIG_NOSYSTEM": "1",
             **_NO_NETWORK,
         }
+        if preloaded := os.environ.get("LD_PRELOAD"):  # as by scripts/platforms, for aarch64
+            self.env["LD_PRELOAD"] = preloaded
         if WINDOWS:
             self.env |= {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
             self.env |= dict.fromkeys(
@@ -157,10 +159,14 @@ class Box:
         return result.out.partition("\n")[0]
 
     def git(self, *arguments):
+        system_program("git")
         identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
         return self.run("git", *identity, *arguments).ok().out
 
     def commit(self):
+        if not shutil.which("git"):  # as under Wine. tenv knows a repository by this alone
+            (self.project / ".git").mkdir(exist_ok=True)
+            return
         if not (self.project / ".git").exists():
             self.git("init", "-q", "-b", "main")
         self.git("add", "-A")
