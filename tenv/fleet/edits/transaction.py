@@ -216,18 +216,20 @@ def _turn(top: str) -> Iterator[None]:
     while True:
         if islink(path) or World().kind(path) in (DIRECTORY, SPECIAL):
             raise TenvError(f"{path} is not a file that tenv wrote", "remove it")
-        with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)) as own, locks.held(path, top):
-            if not _still_names(path, own.fileno()):
-                continue
-            try:
-                yield
-            finally:
-                if sys.platform != "win32":
-                    files.remove(path)
-        break
-    if sys.platform == "win32":  # which removes no file that anyone has open
-        with suppress(OSError):
-            os.unlink(path)
+        try:
+            with open(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666)) as own, locks.held(path, top):
+                if not _still_names(path, own.fileno()):
+                    continue
+                try:
+                    yield
+                finally:
+                    if sys.platform != "win32":
+                        files.remove(path)
+                return
+        finally:
+            if sys.platform == "win32":  # which removes no file that anyone has open
+                with suppress(OSError):
+                    os.unlink(path)
 
 
 def _still_names(path: str, descriptor: int) -> bool:
