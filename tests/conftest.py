@@ -1,3 +1,5 @@
+import contextlib
+import os
 import shutil
 import signal
 import ssl
@@ -35,6 +37,26 @@ def default_signals():
     for name in ("SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM"):
         if (number := getattr(signal, name, None)) and signal.getsignal(number) is signal.SIG_IGN:
             signal.signal(number, lambda *_: None)
+
+
+class _NoLinks(pytest.skip.Exception, Exception):
+    """It skips a test. pytest makes links of its own, and passes over an Exception there."""
+
+
+def _refuse_a_link(*_, **__):
+    raise _NoLinks("links cannot be made here")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def links_or_skip(tmp_path_factory):
+    """Windows wants a privilege for a link. Wine reports success, and makes none."""
+    link = tmp_path_factory.mktemp("links") / "link"
+    with contextlib.suppress(OSError):
+        link.symlink_to("target")
+    with pytest.MonkeyPatch.context() as patch:
+        if not link.is_symlink():
+            patch.setattr(os, "symlink", _refuse_a_link)
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -10,7 +10,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from support.binaries import EXE, TITLES, WINDOWS, stand_in, system_program
+import pytest
+
+from support.binaries import EXE, TITLES, WINDOWS, stand_in
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
 TENV = SCRIPTS / f"tenv{EXE}"
@@ -159,14 +161,10 @@ class Box:
         return result.out.partition("\n")[0]
 
     def git(self, *arguments):
-        system_program("git")
         identity = ("-c", "user.name=Test", "-c", "user.email=test@example.invalid")
         return self.run("git", *identity, *arguments).ok().out
 
     def commit(self):
-        if not shutil.which("git"):  # as under Wine. tenv knows a repository by this alone
-            (self.project / ".git").mkdir(exist_ok=True)
-            return
         if not (self.project / ".git").exists():
             self.git("init", "-q", "-b", "main")
         self.git("add", "-A")
@@ -174,6 +172,8 @@ class Box:
 
 
 def write_program(path, content):
+    if WINDOWS and isinstance(content, str | bytes) and content[:2] in ("#!", b"#!"):
+        pytest.skip("needs POSIX, to run a script")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     if isinstance(content, Path):
