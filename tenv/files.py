@@ -60,6 +60,11 @@ def remove(path: str) -> bool:
         os.unlink(path)
     except FileNotFoundError:
         return False
+    except PermissionError:
+        if sys.platform != "win32" or os.path.islink(path):
+            raise
+        os.chmod(path, 0o666)  # Windows removes no read-only file
+        os.unlink(path)
     return True
 
 
@@ -87,7 +92,7 @@ def _publish(path: str, data: bytes, mode: int, durable: bool, old: os.stat_resu
         move(draft, path)
     except BaseException as error:
         if os.path.lexists(draft):
-            os.unlink(draft)
+            remove(draft)
         if isinstance(error, OSError):
             error.filename = path
         raise

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import stat
 import subprocess
 import sys
 import threading
@@ -12,8 +13,10 @@ from support.binaries import TITLES, python_program, windows_only
 from support.box import requires
 
 from tenv import files
+from tenv.fleet.edits.pending import Edits
 from tenv.project import tree
 from tenv.resolve.inputs.unit_search import digest_of
+from tenv.world import World
 
 WAITS = "print('ready', flush=True); print(input())"
 STATUS_CONTROL_C_EXIT = 0xC000013A
@@ -141,6 +144,46 @@ def test_a_file_is_replaced_once_its_reader_is_done(tmp_path):
     threading.Timer(0.2, path.open("rb").close).start()
     files.replace(str(path), b"new")
     assert path.read_bytes() == b"new"
+
+
+@windows_only
+def test_an_edit_of_a_read_only_file_leaves_nothing_behind(box, site):
+    """Windows refuses to replace such a file, and Wine does not."""
+    site.publish_all("tofu", "1.9.1", "1.9.2")
+    box.write({"main.tf": "", ".opentofu-version": "1.9.1\n"})
+    (box.project / ".opentofu-version").chmod(stat.S_IREAD)
+    for command in ("upgrade", "tofu use --working-dir 1.9.2"):
+        if (result := box.tenv(*command.split())).status:
+            result.fails("/.opentofu-version")
+        assert box.read(".opentofu-version") == ("1.9.1\n" if result.status else "1.9.2\n")
+        assert sorted(os.listdir(box.project)) == [".opentofu-version", "main.tf"]
+
+
+@windows_only
+def test_an_edit_deletes_a_read_only_file(tmp_path):
+    (tmp_path / "pin").touch(stat.S_IREAD)
+    edits = Edits(World(), str(tmp_path))
+    edits.delete(str(tmp_path / "pin"))
+    edits.apply()
+    assert os.listdir(tmp_path) == []
+
+
+@windows_only
+def test_an_upgrade_s_copy_is_removed_with_its_read_only_files(box, site):
+    """The stand-in leaves one, as git does when `init` clones a module."""
+    engine = """
+import os, pathlib, stat, sys
+if sys.argv[1] == "init":
+    os.makedirs(".terraform/modules", exist_ok=True)
+    pathlib.Path(".terraform/modules/pack").touch(stat.S_IREAD)
+sys.exit(2 * (sys.argv[1] == "plan" and os.path.exists("drifted")))
+"""
+    site.publish("tofu", "1.9.2", python_program(engine))
+    box.write({"a/main.tf": "", "b/main.tf": "", "b/drifted": "", ".opentofu-version": "1.9.1\n"})
+    box.commit()
+    rows = box.tenv("upgrade", "--plan", "--json").json()
+    assert {row["path"]: row["plan"] for row in rows} == {"a": "empty", "b": "changes"}
+    assert not list((box.top / "tmp").glob("tenv-copy-*"))
 
 
 @windows_only

@@ -151,7 +151,7 @@ def _clear(top: str, steps: Iterable[_Step]) -> None:
     # The backup goes first: one without its draft means that the edit was made.
     debris = (path for step in steps for path in (step.backup, step.draft))
     for path in filter(os.path.lexists, debris):
-        os.unlink(path)
+        files.remove(path)
     files.remove(os.path.join(top, _JOURNAL))
 
 

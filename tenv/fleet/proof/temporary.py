@@ -74,7 +74,8 @@ def _remove(top: str) -> None:
     """The lock goes last, so that a later command can finish a removal that was cut short."""
     files = os.path.join(top, _FILES)
     shutil.rmtree(files, ignore_errors=True)
-    for parent, names, _ in os.walk(files):  # a plan may have made some read-only
+    for parent, directories, others in os.walk(files):  # a plan may have made some read-only
+        names = directories + others if os.name == "nt" else directories
         for path in (os.path.join(parent, name) for name in names):
             with suppress(OSError):
                 if not os.path.islink(path):
