@@ -222,6 +222,11 @@ def test_messages_are_utf_8(box):
 
 
 @windows_only
+def test_the_advice_to_use_pip_is_a_command_in_powershell(box):
+    box.tenv("self", "uninstall", "--yes").fails("run `& '", "python' -m pip uninstall tenv-iac`")
+
+
+@windows_only
 def test_a_path_on_another_drive_stays_absolute():
     assert tree.relative("D:\\live\\app", "C:\\project") == "D:/live/app"
 

@@ -80,7 +80,8 @@ def _pip_command(arguments: str) -> str:
     python = shell_word(sys.executable)
     if installer() == "uv pip":
         return f"uv pip {arguments} --python {python}"
-    return f"{python} -m pip {arguments}"
+    call = "& " if sys.platform == "win32" else ""  # PowerShell takes a quoted path for a text
+    return f"{call}{python} -m pip {arguments}"
 
 
 def _installed_from() -> str:
