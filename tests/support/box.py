@@ -126,6 +126,8 @@ class Box:
         """`env` adds to the box's; a None in it unsets."""
         merged = {k: str(v) for k, v in (self.env | (env or {})).items() if v is not None}
         program = TENV if name == "tenv" else shutil.which(str(name), path=self.env["PATH"])
+        if WINDOWS and not program and name in ("sh", "bash"):
+            pytest.skip("needs POSIX, to run a script")
         assert program, f"{name} is not on PATH"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [program, *arguments]
