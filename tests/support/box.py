@@ -10,6 +10,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+import pytest
+
 from support.binaries import EXE, TITLES, WINDOWS, stand_in
 
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -75,6 +77,8 @@ class Box:
             "GIT_CONFIG_NOSYSTEM": "1",
             **_NO_NETWORK,
         }
+        if preloaded := os.environ.get("LD_PRELOAD"):  # as by scripts/platforms, for aarch64
+            self.env["LD_PRELOAD"] = preloaded
         if WINDOWS:
             self.env |= {name: os.environ[name] for name in _WINDOWS_NEEDS if name in os.environ}
             self.env |= dict.fromkeys(
@@ -122,6 +126,8 @@ class Box:
         """`env` adds to the box's; a None in it unsets."""
         merged = {k: str(v) for k, v in (self.env | (env or {})).items() if v is not None}
         program = TENV if name == "tenv" else shutil.which(str(name), path=self.env["PATH"])
+        if WINDOWS and not program and name in ("sh", "bash"):
+            pytest.skip("needs POSIX, to run a script")
         assert program, f"{name} is not on PATH"
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [program, *arguments]
@@ -168,6 +174,8 @@ class Box:
 
 
 def write_program(path, content):
+    if WINDOWS and isinstance(content, str | bytes) and content[:2] in ("#!", b"#!"):
+        pytest.skip("needs POSIX, to run a script")
     path.parent.mkdir(parents=True, exist_ok=True)
     path.unlink(missing_ok=True)
     if isinstance(content, Path):
