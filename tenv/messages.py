@@ -1,5 +1,6 @@
 """Lines for stderr. Stdout belongs to results and to the tool."""
 
+import os
 import sys
 
 DEBUG, INFO, WARN, ERROR = range(4)
@@ -63,6 +64,10 @@ def line(level: int, text: str) -> str:
     """The line as it would be written: empty where the level is hidden."""
     if not shows(level):
         return ""
+    if os.sep in text:
+        from tenv.short_paths import shortened
+
+        text = shortened(text)
     label = "warning: " if level == WARN else ""
     text = f"tenv: {label}{printable(text)}"
     return "\n".join(_fold(text) if _fold else [text]) + "\n"

@@ -175,7 +175,7 @@ def test_what_cannot_be_evaluated_is_not_run_and_gets_a_notice(box):
     assert box.run("terraform") == (
         0,
         "Terraform v1.10.5\n",
-        "tenv: terraform_version_constraint at <project>/terragrunt.hcl:2 could not be evaluated "
+        "tenv: terraform_version_constraint at terragrunt.hcl:2 could not be evaluated "
         "(it calls run_cmd(), which tenv does not run)\n",
     )
     assert not (box.project / "ran").exists()
@@ -202,9 +202,7 @@ def test_endless_expressions_end(box, expression):
 
 def test_a_bad_or_impossible_constraint_is_an_error_with_its_place(box):
     box.write({"v.tf": requires("~>")})
-    box.run("terraform").refused(
-        "<project>/v.tf:2: required_version '~>' is not a version constraint"
-    )
+    box.run("terraform").refused("v.tf:2: required_version '~>' is not a version constraint")
     box.write({"v.tf": requires("> 1.9"), "w.tf": requires("!= 1.0.0"), "x.tf": requires("< 1.6")})
     assert "w.tf" not in box.run("terraform").refused("v.tf:2", "x.tf:2").err
     box.write({"v.tf": requires(">= 1.5.0-beta1"), "x.tf": ""})

@@ -75,7 +75,7 @@ def test_the_lock_keeps_the_doubt_and_every_command_shows_it(unlocked, server):
 def test_a_write_to_another_minor_is_refused(team, server, command):
     assert team.run("terraform", *command.split(), cwd="a").refused().err == (
         f"tenv: `{command.removesuffix(' x').removesuffix(' a b')}` is refused, since Terraform "
-        f"1.5.7 wrote {server.url}/a, and Terraform 1.6.2 (locked by <project>/tenv.lock:6, "
+        f"1.5.7 wrote {server.url}/a, and Terraform 1.6.2 (locked by ../tenv.lock:6, "
         "unconfirmed) is only a guess; run `tenv lock --only . --to terraform@1.5.7` to keep the "
         "state's version, or run `tenv lock --only . --confirm` to change the state on purpose\n"
     )
@@ -210,7 +210,7 @@ def test_remote_corrects_what_it_can_and_names_the_rest(team, server):
         "tenv: warning: the http state of hidden gives no version: there seems to be none, but "
         "the login may lack the right to see it",
         "tenv: confirmed b",
-        "tenv: <project>/tenv.lock is written, with 7 roots",
+        "tenv: tenv.lock is written, with 7 roots",
         "tenv: warning: 3 entries are guesses, and may not change a state: denied, hidden, local",
     ]
     team.tenv(*commands_in(result.err)[-1]).ok()
@@ -412,7 +412,7 @@ def test_a_disputed_root_with_others_below_is_corrected_by_hand(unlocked, server
     unlocked.write({"atlantis.yaml": ATLANTIS.format("1.9.8"), "a/in/main.tf": requires("1.9.8")})
     unlocked.tenv("lock", "--remote").ok()
     refusal = unlocked.run("terraform", "apply", cwd="a")
-    refusal.refused('write terraform = "1.5.7" at <project>/tenv.lock:6 and confirm that')
+    refusal.refused('write terraform = "1.5.7" at ../tenv.lock:6 and confirm that')
     unlocked.write({"tenv.lock": unlocked.read("tenv.lock").replace('"1.9.8"', '"1.5.7"', 1)})
     follow(unlocked, refusal, 0)
     assert unlocked.version_of("terraform", "apply", cwd="a") == "Terraform v1.5.7"
@@ -423,7 +423,7 @@ def test_lock_warns_of_a_local_state_that_it_cannot_go_by(unlocked):
     unlocked.write({"c/main.tf": "", "c/terraform.tfstate": conflicted + " " * 300_000 + "}"})
     unlocked.write({"pinned/terraform.tfstate": state("1.9.8", "terraform")})
     said = unlocked.tenv("lock").ok().err
-    assert "state of c gives no version: <project>/c/terraform.tfstate holds git's merge" in said
+    assert "state of c gives no version: c/terraform.tfstate holds git's merge" in said
     assert "1.9.8 wrote the state of pinned, but the lock has Terraform 1.6.2 (pinned by" in said
     assert "c" in marks(unlocked)
 
@@ -512,7 +512,7 @@ def test_a_runner_does_not_show_what_hcp_runs(unlocked):
 def test_a_guess_may_not_take_in_another_minor_s_state(team):
     team.write({"b/in": state("1.5.7")})
     for command in (["state", "push", "in"], ["workspace", "new", "-state=in", "x"]):
-        team.run("terraform", *command, cwd="b").refused("1.5.7 wrote <project>/b/in", "a guess")
+        team.run("terraform", *command, cwd="b").refused("1.5.7 wrote in", "a guess")
 
 
 def test_the_only_old_entry_that_fits_an_untraced_root_is_a_guess(unlocked, server):

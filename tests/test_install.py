@@ -288,7 +288,7 @@ def test_install_and_use_say_how_to_mend_the_shims(bare, site):
 def test_auto_install_is_off_and_the_refusal_names_the_pin_and_the_command(box, site):
     box.write({".opentofu-version": "1.6.1\n"})
     assert box.run("tofu", "plan").refused().err == (
-        "tenv: OpenTofu 1.6.1 is not installed (pinned by <project>/.opentofu-version:1); "
+        "tenv: OpenTofu 1.6.1 is not installed (pinned by .opentofu-version:1); "
         "run `tenv tofu install 1.6.1`\n"
     )
     assert site.requests == []

@@ -32,7 +32,7 @@ def test_the_format_with_every_platform_s_hash_and_no_download(box, site):
     assert box.tenv("lock") == (
         0,
         "TOOL  VERSION  ROOTS   REASON\ntofu  1.9.1    a, b c  pinned by .opentofu-version:1\n",
-        "tenv: <project>/tenv.lock is written, with 2 roots\n",
+        "tenv: tenv.lock is written, with 2 roots\n",
     )
     windows, darwin = (hashlib.sha256(each.read_bytes()).hexdigest() for each in release.assets)
     expected = f"""\
@@ -127,7 +127,7 @@ def test_an_undecided_engine_needs_a_word_and_the_lock_then_declares_it(box, sit
     box.write({"main.tf": requires(">= 1.5")})
     box.tenv("lock").fails("nothing was locked", "add `--only PATH`")
     box.tenv("lock", "--to", "terraform@1.5.7").ok()
-    box.run("tofu", "apply").refused("Terraform is declared by <project>/tenv.lock:6")
+    box.run("tofu", "apply").refused("Terraform is declared by tenv.lock:6")
     box.run("tf", "apply").refused("Terraform 1.5.7 is not installed (locked by")
 
 

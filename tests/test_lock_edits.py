@@ -199,7 +199,7 @@ def test_each_change_is_shown_and_takes_the_smallest_step(team):
     assert locked_versions(team) == OLD | {"a": "1.6.6"}
     removal = "c: Terraform 1.5.7 is removed from the lock, since that directory no longer exists\n"
     assert team.tenv("lock", "--only", "c").ok().out == removal
-    team.tenv("lock", "--only", "nowhere").fails("there is no root in <project>/nowhere")
+    team.tenv("lock", "--only", "nowhere").fails("there is no root in nowhere")
 
 
 def test_a_sparse_checkout_keeps_the_entries_that_it_cannot_see(team):

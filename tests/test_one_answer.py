@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import sys
 
@@ -59,6 +60,7 @@ def random_machine(box, chance):
 def cause(message):
     """A refusal, less the words that name the command or suit the caller."""
     problem = message.strip().splitlines()[-1].removeprefix("tenv: ").partition("; ")[0]
+    problem = re.sub(r"[^\s(]*/(?=[\w.-]+:\d|terraform\.tfstate)", "", problem)
     return problem.partition(", since ")[2] or problem
 
 

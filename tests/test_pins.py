@@ -73,7 +73,7 @@ def test_spellings_of_a_pin(box, text):
 )
 def test_a_pin_that_cannot_be_understood_never_falls_to_another(box, name, text, line):
     box.write({".terraform-version": "1.5.7", f"child/{name}": text})
-    box.run("terraform", "plan", cwd="child").refused(f"<project>/child/{name}:{line}: ")
+    box.run("terraform", "plan", cwd="child").refused(f"tenv: {name}:{line}: ")
 
 
 @posix_only
@@ -89,7 +89,7 @@ def test_a_pin_that_cannot_be_understood_never_falls_to_another(box, name, text,
 )
 def test_something_else_in_a_pin_s_place(box, make, phrase):
     make(box.project / ".terraform-version")
-    box.run("terraform", "plan").refused("<project>/.terraform-version", phrase)
+    box.run("terraform", "plan").refused(".terraform-version", phrase)
 
 
 def test_text_from_a_project_reaches_the_terminal_as_text(box):

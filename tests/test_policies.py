@@ -24,7 +24,7 @@ def guarded(either):
 
 def test_ci_only_refuses_outside_ci(guarded):
     assert guarded.run("tofu", "apply").refused().err == (
-        "tenv: `apply` is refused outside CI by ci_only at <project>/tenv.toml:2; "
+        "tenv: `apply` is refused outside CI by ci_only at tenv.toml:2; "
         "run it in your pipeline, or set TENV_IGNORE_CI_ONLY=true to run it here on purpose\n"
     )
     for line in ("tofu plan", "tofu state list", "tofu apply -help", "terragrunt plan"):

@@ -135,7 +135,7 @@ def test_a_plan_writes_nothing_into_what_git_ignores(fleet):
 def test_a_huge_ignored_directory_is_linked_with_a_warning(fleet):
     fleet.write({".gitignore": "big\n", "big/file": "", "a/plan.sh": "[ -L ../big ] || exit 1"})
     os.truncate(fleet.project / "big/file", limits.COPIED_DIRECTORY_BYTES + 1)
-    assert "<project>/big is too large to copy" in fleet.tenv("upgrade", "--plan").ok().err
+    assert "big is too large to copy" in fleet.tenv("upgrade", "--plan").ok().err
 
 
 def test_in_a_submodule_git_leads_to_the_copy(fleet):

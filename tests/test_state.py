@@ -165,7 +165,7 @@ def test_a_chosen_change_is_announced_and_backed_up(root, files, env):
     result = root.run("terraform", "apply", env=env).ok()
     assert result.out == "Terraform v1.15.5\napply\n"
     assert re.fullmatch(
-        r"tenv: warning: Terraform 1.9.8 wrote <project>/terraform.tfstate, and Terraform 1.15.5 "
+        r"tenv: warning: Terraform 1.9.8 wrote terraform.tfstate, and Terraform 1.15.5 "
         r"\(.*\) will now write it; the old state is kept as terraform.tfstate.1.9.8.backup\n",
         result.err,
     )
@@ -322,7 +322,7 @@ def test_the_guard(root, written, tool, pin, objection):
     )
     assert root.version_of(tool, "plan")
     if objection:
-        refusal = root.run(tool, "apply").refused("state_guard at <project>/tenv.toml:1", objection)
+        refusal = root.run(tool, "apply").refused("state_guard at tenv.toml:1", objection)
         assert objection in root.tenv("why", tool, "--", "apply").out
         assert backups(root) == []
     env = {"TENV_IGNORE_STATE_GUARD": "true" if objection else None}
@@ -374,7 +374,7 @@ def test_the_guard_checks_a_state_that_comes_in(root, command):
     root.write({".terraform-version": "1.9.8", "in": state("1.15.5")})
     assert root.version_of("terraform", *command.split()) == "Terraform v1.9.8"
     root.write(GUARD)
-    root.run("terraform", *command.split()).refused("1.15.5 wrote <project>/in", "is older")
+    root.run("terraform", *command.split()).refused("1.15.5 wrote in", "is older")
     root.write({"in": state("1.5.7")})
     assert root.version_of("terraform", *command.split()) == "Terraform v1.9.8"
     assert backups(root) == []
@@ -498,7 +498,7 @@ def test_a_migration_backs_up_every_workspace_and_a_later_init_only_reads(root):
 def test_the_destination_of_a_state_move_is_guarded_and_a_dry_run_only_reads(root):
     root.write({"other.tfstate": state("1.15.5"), **GUARD})
     move = ("terraform", "state", "mv", "-state-out=other.tfstate", "a", "b")
-    root.run(*move).refused("1.15.5 wrote <project>/other.tfstate", "is older")
+    root.run(*move).refused("1.15.5 wrote other.tfstate", "is older")
     assert root.version_of(*move, "-dry-run") == "Terraform v1.9.8"
     root.run(*move, env={"TENV_IGNORE_STATE_GUARD": "true"}).ok()
     assert backups(root) == ["other.tfstate.1.15.5.backup"]

@@ -179,7 +179,7 @@ def test_outdated_and_upgrade_say_which_root_holds_a_shared_pin_back(box):
     box.tenv("lock").ok()
     [row] = box.tenv("outdated", "b", "--json").ok().json()
     assert (row["newest_allowed"], row["held_back_by"]) == ("1.5.7", "a")
-    said = "a holds back the pin at <project>/.terraform-version:1, since it has required_version"
+    said = "a holds back the pin at .terraform-version:1, since it has required_version"
     assert said in box.tenv("outdated").ok().err
     result = box.tenv("upgrade", "b").ok()
     assert result.out == "" and said in result.err
@@ -381,7 +381,7 @@ def test_a_pin_that_terragrunt_generates_is_a_bound(box):
     box.write({"terragrunt.hcl": block + 'contents = "1.5.7"\n}\n'})
     box.write({"tenv.toml": 'engine = "terraform"'})
     assert box.tenv("upgrade").ok().out == ""
-    box.tenv("upgrade", "--to", "1.9.8").fails('has the pin "1.5.7" at <project>/terragrunt.hcl:4')
+    box.tenv("upgrade", "--to", "1.9.8").fails('has the pin "1.5.7" at terragrunt.hcl:4')
 
 
 @pytest.fixture

@@ -18,11 +18,11 @@ Terraform 1.5.7
   basis       chosen
   binary      ~/.tenv/Terraform/1.5.7/terraform
   conflict    Terraform 1.5.7 (pinned by .terraform-version:2) conflicts with required_version ">= 1.9" at v.tf:2
-  passed over 1.9.8 from <project>/.tool-versions:1: a nearer or stronger pin comes first
+  passed over 1.9.8 from ../.tool-versions:1: a nearer or stronger pin comes first
   passed over 1.10.5 from ~/.tenv/Terraform/version:1: your default counts only where nothing is pinned
 
 Terragrunt 1.0.6
-  because     the highest installed match for '1.0' (pinned by <project>/.tool-versions:2)
+  because     the highest installed match for '1.0' (pinned by ../.tool-versions:2)
   basis       chosen
   binary      ~/.tenv/Terragrunt/1.0.6/terragrunt
 """

@@ -122,8 +122,8 @@ def test_the_working_directory_may_be_spelled_in_another_case(box):
 
 def test_messages_are_utf_8(box):
     box.write({"é日本/.opentofu-version": "1.6.1"})
-    box.run("tofu", "plan", cwd="é日本").refused("<project>/é日本/.opentofu-version")
-    box.tenv("tofu", "which", cwd="é日本").fails("<project>/é日本/.opentofu-version")
+    box.run("tofu", "-chdir=é日本", "plan").refused("é日本/.opentofu-version")
+    box.tenv("sync", "--frozen", cwd="é日本").fails("<project>/é日本 or above it")
 
 
 def test_a_path_on_another_drive_stays_absolute():

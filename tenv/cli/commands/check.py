@@ -15,6 +15,7 @@ from tenv.cli.commands.repository import path_argument, project_at
 from tenv.cli.ui import output
 from tenv.errors import explained
 from tenv.project import tree
+from tenv.short_paths import shortened
 
 if TYPE_CHECKING:
     from tenv.fleet.checks.findings import Finding
@@ -63,7 +64,7 @@ def check(path: str, locked: bool, strict: bool, since: str | None, as_json: boo
         output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
     else:
         for finding in findings:
-            message = output.shortened(finding.message, project.top)
+            message = shortened(finding.message, project.top)
             output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
             if _is_in_github_actions():
                 output.raw(_annotation(project, finding, message))

@@ -15,6 +15,7 @@ from tenv.cli.ui import output
 from tenv.project import lockfile
 from tenv.resolve.declarations import NoEvidenceError
 from tenv.resolve.reasons import OBSERVED
+from tenv.short_paths import shortened
 from tenv.tools import ENGINES
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def show_moves(moves: list[Move], top: str = "") -> None:
             text = (
                 f"{move.root}: {move.tool} {move.old} is removed from the lock, since {move.reason}"
             )
-        output.paragraph(output.shortened(text, top) if top else text, hanging="    ")
+        output.paragraph(shortened(text, top) if top else text, hanging="    ")
     moves = [move for move in moves if not move.is_correction]
     if any(move.is_downgrade and move.tool.is_engine for move in moves):
         messages.warn(
@@ -79,7 +80,7 @@ def show_moves(moves: list[Move], top: str = "") -> None:
 
 def _fields(move: Move, project: Project) -> dict[str, object]:
     return move.fields() | {
-        "reason": output.shortened(move.reason.brief, project.top),
+        "reason": f" {move.reason.brief}".replace(f" {project.top}{os.sep}", " ")[1:],
         "basis": move.basis,
     }
 
@@ -119,7 +120,7 @@ def _grouped(reasons: dict[str, Reason], top: str) -> dict[str, list[str]]:
     """The roots by their reason. Many reasons that are each a line of some file count as one."""
     groups, placed = defaultdict(list), []
     for root, reason in reasons.items():
-        text = output.shortened(reason.brief, top)
+        text = shortened(reason.brief, top)
         if text not in groups and reason.origin and reason.origin.line:
             placed.append(text)
         groups[text].append(root)
@@ -193,7 +194,7 @@ def _warn_of_the_newest(project: Project, outcome: Outcome) -> None:
 def _report_failures(project: Project, outcome: Outcome) -> None:
     by_error = defaultdict(list)
     for root, error in outcome.failures.items():
-        by_error[output.shortened(str(error), project.top)].append(root)
+        by_error[str(error)].append(root)
     most = len(by_error) if messages.shows(messages.DEBUG) else _MOST_FAILURES
     for text, roots in list(by_error.items())[:most]:
         messages.error(f"cannot lock {messages.listed(roots)}: {text}")

@@ -15,6 +15,7 @@ from tenv.cli.ui import output
 from tenv.project import tree
 from tenv.resolve.context import Context
 from tenv.resolve.root import Root
+from tenv.short_paths import shortened
 from tenv.world import World
 
 if TYPE_CHECKING:
@@ -111,12 +112,12 @@ def _scan_row(use: Use, top: str) -> tuple[tuple[str, ...], str]:
     """Its cells, and its style."""
     start = (tree.relative(use.directory, top), use.tool.name if use.tool else "?")
     if use.choice is None:
-        return (*start, "?", "-", output.shortened(f"unresolved: {use.error}", top)), "red"
+        return (*start, "?", "-", shortened(f"unresolved: {use.error}", top)), "red"
     demand, answer = use.choice.demand, use.answer()
     cells = (*start, str(use.choice.version or demand.wanted), "yes" if use.choice.binary else "no")
     if answer.is_refused_by_guard:
-        return (*cells, output.shortened(f"refused: {answer.refusal}", top)), "red"
-    return (*cells, output.shortened(str(demand.reason), top)), ""
+        return (*cells, shortened(f"refused: {answer.refusal}", top)), "red"
+    return (*cells, shortened(str(demand.reason), top)), ""
 
 
 @click.command(params=list(options.INSTALLING_ANY_TOOL))

@@ -13,6 +13,7 @@ from tenv.cli.ui import output
 from tenv.project import tree
 from tenv.project.state import backend, writers
 from tenv.resolve.inputs import configured
+from tenv.short_paths import shortened
 
 if TYPE_CHECKING:
     from tenv.fleet.states import RootState
@@ -113,6 +114,6 @@ def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
         runs = f"{choice.demand.tool.name} {choice.version or choice.demand.wanted}"
     change = (found.change(reading) or "-").replace("other-", "other ")
     if problem := reading.error or (None if choice else answer.refusal):
-        change = output.shortened(str(problem), top)
+        change = shortened(str(problem), top)
     root = tree.relative(found.directory, top)
     return root, reading.backend or "?", written, runs, change, reading.workspace or "?"

@@ -23,6 +23,7 @@ from tenv.resolve.inputs import system, units
 from tenv.resolve.question import Answer, Question
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
+from tenv.short_paths import shortened
 from tenv.tools import ENGINES, TERRAGRUNT, TOOLS, Tool, find_tool
 
 _Row = tuple[str, str, str]  # a label, its text and a style
@@ -186,7 +187,7 @@ def _show(root: Root, choice: _Engine, found: list[_Report]) -> None:
             output.line()
         output.line(title, "bold")
         for label, text, style in rows:
-            short = text if label == "binary" else output.shortened(text, root.directory)
+            short = text if label == "binary" else shortened(text, root.directory)
             output.line(f"  {label:<11} {short}", style)
 
 

@@ -157,11 +157,5 @@ def _folded(row: list[str], widths: list[int], limit: int) -> list[str]:
     return [each.rstrip() for each in lines if each.strip()]
 
 
-def shortened(text: str, directory: str) -> str:
-    """With the paths below `directory` made relative to it."""
-    prefix = os.path.join(directory, "")
-    return text if prefix == directory else f" {text}".replace(f" {prefix}", " ")[1:]
-
-
 def count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -31,7 +31,7 @@ def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
                 unread[each.backend, each.condition][name_of(step.start.root, each)] = each
     warn_of_unlisted(evidence.notes, by_root)
     for alike in differing.values():
-        evidence.notes.warn(_difference(evidence, alike))
+        evidence.notes.warn(_difference(alike))
     for readings in unread.values():
         first = readings[min(readings)]
         is_shared = len(set(map(_why, readings.values()))) == 1
@@ -50,11 +50,10 @@ def _why(reading: Reading) -> str:
     return str(reading.error or reading.problem)
 
 
-def _difference(evidence: Evidence, alike: list[tuple[Step, Reading]]) -> str:
+def _difference(alike: list[tuple[Step, Reading]]) -> str:
     step, reading = min(alike, key=lambda pair: pair[0].start.root)
     reason = step.demand.reason if step.demand.is_fixed else step.reason
     source = "" if isinstance(reason, Locked) else f" ({reason.brief})"
-    source = source.replace(f"{evidence.project.top}/", "")
     consequence = "that stays unconfirmed" if step.guessed else "the next apply changes the state"
     names = [name_of(each.start.root, its) for each, its in alike]
     return (

@@ -1,0 +1,97 @@
+"""Paths in a sentence for a person, made relative where that is shorter and still right.
+
+A shim's saved decision holds its messages, so this reads only what every decision has in its
+record: the working directory, PWD, the home, and whether Terragrunt made the call.
+"""
+
+from __future__ import annotations
+
+import os
+
+# Others may be meant for a profile, as `export PATH=...` is, or be run from somewhere else.
+_COMMANDS_FOR_HERE = ("cd ", "tenv ")
+
+_Ways = list[tuple[str, str]]  # directories, nearest first, each with the reader's way up to it
+
+
+def shortened(text: str, base: str = "") -> str:
+    """With `base`, as in a table of the roots below it, all but commands are relative to that."""
+    parts = text.split("`")
+    if len(parts) % 2 == 0:  # a name holds a backtick, so prose cannot be told from a command
+        return text
+    ways = _ways_of_reader()
+    of_prose = [(base, "")] if base and (base, "") not in ways else ways
+    parts[::2] = [_in_prose(part, of_prose) for part in parts[::2]]
+    parts[1::2] = [_in_command(part, ways) for part in parts[1::2]]
+    return "`".join(parts)
+
+
+def _ways_of_reader() -> _Ways:
+    """They end below the home, so that the user's own files and the store keep their paths."""
+    directory = _directory_of_reader()
+    home = os.path.join(os.environ.get("USERPROFILE" if os.name == "nt" else "HOME", ""), "")
+    ways, up = [], ""
+    while os.path.dirname(directory) != directory and not home.startswith(directory + os.sep):
+        ways.append((directory, up))
+        directory, up = os.path.dirname(directory), up + os.pardir + os.sep
+    return ways
+
+
+def _directory_of_reader() -> str:
+    """Empty where a program has changed directory since their shell, or a link led there."""
+    try:
+        here = os.getcwd()
+    except OSError:
+        return ""
+    is_moved = os.name != "nt" and (os.environ.get("PWD") or here) != here
+    is_of_terragrunt = os.environ.get("_TENV_TERRAGRUNT_DIR") or ".terragrunt-cache" in here
+    return "" if is_moved or is_of_terragrunt else here
+
+
+def _in_prose(text: str, ways: _Ways) -> str:
+    """A path may hold spaces, so only its start is known."""
+    pieces, done = [], 0
+    while ways and (start := text.find(ways[-1][0], done)) >= 0:
+        length, short = 1, text[start]
+        if start == 0 or text[start - 1] in " (":
+            length, short = _new_start(text[start:], ways) or (length, short)
+        pieces += [text[done:start], short]
+        done = start + length
+    return "".join(pieces) + text[done:]
+
+
+def _new_start(text: str, ways: _Ways) -> tuple[int, str] | None:
+    """How much to cut from the path that starts the text, and what to put there."""
+    for directory, up in ways:
+        if text.startswith(directory):
+            following = text[len(directory) : len(directory) + 1]
+            if following == os.sep:
+                return (len(directory) + 1, up) if len(up) <= len(directory) else None
+            if not (following.isalnum() or following in ("-", "_")):
+                return None  # the directory itself, which its name tells better than `..` does
+    return None
+
+
+def _in_command(command: str, ways: _Ways) -> str:
+    if not command.startswith(_COMMANDS_FOR_HERE):
+        return command
+    words: list[str] = []
+    for piece in command.split(" "):
+        if words and words[-1].replace("\\'", "").count("'") % 2:
+            words[-1] += f" {piece}"
+        else:
+            words.append(piece)
+    end = words.index("&&") if "&&" in words else len(words)  # what follows `cd` runs elsewhere
+    return " ".join([_as_argument(word, ways) for word in words[:end]] + words[end:])
+
+
+def _as_argument(word: str, ways: _Ways) -> str:
+    quote = "'" if word.startswith("'") else ""
+    path = word.removeprefix(quote).removesuffix(quote)
+    for directory, up in ways:
+        if (path + os.sep).startswith(directory + os.sep):
+            short = (up + path[len(directory) + 1 :]).rstrip(os.sep) or os.curdir
+            if not (short[0].isalnum() or short[0] in "._"):  # such as `-x`, which is an option
+                short = os.path.join(os.curdir, short)
+            return min(word, quote + short + quote, key=len)
+    return word
