@@ -1,6 +1,7 @@
 """Each stated limit gives a quick, clear refusal."""
 
 import struct
+import tracemalloc
 
 import pytest
 from support.box import requires
@@ -9,8 +10,13 @@ from support.site import packed, status
 
 from tenv import limits
 from tenv.errors import TenvError
+from tenv.fleet.clues.evidence import Evidence
+from tenv.fleet.notes import Notes
+from tenv.fleet.project import Project
 from tenv.install import unpack
 from tenv.remote.assets import Asset
+from tenv.resolve.context import Context
+from tenv.world import World
 
 
 def announcing(size):
@@ -109,3 +115,26 @@ def test_a_regular_expression_that_would_take_too_much_memory(box):
     box.put("tofu", "1.9.1")
     box.write({".opentofu-version": "latest:((((){9999}){9999}){9999})x"})
     box.run("tofu", "plan").refused("multiply to more than 10,000", "simplify it")
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        (".github/workflows/a.yml", "jobs:\n  terraform:\n    steps: "),
+        (".gitlab-ci.yml", "terraform:\n  script: "),
+        ("atlantis.yaml", "projects: [{dir: .}]\nmore: "),
+    ],
+)
+def test_yaml_takes_memory_in_proportion(box, name, start):
+    """A value for every two bytes is the most that a file can hold."""
+    size = 120_000
+    box.write({name: f"{start}[{'a,' * (size // 2)}]", "main.tf": ""})
+    project = Project(Context(World(box.env), str(box.root)).project_only(), str(box.project))
+    evidence = Evidence(project, Notes())
+    tracemalloc.start()
+    try:
+        assert not (evidence.of_ci or evidence.of_atlantis)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert 10 * size < peak < 40 * size

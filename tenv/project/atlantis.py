@@ -39,7 +39,7 @@ def projects_in(world: World, directory: str) -> list[AtlantisProject]:
         text = decode(world.read(path) or b"")
         document = yaml.parse(text, path)
         workflows = {
-            name: text[node.start_mark.index : node.end_mark.index]
+            name: text[node.start : node.end]
             for name, node in yaml.members(yaml.at(document, "workflows")).items()
         }
         for node in yaml.items(yaml.at(document, "projects")):

@@ -143,7 +143,7 @@ def _file_section(store: Store, tool: Tool, options: Options) -> dict[str, tuple
     found = {}
     for key, node in yaml_nodes.members(section).items():
         origin = yaml_nodes.origin_of(node, path)
-        if not isinstance(node.value, str):
+        if node.scalar is None:
             raise FileError(origin, f"{key} is not a single value", "write it as text")
         if key not in _FILE_KEYS:
             messages.warn(

@@ -171,7 +171,7 @@ class Manifests:
 
 def _is_placeholder(node: yaml.Node) -> bool:
     """Without quotes, `{{ .name }}` is a mapping that has no plain key."""
-    return node.tag.endswith(":map") and bool(node.value) and not yaml.members(node)
+    return not node.tag and any(yaml.pairs(node)) and not yaml.members(node)
 
 
 def _without(values: Values, key: str) -> Values:

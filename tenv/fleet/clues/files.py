@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from itertools import islice
 from typing import NamedTuple
 
 from tenv import limits
@@ -35,7 +36,7 @@ class Value(NamedTuple):
 
 
 def value_of(node: yaml.Node) -> Value:
-    return Value(yaml.text_of(node)[:LONGEST_VALUE], yaml.origin_of(node, node.start_mark.name))
+    return Value(yaml.text_of(node)[:LONGEST_VALUE], yaml.origin_of(node, node.path))
 
 
 def values_of(node: yaml.Node | None) -> dict[str, Value]:
@@ -43,14 +44,17 @@ def values_of(node: yaml.Node | None) -> dict[str, Value]:
 
 
 def lines_of(node: yaml.Node | None) -> list[Value]:
-    """The lines of a script."""
+    """The lines of a script, as far as it takes to pass the limit of steps."""
     if node is None:
         return []
-    origin = value_of(node).origin
-    if getattr(node, "style", "") != "|":
-        return [Value(line, origin) for line in yaml.text_of(node).split("\n") if line]
-    lines = enumerate(node.value.split("\n"), origin.line + 1)
-    return [Value(line, Origin(origin.name, number)) for number, line in lines if line]
+    origin, is_literal = value_of(node).origin, node.style == "|"
+    text = (node.scalar or "") if is_literal else yaml.text_of(node)
+    lines = (
+        Value(line, Origin(origin.name, number) if is_literal else origin)
+        for number, line in enumerate(text.split("\n"), origin.line + 1)
+        if line
+    )
+    return list(islice(lines, limits.CI_STEPS + 1))
 
 
 def substituted(

@@ -6,7 +6,7 @@ import itertools
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from tenv import limits
@@ -44,7 +44,7 @@ def read(files: Files) -> list[Clue]:
     return []
 
 
-def _listed(node: yaml.Node | None) -> list[yaml.Node]:
+def _listed(node: yaml.Node | None) -> Sequence[yaml.Node]:
     """GitLab takes one item wherever it takes a list."""
     return yaml.items(node) or ([node] if node else [])
 
@@ -131,13 +131,15 @@ class _Pipeline:
                     job.is_in_doubt |= bool(yaml.at(settings.get("trigger"), "forward"))
                     yield job
 
-    def _variables_of(self, own: dict[str, Value], rules: list[yaml.Node]) -> dict[str, Value]:
+    def _variables_of(self, own: dict[str, Value], rules: Sequence[yaml.Node]) -> dict[str, Value]:
         written = self._variables | own | self._given
         shared = [
             rule for each in self._entry("workflow") for rule in yaml.items(each.get("rules"))
         ]
         self._files.count(len(rules) + len(shared))
-        by_rules = [name for r in rules + shared for name in yaml.members(yaml.at(r, "variables"))]
+        by_rules = [
+            name for r in (*rules, *shared) for name in yaml.members(yaml.at(r, "variables"))
+        ]
         written |= unsure(written, written if self._has_dotenv else by_rules)
         known = _PREDEFINED | written
         return {name: with_variables(value, known) for name, value in written.items()}
@@ -196,19 +198,21 @@ class _Pipeline:
 
     def _lines(self, script: yaml.Node | None) -> list[Value]:
         found, waiting = [], [script]
+        self._files.count()
         while waiting:
-            self._files.count()
             node = waiting.pop()
             if node and node.tag == "!reference":
                 first, *keys = [yaml.text_of(each) for each in yaml.items(node)] or [""]
-                waiting.append(self._at(first, *keys))
+                parts: Sequence[yaml.Node | None] = [self._at(first, *keys)]
             else:
-                waiting += reversed(yaml.items(node))
+                parts = yaml.items(node)
                 found += lines_of(node)
+            self._files.count(len(parts))
+            waiting += reversed(parts)
         return found
 
 
-def _may_never_hold(rules: list[yaml.Node], variables: dict[str, Value]) -> bool:
+def _may_never_hold(rules: Sequence[yaml.Node], variables: dict[str, Value]) -> bool:
     """GitLab's own variables only say when a job runs. Those of the files may say whether."""
     if {yaml.text_of(yaml.at(rule, "when")) for rule in rules} == {"never"}:
         return True

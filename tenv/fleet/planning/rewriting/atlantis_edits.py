@@ -88,24 +88,24 @@ def _splices(saved: Saved, key: str, wanted: dict[yaml.Node, dict[str, str]]) ->
 
 
 def _is_inside(node: yaml.Node, entry: yaml.Node) -> bool:
-    return bool(entry.start_mark.index <= node.start_mark.index < entry.end_mark.index)
+    return entry.start <= node.start < entry.end
 
 
 def _in_place(saved: Saved, node: yaml.Node, text: str) -> _Splice:
     """A node's span takes in its anchor and quotes, which stay."""
-    old, start, end = yaml.text_of(node), node.start_mark.index, node.end_mark.index
+    old, start, end = yaml.text_of(node), node.start, node.end
     found = saved.text.rfind(old, start, end)
     return (found, found + len(old), text) if found >= 0 else (start, end, text)
 
 
 def _own(saved: Saved, entry: yaml.Node, key: str, text: str) -> _Splice:
-    names = [name for name, _ in entry.value]
+    names = [name for name, _ in yaml.pairs(entry)]
     for name in names:
-        if name.value == key:  # its value is an alias, or empty
-            value = re.compile(r" *:( *[^\s,}#]+)?").match(saved.text, name.end_mark.index)
+        if name.scalar == key:  # its value is an alias, or empty
+            value = re.compile(r" *:( *[^\s,}#]+)?").match(saved.text, name.end)
             assert value
             return value.start(), value.end(), f": {text}"
     # Before the second key, since the first shares its line with the list's dash.
-    before = names[:2][-1].start_mark
-    gap = ", " if getattr(entry, "flow_style", False) else saved.line_end + " " * before.column
-    return before.index, before.index, f"{key}: {text}{gap}"
+    before = names[:2][-1]
+    gap = ", " if entry.style == "flow" else saved.line_end + " " * before.column
+    return before.start, before.start, f"{key}: {text}{gap}"

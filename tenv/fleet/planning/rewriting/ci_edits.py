@@ -151,7 +151,7 @@ def _obstacle(evidence: Evidence, line: Line) -> str:
     if _CHECKSUM.search(saved.text) or re.search(rf"{re.escape(str(old))}\S*@sha256:", saved.text):
         return "its file holds a checksum or digest, which may be that version's"
     if origin.name.endswith((".yml", ".yaml")) and any(
-        each.start_mark.line + 1 == origin.line and yaml.text_of(each).lstrip("v") == str(old)
+        each.line == origin.line and yaml.text_of(each).lstrip("v") == str(old)
         for each in _in_lists(evidence.files.document(origin.name))
     ):
         return "it is one of several in a list"
