@@ -123,5 +123,8 @@ def test_what_is_only_doubtful_is_said_and_passes(locked):
     said = locked.tenv("check").ok().err
     assert "live/root.hcl:1 could not be evaluated" in said
     assert 'tenv.toml:4: an older tenv would ignore [allow]; put `requires_tenv = ">= 0.2"`' in said
+    locked.commit()  # which ends the hint for its author's colleagues, and in CI
+    assert "older tenv" not in locked.tenv("check").ok().err
+    assert "older tenv" in locked.tenv("check", "-v").ok().err
     locked.write({"tenv.toml": 'requires_tenv = ">= 0.2"\n' + guarded})
     assert "older tenv" not in locked.tenv("check").ok().err

@@ -21,7 +21,7 @@ def test_the_guard_names_the_file_the_command_and_the_way_past(both, inside_home
     place = both.home / "work" if inside_home else both.project
     both.write({".opentofu-version": "1.9.1"}, place)
     assert both.run("terraform", "init", cwd=place).refused().err == (
-        f"tenv: `terraform init` is refused, since OpenTofu is declared by .opentofu-version:1; "
+        "tenv: `terraform init` is refused, since OpenTofu is declared by .opentofu-version:1; "
         "run `tofu init` instead, or set TENV_ENGINE=terraform to run Terraform on purpose\n"
     )
     assert (

@@ -122,7 +122,7 @@ def test_a_regular_expression_that_would_take_too_much_memory(box):
     [
         (".github/workflows/a.yml", "jobs:\n  terraform:\n    steps: "),
         (".gitlab-ci.yml", "terraform:\n  script: "),
-        ("atlantis.yaml", "projects: [{dir: .}]\nmore: "),
+        ("atlantis.yaml", "projects: []\nmore: "),
     ],
 )
 def test_yaml_takes_memory_in_proportion(box, name, start):

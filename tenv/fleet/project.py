@@ -9,7 +9,7 @@ from functools import cached_property
 from tenv.errors import TenvError
 from tenv.fleet.edits import transaction
 from tenv.fleet.roots import hidden
-from tenv.fleet.roots.finding import Tree, project_top
+from tenv.fleet.roots.finding import Tree, outermost, project_top
 from tenv.fleet.survey import Use, companion_uses, own_program, roots_at, survey, use_of
 from tenv.project import config, lockfile, tree
 from tenv.project.pins import pin_files
@@ -35,12 +35,7 @@ class Project:
         self.context = context
         self.top = top_of(context.world, directory)
         self.tree = Tree(context.world, self.top)
-        self.locked_separately = [
-            each
-            for each, names in self.tree.files.items()
-            if lockfile.FILE_NAME in names and each != self.top
-            if os.path.exists(os.path.join(each, lockfile.FILE_NAME))
-        ]
+        self.locked_separately = self.tree.with_locks()
         self.every_root = self.tree.roots(keep)
         self.roots = [root for root in self.every_root if not self.leaves_out(root)]
         self.sight = hidden.of(context.world, self.top, self.roots, keep)
@@ -48,6 +43,11 @@ class Project:
 
     def leaves_out(self, directory: str) -> bool:
         return any(tree.is_within(directory, each) for each in self.locked_separately)
+
+    def separate_below(self, directories: Collection[str]) -> list[str]:
+        """The parts there that have a lock of their own, less those inside such a part."""
+        parts = sorted(outermost(self.locked_separately))
+        return [part for part in parts if any(tree.is_within(part, each) for each in directories)]
 
     def known_as(self, directory: str) -> str:
         """A link stands for its target, unless it has roots of its own."""

@@ -93,8 +93,8 @@ def _use_of_entry(context: Context, lock: Lock, root: str, tool: Tool, version: 
 
 def sync(
     installer: Installer, uses: list[Use], *, locked: bool = False, follow_pins: bool = False
-) -> tuple[list[Choice], list[TenvError]]:
-    """Returns one choice for each version now in place, and the failures.
+) -> tuple[list[Installed], list[TenvError]]:
+    """Returns each version now in place, and the failures.
 
     With `follow_pins`, a range that somebody wrote as a pin or a variable gets its best release.
     """
@@ -115,7 +115,7 @@ def sync(
             messages.info(f"nothing asks for a version of {tool}; installing the latest")
 
     errors = [use.error for use in uses if use.error]
-    done = {}
+    done: dict[tuple[str, Version | None], Installed] = {}
 
     def provide(choice: Choice) -> Installed:
         if follow_pins and choice.demand.reason.is_written and not locked:
@@ -124,9 +124,10 @@ def sync(
 
     for future in background.start_each(provide, wanted.values()):
         try:
-            choice = future.result().choice
+            found = future.result()
         except (TenvError, OSError) as error:
             errors.append(explained(error))
         else:
-            done[choice.demand.tool.name, choice.version] = choice
+            key = found.choice.demand.tool.name, found.choice.version
+            done[key] = found._replace(is_new=found.is_new or done.get(key, found).is_new)
     return [done[key] for key in sorted(done)], list({str(e): e for e in errors}.values())

@@ -11,7 +11,7 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands.repository import path_argument, project_at
+from tenv.cli.commands.repository import path_argument, project_at, say_no_root
 from tenv.cli.ui import output
 from tenv.errors import explained
 from tenv.project import tree
@@ -69,7 +69,10 @@ def check(path: str, locked: bool, strict: bool, since: str | None, as_json: boo
             if _is_in_github_actions():
                 output.raw(_annotation(project, finding, message))
     found = output.count(len(findings), "problem") if findings else "no problems"
-    messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
+    if findings or project.roots:
+        messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
+    elif not project.locked_separately:
+        say_no_root(project.top)
     click.get_current_context().exit(int(bool(findings)))
 
 

@@ -54,6 +54,7 @@ def install_here(locked: bool, as_json: bool) -> None:
     """Install the tools that this directory uses."""
     from tenv.fleet.survey import uses_here
     from tenv.fleet.sync import locked_uses_here
+    from tenv.resolve.advice import locked_below
 
     context = options.context()
     root = reports.here(context)
@@ -61,21 +62,13 @@ def install_here(locked: bool, as_json: bool) -> None:
         uses = locked_uses_here(Root(context.project_only(), root.directory))
     else:
         uses = uses_here(root)
-        has_roots = _mention_sync(root)
+        has_roots = bool(locked_below(root))
         if not uses:
             next_step = "run `tenv sync`" if has_roots else "run `tenv TOOL install VERSION`"
             raise TenvError(f"nothing in {root.directory} asks for a tool", next_step)
+        if has_roots:
+            messages.info("this is only for this directory; `tenv sync` installs for every root")
     repository.install_all(context, uses, as_json, locked=locked, follow_pins=True)
-
-
-def _mention_sync(root: Root) -> bool:
-    """Whether locked roots lie below the directory, which `install` does not serve."""
-    from tenv.resolve.advice import locked_below
-
-    has_roots = bool(locked_below(root))
-    if has_roots:
-        messages.info("this installs only for this directory; `tenv sync` installs for every root")
-    return has_roots
 
 
 @click.command("list-remote", params=list(options.LISTING))

@@ -96,7 +96,7 @@ def _lock(
 
     context = options.context()
     start = baseline.establish(context.project_only(), directory, scope)
-    mention_separate_locks(start.project)
+    mention_separate_locks(start.project, scope.directories)
     can_ask = menus.is_possible() and not as_json
     with planning.planner_of(context, start.project) as planner:
         if can_ask:
@@ -107,6 +107,6 @@ def _lock(
     if not dry_run:
         start.edits.apply()
     planning.report_files(start.project, generated, dry_run)
-    lock_report.report(start, outcome, dry_run=dry_run, as_json=as_json)
+    lock_report.report(start, outcome, planner, dry_run=dry_run, as_json=as_json)
     can_offer = can_ask and outcome.unread and not dry_run and messages.shows(messages.WARN)
     return outcome, bool(can_offer) and prompts.confirmed("Read them now, with your credentials?")

@@ -22,34 +22,38 @@ if TYPE_CHECKING:
     from tenv.fleet.planning.goals.lock import Outcome
     from tenv.fleet.planning.locking.baseline import Baseline
     from tenv.fleet.planning.moves import Move
+    from tenv.fleet.planning.planner import Planner
     from tenv.fleet.project import Project
     from tenv.resolve.reasons import Reason
 
-BACK_UP = "a newer version can write state that an older one cannot read, so back up state first"
+BACK_UP = "back up state first, since an older version may not read what a newer one writes"
 
 _MOST_FAILURES = 5
 _MOST_PLACES = 3
+_MOST_ROOTS = 8
 _WIDEST_ROOTS = 20
 
 
-def report(start: Baseline, outcome: Outcome, *, dry_run: bool, as_json: bool) -> None:
+def report(
+    start: Baseline, outcome: Outcome, planner: Planner, *, dry_run: bool, as_json: bool
+) -> None:
     if as_json:
         output.json([_fields(move, start.project) for move in outcome.moves])
     else:
-        _show(start, outcome)
-    _warn_of_the_newest(start.project, outcome)
+        _show(start, outcome, planner)
+    _warn_of_the_newest(planner, outcome)
     _report_failures(start.project, outcome)
     _report_undecided(start.project, outcome)
     say_confirmed(outcome.confirmed, dry_run=dry_run)
-    if outcome.lock.roots or start.old:
+    if start.is_merge and not dry_run:
+        also = " and the files that enforce it" if outcome.lock.is_enforced else ""
+        messages.info(f"the merge conflict is resolved; `git add` the lock{also} to go on")
+    elif outcome.lock.roots or start.old:
         state = "is up to date"
         if outcome.is_changed:
             state = "would be written" if dry_run else "is written"
         roots = output.count(sum(map(outcome.lock.is_root, outcome.lock.roots)), "root")
         messages.info(f"{outcome.lock.path} {state}, with {roots}")
-    if start.is_merge and not dry_run:
-        also = " and the files that enforce it" if outcome.lock.is_enforced else ""
-        messages.info(f"the merge conflict is resolved; `git add` the lock{also} to go on")
     _warn_of_guesses(start, outcome)
 
 
@@ -58,24 +62,23 @@ def say_confirmed(roots: Collection[str], *, dry_run: bool) -> None:
         messages.info(f"{'would confirm' if dry_run else 'confirmed'} {messages.listed(roots)}")
 
 
-def show_moves(moves: list[Move], top: str = "") -> None:
-    """With `top`, each line has its reason too, with the paths relative to that."""
-    for move in moves:
-        text = str(move)
-        if top and move.new:
-            text += f": {move.reason.brief}"
-        elif top:
-            text = (
-                f"{move.root}: {move.tool} {move.old} is removed from the lock, since {move.reason}"
-            )
-        output.paragraph(shortened(text, top) if top else text, hanging="    ")
-    moves = [move for move in moves if not move.is_correction]
-    if any(move.is_downgrade and move.tool.is_engine for move in moves):
+def warn_of_states(planner: Planner, moves: list[Move]) -> None:
+    """Only where a root may have a state that the move puts at risk."""
+    risky = {
+        os.path.normpath(os.path.join(planner.project.top, move.root)): move
+        for move in moves
+        if move.tool.is_engine and (move.is_large or move.is_downgrade) and not move.is_correction
+    }
+    states = planner.states.of({directory: move.old for directory, move in risky.items()})
+    down = [m.root for each, m in risky.items() if m.is_downgrade and states[each].in_use]
+    up = [m.root for each, m in risky.items() if not m.is_downgrade and states[each].needs_backup]
+    if down:
         messages.warn(
-            "this is a downgrade: an older version may not read state that a newer one wrote"
+            f"this is a downgrade for {messages.listed(down)}: "
+            "an older version may not read state that a newer one wrote"
         )
-    if any(move.is_large and not move.is_downgrade for move in moves):
-        messages.warn(f"this is a minor or major step: {BACK_UP}")
+    if up:
+        messages.warn(f"this is a minor or major step for {messages.listed(up)}; {BACK_UP}")
 
 
 def _fields(move: Move, project: Project) -> dict[str, object]:
@@ -85,7 +88,7 @@ def _fields(move: Move, project: Project) -> dict[str, object]:
     }
 
 
-def _show(start: Baseline, outcome: Outcome) -> None:
+def _show(start: Baseline, outcome: Outcome, planner: Planner) -> None:
     top = start.project.top
     before = start.old.roots if start.old else {}
     _show_engines(outcome, top)
@@ -99,11 +102,19 @@ def _show(start: Baseline, outcome: Outcome) -> None:
             if had == move.new:
                 output.paragraph(f"{move.root}: renamed from {old}, and keeps {move.tool} {had}")
             else:
-                changes.append(dataclasses.replace(move, root=f"{move.root} (was {old})", old=had))
+                changes.append(dataclasses.replace(move, old=had))
         elif move.tool.name not in outcome.lock.roots.get(start.new_names.get(move.root, ""), ()):
             changes.append(move)
     _show_additions(additions, top)
-    show_moves(changes, top)
+    for move in changes:
+        was = f" (was {start.renamed[move.root]})" if move.root in start.renamed else ""
+        text = f"{dataclasses.replace(move, root=move.root + was)}: {move.reason.brief}"
+        if not move.new:
+            text = (
+                f"{move.root}: {move.tool} {move.old} is removed from the lock, since {move.reason}"
+            )
+        output.paragraph(shortened(text, top), hanging="    ")
+    warn_of_states(planner, changes)
 
 
 def _show_engines(outcome: Outcome, top: str) -> None:
@@ -145,6 +156,8 @@ def _show_additions(moves: list[Move], top: str) -> None:
             rows.append(
                 (name, version, names if fits else output.count(len(roots), "root"), reason)
             )
+            if len(roots) > _MOST_ROOTS and not messages.shows(messages.DEBUG):
+                names = f"{messages.listed(roots, _MOST_ROOTS)}; -v lists them"
             below.append("" if fits else names)
     for row, lines, names in zip(rows, output.laid_out(rows), below, strict=True):
         for line in lines:
@@ -166,11 +179,11 @@ def _warn_of_guesses(start: Baseline, outcome: Outcome) -> None:
         messages.warn(f"{count_of_guesses(outcome.guesses)}; {purpose}, run `{command}`")
 
 
-def _warn_of_the_newest(project: Project, outcome: Outcome) -> None:
+def _warn_of_the_newest(planner: Planner, outcome: Outcome) -> None:
     from tenv.fleet.planning.locking import advice
     from tenv.fleet.planning.moves import Newest
 
-    guessed = defaultdict(list)
+    project, guessed = planner.project, defaultdict(list)
     unread = set(outcome.unread)  # for which there is better advice
     for move in outcome.moves:
         is_settled = move.basis == OBSERVED or (move.tool.is_engine and move.root in unread)
@@ -183,7 +196,9 @@ def _warn_of_the_newest(project: Project, outcome: Outcome) -> None:
             few, more = places[: messages.MOST_LISTED], places[messages.MOST_LISTED :]
             way = f"with `{advice.command(project, few, '--to', f'{tool.name}@VERSION')}`"
             way += ", and likewise for the others" if more else ""
-        is_unguarded = tool.is_engine and not outcome.lock.marks.keys() >= set(roots)
+        unmarked = [each for each in named if project.name_of(each) not in outcome.lock.marks]
+        states = planner.states.of(dict.fromkeys(unmarked if tool.is_engine else ()))
+        is_unguarded = any(each.needs_backup for each in states.values())
         caution = "back up state first, or " if is_unguarded else ""
         messages.warn(
             f"nothing shows which {tool} runs today in {messages.listed(roots)}, so this may be an "
@@ -220,4 +235,7 @@ def _report_undecided(project: Project, outcome: Outcome) -> None:
     others = any(lockfile.ENGINE in outcome.lock.marks[root] for root in outcome.guesses)
     only = os.path.relpath(outcome.undecided[0].directory) if others else ""
     result = "not every root is locked" if outcome.lock.roots else "nothing was locked"
-    messages.error(f"{result}, since {problem}; {lock_targets.settling_commands(only)}")
+    next_step = lock_targets.settling_commands(only)
+    if roots[1:] and not only:
+        next_step += ", with `--only PATH` if they differ"
+    messages.error(f"{result}, since {problem}; {next_step}")

@@ -28,10 +28,7 @@ def settling_commands(only: str = "") -> str:
     """With `only`, for that root alone."""
     words = [*sys.argv[1:], *(["--only", only] if only else [])]
     typed = " ".join(["tenv", *map(messages.shell_word, words)])
-    commands = " or ".join(f"`{typed} --to {engine.name}`" for engine in ENGINES)
-    if only:
-        return f"run {commands}"
-    return f"run {commands}. If they differ, add `--only PATH` to name those of each engine"
+    return "run " + " or ".join(f"`{typed} --to {engine.name}`" for engine in ENGINES)
 
 
 def ask_for_engines(notes: Notes, roots: list[str]) -> dict[str, Tool]:

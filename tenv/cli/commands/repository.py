@@ -19,7 +19,7 @@ from tenv.short_paths import shortened
 from tenv.world import World
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Collection, Iterator
 
     from tenv.fleet.history.past import Past
     from tenv.fleet.project import Project
@@ -42,9 +42,14 @@ def project_at(context: Context, path: str = ".") -> Project:
     return project
 
 
-def mention_separate_locks(project: Project) -> None:
-    for directory in project.locked_separately:
-        messages.info(f"{project.name_of(directory)} has a lock of its own, and is left out")
+def mention_separate_locks(project: Project, directories: Collection[str] = ()) -> None:
+    if names := list(map(project.name_of, project.separate_below(directories or [project.top]))):
+        have = "has a lock of its own" if len(names) == 1 else "have locks of their own"
+        messages.info(f"{messages.listed(names)} {have}; run this there too")
+
+
+def say_no_root(directory: str) -> None:
+    messages.info(f"no root was found in {directory}")
 
 
 @click.command()
@@ -63,7 +68,7 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
     context = options.context()
     output.fold_messages()
     scanned = Tree(context.world, context.world.real_path(path))
-    roots = every_root = scanned.roots()
+    roots = every_root = scanned.roots_with_clones() if changed is None else scanned.roots()
     past = None
     if changed is not None:
         from tenv.fleet.history.changed import affected
@@ -79,8 +84,10 @@ def scan(path: str, changed: str | None, as_json: bool) -> None:
     elif uses:
         rows, styles = zip(*(_scan_row(use, scanned.top) for use in uses), strict=True)
         output.table(rows, header=("ROOT", "TOOL", "VERSION", "INSTALLED", "REASON"), styles=styles)
-    else:
-        messages.info(f"no root {'is affected' if changed else 'was found'} in {scanned.top}")
+    elif every_root and changed is not None:
+        messages.info(f"no root is affected in {scanned.top}")
+    if not every_root:
+        say_no_root(scanned.top)
 
 
 def _scan_fields(use: Use, command: Tool | None, top: str) -> dict[str, object]:
@@ -143,10 +150,11 @@ def sync(path: str, locked: bool, frozen: bool, as_json: bool) -> None:
     context = options.context()
     if frozen:
         uses = frozen_uses(context.project_only(), typed_directory(path))
-    elif locked:
-        uses = locked_uses(project_at(context.project_only(), path))
     else:
-        uses = project_at(context, path).needs()
+        project = project_at(context.project_only() if locked else context, path)
+        uses = locked_uses(project) if locked else project.needs()
+        if not (uses or project.roots or project.locked_separately):
+            say_no_root(project.top)
     install_all(context, uses, as_json, locked=locked or frozen)
 
 
@@ -163,17 +171,19 @@ def install_all(
     from tenv.shim.prepared import prepare
 
     with downloads.installing(context, options.download_options()) as installer:
-        ready, errors = syncing.sync(installer, uses, locked=locked, follow_pins=follow_pins)
+        provided, errors = syncing.sync(installer, uses, locked=locked, follow_pins=follow_pins)
+    ready = [each.choice for each in provided]
     for error in errors:
         messages.error(str(error))
     if as_json:
         output.json([reports.choice_fields(each.demand.tool, each) for each in ready])
-    if ready:
+    if ready and (errors or not any(each.is_new for each in provided)):  # an install has its line
         messages.info(
             "in place: " + ", ".join(f"{each.demand.tool} {each.version}" for each in ready)
         )
+    if ready:
         setup.advise_on_shims(context, ready[0].demand.tool)
         prepare(context, [each.demand.tool for each in ready])
-    elif not errors:
+    elif uses and not errors:
         messages.info("there is nothing to install")
     click.get_current_context().exit(int(bool(errors)))

@@ -80,7 +80,11 @@ def select(
         messages.info(f"wrote {text} to {path}")
     after = _declared_engines(context.fresh(), directory)
     if before and before != after == [tool]:
-        messages.warn(f"this changes the directory's engine to {tool}; back up state first")
+        from tenv.fleet.states import KnownStates
+
+        is_remote = KnownStates(context).of({directory: None})[directory].needs_backup
+        caution = "; back up state first" if is_remote else ""
+        messages.warn(f"this changes the directory's engine to {tool}{caution}")
     elif before != after and len(after) > 1:
         command = f"tenv engine {tool.name} -w"
         messages.warn(f"both engines are pinned here, so neither is refused; run `{command}`")

@@ -45,15 +45,16 @@ def state(path: str, remote: bool, as_json: bool) -> None:
 
     context = options.context()
     scanned = Tree(context.world, context.world.real_path(path))
-    roots = [root for root in scanned.roots() if configured.has_configuration(context.world, root)]
+    every_root = scanned.roots_with_clones()
+    roots = [root for root in every_root if configured.has_configuration(context.world, root)]
     with progress.counting("reading remote state") as report:
         found = states.compare(context, roots, remote=remote, progress=report)
     if as_json:
         output.json([_fields(each, scanned.top) for each in found])
     elif found:
         _show(found, scanned.top)
-    else:
-        messages.info(f"no root was found in {scanned.top}")
+    if not found:
+        repository.say_no_root(scanned.top)
     notes = Notes()
     by_name = {tree.relative(each.directory, scanned.top): each.workspaces for each in found}
     states.warn_of_unlisted(notes, by_name)
@@ -76,6 +77,7 @@ def _fields(found: RootState, top: str) -> dict[str, object]:
         "runs_engine": answer.tool and answer.tool.name,
         "runs_version": choice and choice.version and str(choice.version),
         "runs_error": None if choice else answer.refusal and str(answer.refusal),
+        "refusal": answer.refusal and str(answer.refusal),
         "workspaces": [_fields_of_workspace(found, each) for each in found.workspaces.readings],
     }
 
@@ -100,8 +102,14 @@ def _show(found: list[RootState], top: str) -> None:
     output.table(
         [_row(root, reading, top)[: len(header)] for root, reading in lines],
         header=header,
-        styles=[_STYLES.get(root.change(each) or each.condition, "") for root, each in lines],
+        styles=[_style(root, reading) for root, reading in lines],
     )
+
+
+def _style(found: RootState, reading: Reading) -> str:
+    if found.on_apply[reading.workspace].is_refused_by_guard:
+        return "red"
+    return _STYLES.get(found.change(reading) or reading.condition, "")
 
 
 def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
@@ -115,5 +123,8 @@ def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
     change = (found.change(reading) or "-").replace("other-", "other ")
     if problem := reading.error or (None if choice else answer.refusal):
         change = shortened(str(problem), top)
+    if answer.is_refused_by_guard:
+        refusal = shortened(f"refused: {answer.refusal}", top)
+        change = refusal if change == "-" else f"{change}; {refusal}"
     root = tree.relative(found.directory, top)
     return root, reading.backend or "?", written, runs, change, reading.workspace or "?"

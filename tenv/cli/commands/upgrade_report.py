@@ -48,7 +48,10 @@ def carry_out(
     elif as_json:
         output.json([step.move.fields() for step in wanted])
     else:
-        lock_report.show_moves([step.move for step in change.steps])
+        moves = [step.move for step in change.steps]
+        for move in moves:
+            output.paragraph(str(move), hanging="    ")
+        lock_report.warn_of_states(planner, moves)
     lock_report.say_confirmed(change.confirmed, dry_run=dry_run)
     planning.report_files(project, pending, dry_run)
     _report_ci_files(evidence, ci_lines, change.steps, ci)

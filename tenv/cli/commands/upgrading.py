@@ -11,20 +11,16 @@ from tenv.cli import options
 from tenv.cli.commands import planning, repository
 from tenv.cli.ui import output
 from tenv.errors import TenvError
-from tenv.project import tree
 from tenv.request import Request
 from tenv.resolve.context import Context
 from tenv.resolve.inputs import configured
-from tenv.resolve.reasons import Borrowed
-from tenv.resolve.root import Root
 from tenv.tools import OPENTOFU, TERRAFORM, Tool, find_engine
 
 if TYPE_CHECKING:
-    from tenv.fleet.planning.goals.outdated import Row
     from tenv.fleet.planning.inventory import Inventory
     from tenv.fleet.planning.step import Step
     from tenv.fleet.project import Project
-    from tenv.resolve.demand import Choice
+    from tenv.fleet.states import KnownStates
 
 _DIRECTORY = click.Path(exists=True, file_okay=False)
 
@@ -45,56 +41,10 @@ _remote = click.option(
 @options.as_json
 def outdated(path: str, as_json: bool) -> None:
     """Show the roots for which there is a newer version."""
-    from tenv.fleet.planning.goals.outdated import Outdated
+    from tenv.cli.commands.outdated_report import report
 
-    context = options.context()
     output.fold_messages()
-    project = repository.project_at(context.project_only(), path)
-    running = _running_below(context, project, project.known_as(repository.typed_directory(path)))
-    with planning.planner_of(context, project) as planner:
-        found = Outdated(planner, running).plan()
-    if as_json:
-        output.json([row.fields() for row in found])
-    elif behind := [row for row in found if row.is_outdated]:
-        _show_outdated(behind)
-    else:
-        messages.info("nothing is outdated")
-
-
-def _running_below(context: Context, project: Project, start: str) -> list[Choice]:
-    from tenv.fleet.survey import companion_uses, roots_at, survey
-
-    context = context.fresh()  # so that what it remembers of a fleet's files is freed
-    roots = roots_at(context, (root for root in project.roots if tree.is_within(root, start)))
-    uses = survey(roots) + companion_uses(Root(context, project.top), roots)
-    for error in dict.fromkeys(str(use.error) for use in uses if use.error):
-        messages.warn(error)
-    running = []
-    for choice in (use.choice for use in uses if use.choice and not use.runs_system):
-        if is_borrowed := isinstance(choice.demand.reason, Borrowed):
-            root, tool = project.name_of(choice.demand.directory), choice.demand.tool
-            messages.warn(f"{root} has no entry for {tool} in tenv.lock; run `tenv lock`")
-        running.append(choice.replace(version=None) if is_borrowed else choice)
-    return running
-
-
-def _show_outdated(rows: list[Row]) -> None:
-    header = ["ROOT", "TOOL", "CURRENT", "PATCH", "ALLOWED", "NEWEST", "RELEASE NOTES"]
-    columns = ["path", "tool", "current", "newest_patch", "newest_allowed", "newest"]
-    cells = [
-        [str(row.fields()[name] or "-") for name in [*columns, "release_notes"]] for row in rows
-    ]
-    if output.terminal_width() is None:
-        output.table(cells, header=header)
-    else:  # where a link is of use only if it is not broken
-        output.table([each[:-1] for each in cells], header=header[:-1])
-        output.line()
-        output.line("Release notes:")
-        for link in sorted({row.release_notes for row in rows if row.release_notes}):
-            output.line(f"  {link}")
-    held = {row.held_back.message: None for row in rows if row.held_back}
-    for message in held:
-        messages.info(message)
+    report(options.context(), repository.typed_directory(path), as_json=as_json)
 
 
 @click.command(params=list(options.ANY_TOOL))
@@ -152,8 +102,8 @@ def upgrade(
     if not (change.steps or change.confirmed):
         nothing = "no root moves" if ci else "there is nothing to upgrade"
         messages.info("no root breaks [allow]" if fix else nothing)
-    elif done and not dry_run:
-        messages.info("run `tenv sync` and `tenv check`")
+    elif not dry_run and _is_any_missing(context, done):
+        messages.info("run `tenv sync` to install what is new")
     click.get_current_context().exit(int(done != change.steps))
 
 
@@ -209,14 +159,22 @@ def migrate(
     elif done:
         _warn_of_readers(context, planner.inventory, done)
         if not dry_run:
-            _say_what_is_left(context, engine, done)
+            _say_what_is_left(context, planner.states, engine, done)
     click.get_current_context().exit(int(done != change.steps))
 
 
 def _project_of(context: Context, paths: tuple[str, ...]) -> tuple[Project, list[str]]:
-    project = repository.project_at(context.project_only(), paths[0])
+    from tenv.fleet.project import Project
+
+    project = Project(context.project_only(), repository.typed_directory(paths[0]))
     directories = [project.known_as(repository.typed_directory(path)) for path in paths]
+    repository.mention_separate_locks(project, directories)
     return project, directories
+
+
+def _is_any_missing(context: Context, steps: list[Step]) -> bool:
+    store = context.fresh().store  # `--plan` may have installed it
+    return any(step.version not in store.versions(step.tool) for step in steps)
 
 
 def _upgrade_target(text: str | None) -> tuple[Tool | None, Request | None]:
@@ -248,16 +206,23 @@ def _warn_of_readers(context: Context, inventory: Inventory, steps: list[Step]) 
             )
 
 
-def _say_what_is_left(context: Context, engine: Tool, steps: list[Step]) -> None:
+def _say_what_is_left(
+    context: Context, known: KnownStates, engine: Tool, steps: list[Step]
+) -> None:
     name = engine.name
-    for line in (
-        "no state was touched; run `tenv sync`, and then in each root that moved:",
-        "  1. back up the state: copy its file, or its object in the backend",
-        f"  2. {name} init -reconfigure, with any -backend-config that you usually give",
-        f"  3. {name} plan, which should show no changes",
-        f"  4. {name} apply, after which the state is {engine}'s",
-    ):
-        messages.info(line)
-    messages.info("with workspaces, select one that has state for step 2; do 3 and 4 in each")
+    states = known.of({step.start.directory: step.start.running for step in steps}).values()
+    is_remote = any(each.needs_backup for each in states)
+    first = "run `tenv sync`, and then" if _is_any_missing(context, steps) else "now,"
+    left = [
+        *["back up the state's object in the backend"] * is_remote,
+        f"{name} init -reconfigure" + ", with your usual -backend-config" * is_remote,
+        f"{name} plan, which should show no changes",
+        f"{name} apply, after which the state is {engine}'s",
+    ]
+    messages.info(f"no state was touched; {first} in each root that moved:")
+    for number, line in enumerate(left, 1):
+        messages.info(f"  {number}. {line}")
+    if is_remote or any(each.readings[1:] for each in states):
+        messages.info("with workspaces, init in one that has state, and plan and apply in each")
     if any(configured.runs_terragrunt(context.world, step.start.directory) for step in steps):
         messages.info(f"in a Terragrunt unit, write `terragrunt` for `{name}`")

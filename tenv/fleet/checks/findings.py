@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 from tenv import messages
 from tenv.errors import TenvError
-from tenv.fleet import enforcement, staleness
+from tenv.fleet import enforcement, git, staleness
 from tenv.fleet.checks import atlantis, tenv_toml
 from tenv.fleet.notes import Notes
 from tenv.fleet.project import Project
 from tenv.fleet.survey import Use, unread_warnings, with_advice_on_renames
-from tenv.formats.text import FileError, Origin
+from tenv.formats.text import FileError, Origin, decode
 from tenv.project import config, lockfile, modules, tree
 from tenv.project.lockfile import Lock
 from tenv.project.pins import pin_files
@@ -80,17 +80,27 @@ def check(project: Project, *, needs_lock: bool = False, is_strict: bool = False
 
 
 def _mention_engine_blocks(project: Project) -> None:
-    places = set()
+    origins = set()
     for directory in project.roots:
         with suppress(TenvError):  # which is a finding
             unit = units.unit_in(project.context.world, directory)
             if unit and (origin := unit.engine_block()):
-                places.add(str(Origin(project.name_of(origin.name), origin.line)))
-    if places:
+                origins.add(origin)
+    world = project.context.world
+    if places := [str(each) for each in origins if _is_being_written(world, each.name)]:
         messages.info(
             "where Terragrunt's engines are switched on, a plugin picks the binary for the engine "
             f"block at {messages.listed(places)}; keep its version in step with tenv's"
         )
+
+
+def _is_being_written(world: World, path: str) -> bool:
+    """A hint on a file is for its author, so it ends with their commit. With -v, all see it."""
+    if messages.shows(messages.DEBUG):
+        return True
+    directory, name = os.path.split(world.real_path(path))
+    committed = git.answer(directory, "cat-file", "blob", f"HEAD:./{name}", offline=True)
+    return decode(committed) != decode(world.read(path) or b"")
 
 
 def _strictly(project: Project, lock: Lock, uses: list[Use]) -> Iterator[Finding]:
@@ -193,7 +203,8 @@ def _of_settings(world: World, directory: str) -> Iterator[Finding]:
         return
     for origin, problem in tenv_toml.misspelled_keys(settings):
         yield _finding("misspelled-key", origin, problem)
-    if hint := tenv_toml.advice(settings, in_force):
+    hint = tenv_toml.advice(settings, in_force)
+    if hint and _is_being_written(world, os.path.join(directory, config.FILE_NAME)):
         messages.info(hint)
     if settings.engine and not world.once(pin_files.pins_in, settings.engine[0], directory):
         declared, origin = settings.engine

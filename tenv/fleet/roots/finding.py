@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
@@ -40,6 +40,11 @@ def project_top(world: World, directory: str) -> str:
             return each
     root = tree.repository_root(world, directory)
     return root if root in tree.project_directories(world, directory) and root else directory
+
+
+def outermost(directories: Iterable[str]) -> set[str]:
+    found = set(directories)
+    return {each for each in found if found.isdisjoint(tree.upwards(each)[1:])}
 
 
 class Tree:
@@ -104,6 +109,32 @@ class Tree:
                 self.left_out[directory] = f"{place} excludes it"
         for directory, reason in sorted(self.left_out.items()):
             messages.debug(f"{tree.relative(directory, self.top)} is no root: {reason}")
+        return sorted(found, key=lambda directory: directory.split(os.sep))
+
+    def with_locks(self) -> list[str]:
+        """The directories below the top that have a lock."""
+        return sorted(
+            each
+            for each, names in self.files.items()
+            if each != self.top and (lockfile.FILE_NAME in names or self._is_clone_in_folder(names))
+            if os.path.exists(os.path.join(each, lockfile.FILE_NAME))
+        )
+
+    def _is_clone_in_folder(self, names: set[str]) -> bool:
+        """Git lists a clone as `name/`. A repository with roots of its own is no folder of them."""
+        return names == {""} and not self._has_configuration
+
+    @cached_property
+    def _has_configuration(self) -> bool:
+        return bool(self.configured() or any(self._units_and_stacks()))
+
+    def roots_with_clones(self) -> list[str]:
+        """Each locked clone below the top has the roots that it has when it is scanned alone."""
+        tops = {tree.repository_root(self._world, each) or self.top for each in self.with_locks()}
+        clones = outermost(each for each in tops if not tree.is_within(self.top, each))
+        found = [root for root in self.roots() if clones.isdisjoint(tree.upwards(root))]
+        for clone in clones:
+            found += Tree(self._world, clone).roots_with_clones()
         return sorted(found, key=lambda directory: directory.split(os.sep))
 
     def excluded_by(self, directory: str) -> Origin | None:

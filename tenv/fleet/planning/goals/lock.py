@@ -22,7 +22,7 @@ from tenv.fleet.planning.step import Step
 from tenv.fleet.states import Progress, read_states
 from tenv.fleet.survey import Use, use_of
 from tenv.fleet.workspaces import Workspaces
-from tenv.project.lockfile import ENGINE, NO_MARK, VERSION, Lock
+from tenv.project.lockfile import DISPUTED, ENGINE, NO_MARK, VERSION, Lock
 from tenv.project.state import writers
 from tenv.request import Request
 from tenv.resolve.declarations import EngineChoice, UndecidedEngineError
@@ -56,7 +56,7 @@ class Outcome:
     uses: list[Use]
     undecided: list[Use]  # no clue shows their engine, so they are not locked
     guesses: list[str]  # the roots in scope whose entries are unconfirmed
-    unread: list[str]  # those of them whose backends `--remote` would read
+    unread: list[str]  # those of them that `--remote` may settle
     confirmed: list[str]  # the roots whose entries stay, and lose their marks
 
 
@@ -91,7 +91,7 @@ class LockRoots(Goal[Outcome]):
         for tool in self._options.targets.keys() - {use.tool for use in uses}:
             if not (self._failures or self._undecided):
                 raise TenvError(f"no root uses {tool}, so nothing was locked", "see `tenv scan`")
-        notices.give(self._notes, self._project, uses)
+        notices.give(self._notes, self._project, uses, self._start.old)
         steps = [self._with_its_mark(step) for step in self._pick_versions()]
         state_notices.give(self._evidence, steps, remote=self._options.remote)
         return steps
@@ -138,7 +138,7 @@ class LockRoots(Goal[Outcome]):
             self._uses,
             list(self._undecided.values()),
             guesses,
-            [root for root in guesses if self._is_unread(lock.directory_of(root))],
+            [root for root in guesses if self._is_worth_reading(root)],
             changes.confirmed(start, lock),
         )
 
@@ -146,9 +146,11 @@ class LockRoots(Goal[Outcome]):
         entries = (root for root in sorted(lock.marks) if lock.has_engine(root))
         return [root for root in entries if self._start.scope.has(lock.directory_of(root))]
 
-    def _is_unread(self, directory: str) -> bool:
-        reading = self._evidence.state_of(directory)
-        return bool(reading and reading.condition == writers.NOT_READ)
+    def _is_worth_reading(self, root: str) -> bool:
+        """A dispute that the lock held already has had that advice, or has come of following it."""
+        old, reading = self._start.old, self._evidence.state_of(self._start.lock.directory_of(root))
+        is_disputed = old and DISPUTED in old.mark_of(root)
+        return bool(reading and reading.condition == writers.NOT_READ) and not is_disputed
 
     def _may_change(self, directory: str) -> bool:
         is_stuck = directory in self._failures or directory in self._undecided

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from dataclasses import dataclass, replace
 
 from tenv.fleet.planning import required_minors
@@ -38,6 +39,16 @@ class Row:
         """Those of the version that an upgrade would bring, or else of the newest."""
         version = self.newest_allowed if self._is_newer(self.newest_allowed) else self.newest
         return assets.notes_url(self.tool, version) if version else None
+
+    def within(self, project: str) -> Row:
+        """With the names that its roots have from further up, where the project has that name."""
+
+        def name(root: str) -> str:
+            return posixpath.normpath(posixpath.join(project, root))
+
+        held = self.held_back
+        held = held and replace(held, by=replace(held.by, root=name(held.by.root)))
+        return replace(self, root=name(self.root), held_back=held)
 
     def fields(self) -> dict[str, object]:
         """Its row in JSON output."""

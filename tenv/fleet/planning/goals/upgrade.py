@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from functools import cached_property
 
 from tenv.errors import TenvError
@@ -179,12 +179,11 @@ class Upgrade(Goal[Change]):
         """Say why roots stay, or go less far than they might."""
         for (path, line), why in self._planner.kept.items():
             self._notes.info(f"the constraint at {path}:{line} is not rewritten: {why}")
+        loose = defaultdict(list)
         for group in self._groups:
             first = group[0]
             if first not in moving and self._has_nothing_to_move(first):
-                self._notes.info(
-                    f"{first.root} has no exact pin or lock entry for {first.tool}; run `tenv lock`"
-                )
+                loose[first.tool].append(first.root)
             elif first not in moving and (rule := first.broken_rule):
                 self._notes.warn(
                     f"{first.root} stays at {first.tool} {first.current}, which {rule} rules out; "
@@ -194,6 +193,9 @@ class Upgrade(Goal[Change]):
             if held:
                 each, reason = next(iter(held.items()))
                 self._notes.info(reason.message + self._way_to_own_pin(each, reason.alone))
+        for tool, roots in loose.items():
+            has = f"{listed(roots)} {'has' if len(roots) == 1 else 'have'}"
+            self._notes.info(f"{has} no exact pin or lock entry for {tool}; run `tenv lock`")
 
 
 def _changes_a_pin(step: Step) -> bool:

@@ -20,16 +20,19 @@ from tenv.resolve.declarations import EngineChoice
 from tenv.tools import COMPANIONS, TERRAGRUNT, Tool
 
 
-def give(notes: Notes, project: Project, uses: list[Use]) -> None:
+def give(notes: Notes, project: Project, uses: list[Use], old: Lock | None) -> None:
+    """What may well be meant is said once: when `old`, the lock so far, does not yet show it."""
     demands = [use.demand for use in uses if use.demand]
     for fault in (fault for demand in demands for fault in demand.caveats.skipped_pins):
         notes.warn(str(fault))
     for warning in unread_warnings(uses):
         notes.warn(warning)
     _of_private_files(notes, project, uses)
-    _of_own_binaries(notes, project, uses)
+    known = {old.directory_of(r) for r in old.roots if not old.has_engine(r)} if old else set()
+    _of_own_binaries(notes, project, [use for use in uses if use.directory not in known])
     _of_sight(notes, project)
-    _of_companions(notes, project, uses)
+    if old is None:
+        _of_companions(notes, project, uses)
 
 
 def of_excluded(notes: Notes, project: Project, moves: list[Move]) -> None:
