@@ -42,7 +42,8 @@ def test_the_shim_why_and_scan_agree(box, group):
             # Where both engines are pinned, each has a row, and `tf` has neither.
             has_twin = sum(other["path"] == row["path"] for other in rows) > 1
             shim = row["tool"] if has_twin else "tf"
-            ran = each.run(shim, "plan", cwd=row["path"])
+            elsewhere = {"PWD": each.home}  # so that its paths stay whole, as those in JSON do
+            ran = each.run(shim, "plan", cwd=row["path"], env=elsewhere)
             report = each.tenv("why", shim, "--json", "--", "plan", cwd=row["path"]).json()
             [told] = report["tools"]
             context = (each.top.name, row, told, ran)

@@ -66,7 +66,7 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     assert "1.5.7    live/a, plain  from its neighbours\n" in result.out
     assert "1.9.1    tofu           the newest release that is allowed\n" in result.out
     assert "3 entries are guesses, and may not change a state: live/a, plain, tofu" in result.err
-    assert "back up state" in repository.tenv("lock", "--to", "terraform@1.9").ok().err
+    assert "back up state" not in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
     assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out
     assert "an older version may not read state" in result.err
@@ -125,7 +125,7 @@ def test_an_undecided_engine_needs_a_word_and_the_lock_then_declares_it(box, sit
     estates.publish(site)
     box.put("tofu", "1.9.1")
     box.write({"main.tf": requires(">= 1.5")})
-    box.tenv("lock").fails("nothing was locked", "add `--only PATH`")
+    box.tenv("lock").fails("nothing was locked", "run `tenv lock --to tofu` or ")
     box.tenv("lock", "--to", "terraform@1.5.7").ok()
     box.run("tofu", "apply").refused("Terraform is declared by tenv.lock:6")
     box.run("tf", "apply").refused("Terraform 1.5.7 is not installed (locked by")
@@ -210,9 +210,7 @@ def test_a_generated_unit_has_its_stack_s_entry(box, generated):
     box.write({"tenv.lock": 'format = 1\n[roots]\n"live" = { terraform = "1.5.7" }\n'})
     assert box.version_of("tf", cwd=f"live/{generated}") == "Terraform v1.5.7"
     box.write({f"live/{generated}/v.tf": requires(">= 1.9")})
-    box.run("tf", cwd=f"live/{generated}").refused(
-        "tenv upgrade ", "live", "--to terraform@VERSION"
-    )
+    box.run("tf", f"-chdir=live/{generated}").refused("tenv upgrade live --to terraform@VERSION")
 
 
 @pytest.mark.parametrize(

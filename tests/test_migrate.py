@@ -42,7 +42,7 @@ def test_one_root_moves_with_all_its_files_and_the_others_stay(box):
 
     result = box.tenv("migrate", "pinned", "plain", "--to", "tofu").ok()
     assert result.out.splitlines()[0] == "pinned: Terraform 1.5.7 -> OpenTofu 1.11.5"
-    assert all(step in result.err for step in ("back up", "tofu init", "tofu plan", "tofu apply"))
+    assert all(step in result.err for step in ("tofu init", "tofu plan", "tofu apply"))
     assert engines(box) == versions | {"pinned": "tofu 1.11.5", "plain": "tofu 1.9.1"}
     assert box.read("pinned/.opentofu-version") == "# Ours.\r\n1.11.5\r\n"
     assert not (box.project / "pinned/.terraform-version").exists()

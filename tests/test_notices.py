@@ -11,6 +11,7 @@ from support.teams import marks, root
 @pytest.fixture
 def server(site):
     site.publish_all("terraform", "1.5.7", "1.9.8")
+    site.publish("tofu", "1.9.1")
     with backends.Server() as found:
         yield found
 
@@ -27,8 +28,11 @@ def test_only_a_state_that_no_shim_copies_is_to_be_backed_up(box, server):
     ]
     assert "downgrade for local, remote: " in box.tenv("upgrade", "--to", "1.5.7").ok().err
     assert "back up" not in box.tenv("upgrade", "--remote").ok().err  # which finds no state
+    box.put("tofu", "1.9.1")
     for name, is_advised in (("local", False), ("remote", True)):
-        box.put("tofu", "1.9.1")
+        assert ("back up" in box.tenv("migrate", name, "--to", "tofu").ok().err) == is_advised
+        for pin in (".opentofu-version", "tenv.toml"):
+            (box.project / name / pin).unlink(missing_ok=True)
         said = box.tenv("tofu", "use", "-w", "1.9.1", cwd=name).ok().err
         assert "changes the directory's engine" in said and ("back up" in said) == is_advised
 

@@ -445,6 +445,7 @@ def test_state_lists_each_root(root):
     assert root.tenv("state", "up", "--json").ok().json() == [
         {"path": ".", "backend": "local", **selected, "workspaces": [selected]}
         | {"runs_engine": "terraform", "runs_version": "1.15.5", "runs_error": None}
+        | {"refusal": None}
     ]
 
 

@@ -46,7 +46,7 @@ def test_only_the_chosen_roots_move_within_their_constraints(locked):
     assert locked.tenv("upgrade", "plain", "pinned", "--dry-run").ok().out == expected
     assert snapshot(locked) == before
     result = locked.tenv("upgrade", "plain", "pinned").ok()
-    assert result.out == expected and "back up state first" in result.err
+    assert result.out == expected and "run `tenv sync`" in result.err
     assert estates.versions(locked) == versions | {
         ("plain", "terraform"): "1.9.8",
         ("pinned", "terraform"): "1.10.5",
@@ -111,7 +111,7 @@ def test_a_shared_pin_moves_only_when_all_its_roots_are_chosen(box, sharing):
     box.commit()
     refusal = box.tenv("upgrade", "dev").fails("also pins prod")
     # Through a link, that command would move prod too.
-    assert ("/dev && tenv tf use -w 1.10.5`" in refusal.err) == (sharing != "link")
+    assert ("`cd dev && tenv tf use -w 1.10.5`" in refusal.err) == (sharing != "link")
     assert box.read(".terraform-version") == "1.5.7"
     if sharing != "own lock":
         box.tenv("upgrade").ok()
@@ -149,7 +149,7 @@ def test_json_lists_the_changes_and_calls_a_downgrade_one(box):
     assert listed == [row | {"reason": "--to 1.5 (a downgrade)"}]
     result = box.tenv("upgrade", "--to", "1.5").ok()
     assert result.out == ".: Terraform 1.9.8 -> 1.5.7 (a downgrade)\n"
-    assert "an older version may not read state" in result.err
+    assert "may not read state" not in result.err  # since there is none
 
 
 @posix_only

@@ -149,7 +149,7 @@ class Upgrade(Goal[Change]):
                     raise TenvError(
                         f"nothing was changed, since {pin.origin} also pins "
                         f"{listed([other.root for other in others]) or 'other projects'}",
-                        next_step + self._way_to_own_pin(each, alone),
+                        self._way_to_own_pin(each, alone).removeprefix("; ") or next_step,
                     )
 
     def _way_to_own_pin(self, each: RootVersion, version: Version) -> str:
