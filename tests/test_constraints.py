@@ -172,9 +172,9 @@ def test_opentofu_s_constraints(box, files, expected):
 
 def test_what_cannot_be_evaluated_is_not_run_and_gets_a_notice(box):
     box.write({"terragrunt.hcl": '\nterraform_version_constraint = run_cmd("touch", "ran")'})
-    assert box.run("terraform") == (
+    assert box.run("terraform", "plan") == (
         0,
-        "Terraform v1.10.5\n",
+        "Terraform v1.10.5\nplan\n",
         "tenv: terraform_version_constraint at terragrunt.hcl:2 could not be evaluated "
         "(it calls run_cmd(), which tenv does not run)\n",
     )
@@ -197,7 +197,7 @@ def test_endless_expressions_end(box, expression):
     own = 'c = read_terragrunt_config("terragrunt.hcl").locals.c'
     text = f'locals {{\na = local.a\nb0 = "xx"\n{doubling}{own}\n}}\n'
     box.write({"terragrunt.hcl": f"{text}terraform_version_constraint = {expression}"})
-    assert "could not be evaluated" in box.run("terraform").ok().err
+    assert "could not be evaluated" in box.run("terraform", "plan").ok().err
 
 
 def test_a_bad_or_impossible_constraint_is_an_error_with_its_place(box):
@@ -211,7 +211,9 @@ def test_a_bad_or_impossible_constraint_is_an_error_with_its_place(box):
 
 def test_broken_json_is_the_engine_s_to_report_but_gets_a_notice(box):
     box.write({"v.tf.json": '{"terraform":\n{"required_version": "1.5.7",}}'})
-    assert "v.tf.json:2 is not valid JSON, so it was not read" in box.run("terraform").ok().err
+    assert (
+        "v.tf.json:2 is not valid JSON, so it was not read" in box.run("terraform", "plan").ok().err
+    )
 
 
 def test_a_value_from_the_environment_is_not_shown(box):

@@ -81,7 +81,7 @@ def test_strict_names_the_line_and_plain_check_stays(fleet):
     ).out.splitlines()
     assert line.startswith(f"{WORKFLOW}:8: this installs Terraform 1.5.7 for an apply")
     assert annotation.startswith(f"::error file={WORKFLOW},line=8,title=tenv runner::")
-    assert ":8: Terraform 1.5.7 -> 1.10.5; a newer" in fleet.tenv("upgrade", "--ci").ok().err
+    assert ":8: Terraform 1.5.7 -> 1.10.5; back up" in fleet.tenv("upgrade", "--ci").ok().err
     fleet.tenv("check", "--strict").ok()
 
 
