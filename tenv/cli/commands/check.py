@@ -11,10 +11,11 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands.repository import path_argument, project_at
+from tenv.cli.commands.repository import path_argument, project_at, say_no_root
 from tenv.cli.ui import output
 from tenv.errors import explained
 from tenv.project import tree
+from tenv.short_paths import shortened
 
 if TYPE_CHECKING:
     from tenv.fleet.checks.findings import Finding
@@ -63,12 +64,15 @@ def check(path: str, locked: bool, strict: bool, since: str | None, as_json: boo
         output.json([dataclasses.asdict(f) | {"file": project.name_of(f.file)} for f in findings])
     else:
         for finding in findings:
-            message = output.shortened(finding.message, project.top)
+            message = shortened(finding.message, project.top)
             output.line(f"{project.name_of(finding.file)}:{finding.line}: {message}")
             if _is_in_github_actions():
                 output.raw(_annotation(project, finding, message))
     found = output.count(len(findings), "problem") if findings else "no problems"
-    messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
+    if findings or project.roots:
+        messages.info(f"{found} in {output.count(len(project.roots), 'root')}")
+    elif not project.locked_separately:
+        say_no_root(project.top)
     click.get_current_context().exit(int(bool(findings)))
 
 
