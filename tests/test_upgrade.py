@@ -111,7 +111,9 @@ def test_a_shared_pin_moves_only_when_all_its_roots_are_chosen(box, sharing):
     box.commit()
     refusal = box.tenv("upgrade", "dev").fails("also pins prod")
     # Through a link, that command would move prod too.
-    assert ("`cd dev && tenv tf use -w 1.10.5`" in refusal.err) == (sharing != "link")
+    assert ("`cd dev && tenv tf use -w 1.10.5`" in refusal.err.replace("'", "")) == (
+        sharing != "link"
+    )
     assert box.read(".terraform-version") == "1.5.7"
     if sharing != "own lock":
         box.tenv("upgrade").ok()

@@ -40,6 +40,8 @@ class Launch(Frozen):
         stderr = _lines(messages.INFO, answer.notices) + _lines(messages.WARN, answer.warnings)
         if (choice := answer.choice) and messages.shows(messages.DEBUG):
             stderr += _lines(messages.DEBUG, [f"running {choice.binary} ({choice.demand.reason})"])
+        if stderr:
+            units.is_under_terragrunt(context.world)  # for the record: it decides how paths show
         return Launch(context, answer, answer.program, _variables(context, answer), stderr)
 
     @property

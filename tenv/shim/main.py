@@ -105,19 +105,20 @@ def _execute(start: Start, launch: Launch) -> NoReturn:
 
         audit.append(launch.audit_log, launch, now)
     captures = settings.captures_output(world)
-    if start.slot and saved.is_wanted(world):
+    is_saved = start.slot and saved.is_wanted(world)
+    if is_saved:
         prepared.save(start, launch)
-        if launch.answer.tool is TERRAGRUNT and units.runs_many_units(world):
-            from tenv.shim import prepared_units
+    os.environ.update(launch.variables)
+    if is_saved and launch.answer.tool is TERRAGRUNT and units.runs_many_units(world):
+        from tenv.shim import prepared_units
 
-            prepared_units.prepare(launch)
+        prepared_units.prepare(launch)
 
     messages.write(launch.stderr)
     for each in launch.answer.backups:
         from tenv.shim import backup
 
         backup.make(each)
-    os.environ.update(launch.variables)
     try:
         if captures:
             from tenv.shim import github_output

@@ -22,9 +22,9 @@ _PATIENCE = 3  # how many more units may be prepared in vain than to some use
 
 
 def prepare(launch: Launch) -> None:
-    """A failure only costs speed."""
+    """The environment must be Terragrunt's by now. A failure only costs speed."""
     world, choice = launch.context.world, launch.answer.choice
-    environ = {**world.environ, **launch.variables}
+    environ = dict(os.environ)
     dispatcher = launch.context.shims.dispatcher
     is_dispatched = dispatcher in map(environ.get, units.TF_PATH_VARIABLES)
     if not (is_dispatched and any(word in ENGINE_COMMANDS for word in world.arguments)):

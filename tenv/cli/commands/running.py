@@ -50,7 +50,8 @@ def which(as_json: bool) -> None:
 def exec_once(request: str, arguments: tuple[str, ...]) -> None:
     """Run one version once, whatever is pinned or locked.
 
-    It is still refused if the project declares the other engine, or by ci_only or state_guard.
+    ci_only and state_guard still apply. Where the project declares the other engine, it runs only
+    what writes nothing, such as validate.
     """
     from tenv.resolve.question import Question
     from tenv.shim import main as shim

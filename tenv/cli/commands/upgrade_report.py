@@ -82,7 +82,8 @@ def _explain_results(results: dict[str, plans.Result]) -> None:
             messages.warn(f"{root}: {result.problem}")
         elif unproved := result.with_verdict(None):
             messages.warn(
-                f"not proved in {root}: the workspace {messages.listed(unproved)}; "
+                f"not proved in {root}: the workspace{'s' * (len(unproved) > 1)} "
+                f"{messages.listed(unproved)}; "
                 "add a [plan] table to tenv.toml to plan them all"
             )
 
