@@ -109,6 +109,29 @@ def test_both_ways_on_work_and_move_no_other_root(team, server, writer, declared
     assert server.requests == []
 
 
+@pytest.mark.parametrize("index", [0, 1])
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_guessed_engine_may_not_write_a_state_that_either_could_have(
+    team, server, was_read, index
+):
+    server.files["/a"] = state("1.6.2")
+    team.put("tofu", "1.6.2")
+    if was_read:
+        assert "which engine wrote the state of a; name it" in team.tenv("lock", "--remote").err
+    refusal = team.run("terraform", "apply", cwd="a").refused("which engine's 1.6.2 wrote")
+    follow(team, refusal, index)
+    assert "a" not in marks(team)
+    assert team.version_of("tf", "apply", cwd="a") == ["OpenTofu v1.6.2", "Terraform v1.6.2"][index]
+
+
+def test_to_names_the_engine_that_a_state_did_not_show(team, server):
+    server.files["/a"] = state("1.6.2")
+    team.tenv("lock", "--remote").ok()
+    assert entries(team)["a"] == {"terraform": "1.6.2"}
+    team.tenv("lock", "--only", "a", "--to", "tofu@1.6.2").ok()
+    assert entries(team)["a"] == {"tofu": "1.6.2"} and "a" not in marks(team)
+
+
 def test_the_advice_spares_a_confirmed_root_below_and_names_another_guess(team, server):
     add(team, server, "a/sure", "a/unsure")
     team.tenv("lock").ok()

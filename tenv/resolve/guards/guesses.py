@@ -5,22 +5,39 @@ from __future__ import annotations
 from tenv.messages import listed
 from tenv.project import tree
 from tenv.project.lockfile import DISPUTED, Entry
-from tenv.project.state.writers import Writer
+from tenv.project.state.backend import DEFAULT_WORKSPACE
+from tenv.project.state.writers import Reading, Writer
 from tenv.resolve import advice
 from tenv.resolve.demand import Choice
 from tenv.resolve.reasons import Unconfirmed
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
+from tenv.tools import ENGINES
 
 
-def ways_on(root: Root, choice: Choice, writer: Writer, *, is_remote: bool) -> str:
+def ways_on(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str:
+    where = "" if reading.workspace in ("", DEFAULT_WORKSPACE) else " for all workspaces"
+    purposes = (f"to keep the state's version{where}", "to change the state on purpose")
+    return _ways(root, choice, writer, reading, purposes)
+
+
+def ways_to_name_engine(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str:
+    tool = choice.demand.tool
+    other = next(each for each in ENGINES if each is not tool)
+    purposes = (f"if it was {other}", f"if it was {tool}")
+    return _ways(root, choice, writer.replace(engine=other), reading, purposes)
+
+
+def _ways(
+    root: Root, choice: Choice, writer: Writer, reading: Reading, purposes: tuple[str, str]
+) -> str:
     demand = choice.demand
     origin = demand.reason.origin if isinstance(demand.reason, Unconfirmed) else None
     entry = origin if isinstance(origin, Entry) else None
     if entry:  # a generated unit has its stack's
         root = Root(root.context, entry.directory)
     tool, start = writer.engine or demand.tool, f"{advice.cd(root)}tenv"
-    lock, remote = f"{start} lock --only .", " --remote" if is_remote else ""
+    lock, remote = f"{start} lock --only .", " --remote" if reading.is_remote else ""
     target = f"--to {tool.name}@{writer.version}"
     below = list(advice.roots_below(root))  # which `--only` takes in
 
@@ -40,8 +57,8 @@ def ways_on(root: Root, choice: Choice, writer: Writer, *, is_remote: bool) -> s
     accept = f"run `{lock} --confirm`"
     if entry is None:  # a pin also serves a directory that the lock excludes
         accept = f"pin {demand.tool} with {advice.pinning(root, demand.tool, choice.version)}"
-    ways = [f"{keep} to keep the state's version"] if keep else []
-    text = ", or ".join([*ways, f"{accept} to change the state on purpose"])
+    ways = [f"{keep} {purposes[0]}"] if keep else []
+    text = ", or ".join([*ways, f"{accept} {purposes[1]}"])
     names = {tree.relative(each.directory, root.directory) for each in below}
     return f"{text} (`--only .` takes in {listed(names)} below it)" if names else text
 

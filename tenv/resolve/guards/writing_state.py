@@ -84,8 +84,17 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
             raise TenvError(
                 f"{_refused(call)}, since {writer} wrote {writer.origin}, "
                 f"and {_running(choice)} is only a guess",
-                guesses.ways_on(root, choice, writer, is_remote=reading.is_remote),
+                guesses.ways_on(root, choice, writer, reading),
             )
+    own = reading.writer
+    if own and not (own.engine or reading.is_empty or _has_declared_engine(call)):
+        from tenv.resolve.guards import guesses
+
+        raise TenvError(
+            f"{_refused(call)}, since nothing shows which engine's {own.version} wrote "
+            f"{own.origin}, and {_running(choice)} is only a guess",
+            guesses.ways_to_name_engine(root, choice, own, reading),
+        )
     if is_guarded or reading.condition in (writers.FOUND, writers.NONE):
         return []
     if reading.condition == writers.NOT_READ:

@@ -11,7 +11,7 @@ from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.locking.baseline import Baseline
 from tenv.fleet.planning.locking.marks import Marks
 from tenv.fleet.survey import Use
-from tenv.project.lockfile import ENGINE, Entry
+from tenv.project.lockfile import DISPUTED, ENGINE, Entry
 from tenv.project.state.writers import Reading
 from tenv.resolve import declarations
 from tenv.resolve.declarations import EngineChoice, NoEvidenceError
@@ -50,15 +50,16 @@ def settle(
     rows = _Rows(start, evidence, uses, named)
     entries = {use.directory: use.engine for use in wanted if use.engine and _is_from_entry(use)}
     with_both = {u.directory for u in wanted if len(evidence.engines_in_use(u.directory)) > 1}
+    left_to_user = {d for d in entries if rows.only_the_user_knows(d)} | with_both
     cases = [
         engines.Case(use.root, rows, with_lock=False, is_in_doubt=_is_in_doubt(use))
         for use in wanted
         if use.directory not in entries or rows.marks.is_reopened(use.directory)
-        if use.directory not in with_both
+        if use.directory not in left_to_user
     ]
     settled = dict(entries)
-    for use in wanted:  # only the user can choose between two that are in use
-        if use.directory in with_both and (answer := rows.named(use.root)):
+    for use in wanted:  # only the user can choose between two that are or may be in use
+        if use.directory in left_to_user and (answer := rows.named(use.root)):
             settled[use.directory] = answer
     for answered in engines.TABLE.answers(cases):
         found = {c.root.directory: rows.borne_out(c.root, each) for c, each in answered.items()}
@@ -102,6 +103,15 @@ class _Rows:
         """A guess at Terraform is right where no OpenTofu could run."""
         is_guess = found.basis == GUESSED and found.engine is TERRAFORM
         return found.replace(basis=OBSERVED) if is_guess and self.files.constraint(root) else found
+
+    def only_the_user_knows(self, directory: str) -> bool:
+        """Whether `--to` names the engine of this very root, whose state could not show it."""
+        if not (self._named and directory in self._start.scope.directories):
+            return False
+        mark, reading = self.marks.before(directory), self._evidence.state_of(directory)
+        if reading and (reading.writer or reading.engine):
+            return ENGINE in mark and not reading.engine
+        return {ENGINE, DISPUTED} <= mark
 
     def replaces(self, directory: str, found: EngineChoice, entry: EngineChoice) -> bool:
         """No guess replaces an entry, unless the state or the user says the same."""

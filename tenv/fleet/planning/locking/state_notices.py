@@ -9,6 +9,7 @@ from tenv.fleet.planning.step import Step
 from tenv.fleet.states import warn_of_unlisted
 from tenv.fleet.workspaces import name_of
 from tenv.messages import listed
+from tenv.project.lockfile import ENGINE
 from tenv.project.state import backend, writers
 from tenv.project.state.writers import Reading
 from tenv.resolve.reasons import Locked
@@ -17,12 +18,15 @@ from tenv.resolve.reasons import Locked
 def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
     differing: dict[object, list[tuple[Step, Reading]]] = defaultdict(list)
     unread: dict[object, dict[str, Reading]] = defaultdict(dict)
-    by_root = {}
+    by_root, of_either = {}, []
     for step in steps:
         states = evidence.workspaces_of(step.start.directory) if step.tool.is_engine else None
         if states is None:
             continue
         by_root[step.start.root] = states
+        is_written = any(each.writer and not each.is_empty for each in states.in_use)
+        if ENGINE in step.guessed and is_written and not states.engines:
+            of_either.append(step.start.root)
         for each in states.others_than(step.tool, step.version):
             key = (str(each.writer), step.tool, step.version, bool(step.guessed))
             differing[key].append((step, each))
@@ -30,6 +34,11 @@ def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
             if _is_missed(step, each) and (remote or each.backend == backend.LOCAL):
                 unread[each.backend, each.condition][name_of(step.start.root, each)] = each
     warn_of_unlisted(evidence.notes, by_root)
+    if of_either:
+        evidence.notes.warn(
+            f"nothing shows which engine wrote the state of {listed(of_either)}; "
+            "name it with `tenv lock --only DIR --to ENGINE@VERSION`"
+        )
     for alike in differing.values():
         evidence.notes.warn(_difference(alike))
     for readings in unread.values():
