@@ -8,21 +8,20 @@ from __future__ import annotations
 
 import os
 
-# Others may be meant for a profile, as `export PATH=...` is, or be run from somewhere else.
-_COMMANDS_FOR_HERE = ("cd ", "tenv ")
-
 _Ways = list[tuple[str, str]]  # directories, nearest first, each with the reader's way up to it
 
 
 def shortened(text: str, base: str = "") -> str:
-    """With `base`, as in a table of the roots below it, all but commands are relative to that."""
+    """With `base`, as in a table of the roots below it, they are relative to that.
+
+    A command between backticks stays whole: it may be pasted elsewhere, as after `make -C`.
+    """
     parts = text.split("`")
     if len(parts) % 2 == 0:  # a name holds a backtick, so prose cannot be told from a command
         return text
     ways = _ways_of_reader()
     of_prose = [(base, "")] if base and (base, "") not in ways else ways
     parts[::2] = [_in_prose(part, of_prose) for part in parts[::2]]
-    parts[1::2] = [_in_command(part, ways) for part in parts[1::2]]
     return "`".join(parts)
 
 
@@ -70,28 +69,3 @@ def _new_start(text: str, ways: _Ways) -> tuple[int, str] | None:
             if not (following.isalnum() or following in ("-", "_")):
                 return None  # the directory itself, which its name tells better than `..` does
     return None
-
-
-def _in_command(command: str, ways: _Ways) -> str:
-    if not command.startswith(_COMMANDS_FOR_HERE):
-        return command
-    words: list[str] = []
-    for piece in command.split(" "):
-        if words and words[-1].replace("\\'", "").count("'") % 2:
-            words[-1] += f" {piece}"
-        else:
-            words.append(piece)
-    end = words.index("&&") if "&&" in words else len(words)  # what follows `cd` runs elsewhere
-    return " ".join([_as_argument(word, ways) for word in words[:end]] + words[end:])
-
-
-def _as_argument(word: str, ways: _Ways) -> str:
-    quote = "'" if word.startswith("'") else ""
-    path = word.removeprefix(quote).removesuffix(quote)
-    for directory, up in ways:
-        if (path + os.sep).startswith(directory + os.sep):
-            short = (up + path[len(directory) + 1 :]).rstrip(os.sep) or os.curdir
-            if not (short[0].isalnum() or short[0] in "._"):  # such as `-x`, which is an option
-                short = os.path.join(os.curdir, short)
-            return min(word, quote + short + quote, key=len)
-    return word

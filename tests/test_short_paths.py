@@ -23,10 +23,7 @@ pytestmark = posix_only
         ("nothing in {here} asks, nor in {top}", None),
         ("file://{here}/x, /other{here}/x and '{here}/x'", None),
         ("wrote {home}/.tenv/engine", None),
-        ("`tenv upgrade {here} {top} {top}/b`", "`tenv upgrade . ../.. ../../b`"),
-        ("`tenv lock --only {here}/-x`", "`tenv lock --only ./-x`"),
-        ("`cd '{here}/a {here}/it'\\''s' && x`", "`cd 'a {here}/it'\\''s' && x`"),
-        ("`cd {here}/m && tenv apply {here}/plan`", "`cd m && tenv apply {here}/plan`"),
+        ("{here}/a.tf: `tenv upgrade {here}/m`", "a.tf: `tenv upgrade {here}/m`"),
         ("`fish_add_path {here}/bin`", None),
         ("`cd '{here}/a`b' && tenv apply {here}/plan`", None),
     ],
@@ -49,24 +46,24 @@ def test_a_longer_way_is_not_taken(bare, monkeypatch):
     assert shortened(text) == text
 
 
-def test_under_chdir_advice_starts_from_the_shell(box, site):
+def test_under_chdir_a_path_starts_from_the_shell(box, site):
     site.publish_all("tofu", "1.9.0", "1.9.1")
     box.put("tofu", "1.9.0")
     box.write({"my app/.opentofu-version": "1.9.0", "my app/main.tf": "", "other/README": ""})
     box.write({"tenv.toml": '[allow]\ntofu = "!= 1.9.0"'})
     box.commit()
     refusal = box.run("tofu", "-chdir=../my app", "plan", cwd="other")
-    refusal.refused(" at ../tenv.toml:2", "`tenv upgrade '../my app' --fix`")
+    refusal.refused(" at ../tenv.toml:2", "`tenv upgrade '<project>/my app' --fix`")
     follow_advice(box, refusal, cwd="other")
     assert box.read("my app/.opentofu-version").strip() == "1.9.1"
 
 
-def test_a_report_on_another_directory_advises_from_the_shell(box):
+def test_a_report_on_another_directory_starts_from_there(box):
     box.put("tofu", "1.9.1")
     box.write({"a/b/main.tf": "", "a/b/.opentofu-version": "1.9.1"})
     box.write({"a/tenv.toml": '[allow]\ntofu = "!= 1.9.1"'})
     row = box.tenv("scan", "a").ok().out
-    assert " at tenv.toml:2" in row and "`tenv upgrade a/b --fix`" in row
+    assert " at tenv.toml:2" in row and "`tenv upgrade <project>/a/b --fix`" in row
     assert "at <project>/a/tenv.toml:2" in box.tenv("scan", "a", "--json").json()[0]["refusal"]
 
 
