@@ -29,7 +29,7 @@ def test_scan_and_state_cover_each_clone_as_it_is_alone(folder):
     assert folder.tenv("sync") == (
         0,
         "",
-        "tenv: one, two have locks of their own; run this there too\n",
+        "tenv: one, two have locks of their own, and are left out\n",
     )
 
 
@@ -49,6 +49,14 @@ def test_outdated_covers_each_clone_and_goes_on_past_a_damaged_one(folder):
     assert unlisted.endswith(
         "in two, c has no entry for OpenTofu in tenv.lock; run `tenv lock two`"
     )
+
+
+def test_outdated_fails_with_the_remote_and_leaves_out_a_lock_within_a_lock(folder, site):
+    folder.write({"one/examples/tenv.lock": lock_text(**{".": "tofu 1.8.3"})})
+    folder.write({"one/examples/main.tf": requires(">= 1.6")})
+    result = folder.tenv("outdated", "--json", cwd="one").ok()
+    assert [row["path"] for row in result.json()] == ["."] and "is left out" in result.err
+    folder.tenv("outdated", "--json", env={"TOFUENV_LIST_URL": f"{site.url}/gone"}).fails("gone")
 
 
 @pytest.mark.parametrize("command", ["scan", "outdated", "state", "check", "sync"])

@@ -69,7 +69,7 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     assert "back up state" not in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
     assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out
-    assert "downgrade" not in result.err  # no root has a state
+    assert "an older version may not read state" in result.err
     assert entries(repository) == {
         "live/a": {"terraform": "1.5.7", "terragrunt": "0.85.1"},
         "pinned": {"terraform": "1.5.7"},

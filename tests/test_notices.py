@@ -26,7 +26,7 @@ def test_only_a_state_that_no_shim_copies_is_to_be_backed_up(box, server):
         "older version may not read what a newer one writes",
         "tenv: rewrote .terraform-version",
     ]
-    assert "downgrade for local, remote: " in box.tenv("upgrade", "--to", "1.5.7").ok().err
+    assert "downgrade for local, none, remote: " in box.tenv("upgrade", "--to", "1.5.7").ok().err
     assert "back up" not in box.tenv("upgrade", "--remote").ok().err  # which finds no state
     box.put("tofu", "1.9.1")
     for name, is_advised in (("local", False), ("remote", True)):
@@ -35,6 +35,29 @@ def test_only_a_state_that_no_shim_copies_is_to_be_backed_up(box, server):
             (box.project / name / pin).unlink(missing_ok=True)
         said = box.tenv("tofu", "use", "-w", "1.9.1", cwd=name).ok().err
         assert "changes the directory's engine" in said and ("back up" in said) == is_advised
+
+
+def test_a_backend_that_is_out_of_sight_is_to_be_backed_up_too(box, site, server):
+    site.publish("terragrunt", "1.0.6")
+    unit = 'terraform { source = "git::https://example.invalid/m.git" }'
+    box.write({".terraform-version": "1.5.7", "unit/terragrunt.hcl": unit})
+    assert "for unit; back up state first" in box.tenv("upgrade", "--to", "1.9.8").ok().err
+
+
+def test_an_unsure_rename_is_advised_a_read_until_there_is_one(box, server):
+    box.write({"a/main.tf": backend("http", address=f"{server.url}/a")})
+    box.tenv("lock", "--to", "terraform@1.5.7").ok()
+    (box.project / "a").rename(box.project / "b")
+    for _ in range(2):
+        assert box.tenv("lock").ok().err.endswith("run `tenv lock --remote`\n")
+
+
+def test_an_entry_that_goes_because_git_ignores_its_root_says_so(box, server):
+    box.write({".terraform-version": "1.5.7", "a/main.tf": root("a"), "b/main.tf": root("b")})
+    box.git("init", "-q")
+    box.tenv("lock").ok()
+    box.write({".gitignore": "a"})
+    assert "is removed from the lock, since git ignores it" in box.tenv("lock").ok().out
 
 
 def test_lock_lists_a_few_roots_of_a_row_and_offers_companions_once(box, server):
@@ -66,6 +89,7 @@ def test_state_shows_that_a_banned_version_is_refused(box, choice):
     box.write(choice or {"tenv.lock": lock_text(**{".": "terraform 1.9.8"})})
     box.write({"main.tf": "", "terraform.tfstate": state("1.5.7")})
     box.write({"tenv.toml": '[allow]\nterraform = "!= 1.9.8"'})
-    assert "upgrade; refused: Terraform 1.9.8 (" in box.tenv("state").ok().out
+    result = box.tenv("state").ok()
+    assert "upgrade, refused\n" in result.out and "is ruled out by [allow]" in result.err
     [row] = box.tenv("state", "--json").ok().json()
     assert row["change"] == "upgrade" and "is ruled out by [allow]" in row["refusal"]

@@ -9,6 +9,7 @@ from tenv import messages
 from tenv.fleet.project import Project
 from tenv.fleet.survey import Use, own_program
 from tenv.project.lockfile import Entry, Lock
+from tenv.resolve.inputs.configured import has_configuration
 from tenv.resolve.root import Root
 from tenv.resolve.tables.locks_from_0_1 import overlooked_pin
 from tenv.resolve.tables.versions import still_guessed
@@ -82,6 +83,8 @@ def why_unneeded(project: Project, root: str) -> str:
         return "it has a lock of its own"
     if reason := project.tree.left_out.get(directory):
         return reason
+    if directory not in project.tree.files and has_configuration(project.context.world, directory):
+        return "git ignores it"
     if own_program(Root(project.context, directory)):
         return "its terraform_binary is a path"
     return "it does not use that tool"

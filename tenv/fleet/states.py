@@ -15,11 +15,13 @@ from tenv.fleet.workspaces import Workspaces
 from tenv.messages import listed
 from tenv.project import tree
 from tenv.project.state import writers
+from tenv.project.state.backend import LOCAL
 from tenv.project.state.writers import Reading
 from tenv.resolve.ask import ask
 from tenv.resolve.context import Context
 from tenv.resolve.question import Answer, Question
 from tenv.resolve.root import Root
+from tenv.resolve.usage import orchestrators_of
 from tenv.version import Version
 from tenv.world import World
 
@@ -122,6 +124,21 @@ class KnownStates:
         rest = {root: version for root, version in new.items() if root not in asked}
         self._found |= read_states(self._context, rest, remote=False)
         return {root: self._found[root] for root in roots}
+
+    def unprotected(self, roots: Running) -> list[str]:
+        """Those that may have a state which a shim would not copy, as it does a local one."""
+        context = self._context.fresh()
+        return [
+            root
+            for root, states in self.of(roots).items()
+            if any(each.backend != LOCAL for each in states.in_use)
+            # Terragrunt and its kin may bring a backend that is not in sight.
+            or (
+                not states.in_use
+                and not states.selected.is_remote
+                and orchestrators_of(Root(context, root))
+            )
+        ]
 
 
 def warn_of_unlisted(notes: Notes, states: Mapping[str, Workspaces]) -> None:

@@ -8,7 +8,7 @@ from functools import cached_property
 
 from tenv.errors import TenvError
 from tenv.project.state import writers
-from tenv.project.state.backend import DEFAULT_WORKSPACE, HCP_KINDS, LOCAL
+from tenv.project.state.backend import DEFAULT_WORKSPACE, HCP_KINDS
 from tenv.project.state.writers import Reading, Writer
 from tenv.tools import Tool
 from tenv.version import Version
@@ -44,11 +44,6 @@ class Workspaces:
     @cached_property
     def engines(self) -> set[Tool]:
         return {each.engine for each in self.in_use if each.engine}
-
-    @property
-    def needs_backup(self) -> bool:
-        """Whether it may have a state that a shim would not copy, as it does a local one."""
-        return any(each.backend != LOCAL for each in self.in_use)
 
     @property
     def failure(self) -> TenvError | None:

@@ -63,15 +63,15 @@ def say_confirmed(roots: Collection[str], *, dry_run: bool) -> None:
 
 
 def warn_of_states(planner: Planner, moves: list[Move]) -> None:
-    """Only where a root may have a state that the move puts at risk."""
-    risky = {
+    """A step up is worth a warning only where no shim will back the state up."""
+    moves = [move for move in moves if move.tool.is_engine and not move.is_correction]
+    large = {
         os.path.normpath(os.path.join(planner.project.top, move.root)): move
         for move in moves
-        if move.tool.is_engine and (move.is_large or move.is_downgrade) and not move.is_correction
+        if move.is_large and not move.is_downgrade
     }
-    states = planner.states.of({directory: move.old for directory, move in risky.items()})
-    down = [m.root for each, m in risky.items() if m.is_downgrade and states[each].in_use]
-    up = [m.root for each, m in risky.items() if not m.is_downgrade and states[each].needs_backup]
+    unprotected = planner.states.unprotected({each: move.old for each, move in large.items()})
+    up, down = [large[each].root for each in unprotected], [m.root for m in moves if m.is_downgrade]
     if down:
         messages.warn(
             f"this is a downgrade for {messages.listed(down)}: "
@@ -82,6 +82,7 @@ def warn_of_states(planner: Planner, moves: list[Move]) -> None:
 
 
 def _fields(move: Move, project: Project) -> dict[str, object]:
+    """Scripts read `reason`, so its paths do not follow the working directory."""
     return move.fields() | {
         "reason": f" {move.reason.brief}".replace(f" {project.top}{os.sep}", " ")[1:],
         "basis": move.basis,
@@ -197,8 +198,7 @@ def _warn_of_the_newest(planner: Planner, outcome: Outcome) -> None:
             way = f"with `{advice.command(project, few, '--to', f'{tool.name}@VERSION')}`"
             way += ", and likewise for the others" if more else ""
         unmarked = [each for each in named if project.name_of(each) not in outcome.lock.marks]
-        states = planner.states.of(dict.fromkeys(unmarked if tool.is_engine else ()))
-        is_unguarded = any(each.needs_backup for each in states.values())
+        is_unguarded = tool.is_engine and planner.states.unprotected(dict.fromkeys(unmarked))
         caution = "back up state first, or " if is_unguarded else ""
         messages.warn(
             f"nothing shows which {tool} runs today in {messages.listed(roots)}, so this may be an "

@@ -18,6 +18,7 @@ from tenv.fleet.project import Project
 from tenv.fleet.survey import companion_uses, roots_at, survey
 from tenv.install.releases import Releases
 from tenv.project import tree
+from tenv.remote.errors import RemoteError
 from tenv.resolve.context import Context
 from tenv.resolve.demand import Choice
 from tenv.resolve.reasons import Borrowed
@@ -41,7 +42,7 @@ def report(context: Context, directory: str, *, as_json: bool) -> None:
 
 
 class _Search:
-    """Through a project, and through each part of it that has a lock of its own."""
+    """Through a project, or through a folder of projects that each have a lock."""
 
     def __init__(self, releases: Releases, top: str) -> None:
         self._releases = releases
@@ -53,9 +54,14 @@ class _Search:
         parts = project.separate_below([start])
         if project.lock or project.roots or not parts:  # a damaged lock ends it here
             yield from self._own_rows(project, start)
+        if project.lock:
+            repository.mention_separate_locks(project, [start])
+            return
         for part in parts:
             try:
                 yield from self.rows(Project(self._releases.context.project_only(), part), part)
+            except RemoteError:
+                raise  # which is no fault of one clone
             except TenvError as error:
                 self.has_root = self.has_gap = True
                 messages.warn(f"{tree.relative(part, self._top)} is left out: {error}")

@@ -44,8 +44,9 @@ def project_at(context: Context, path: str = ".") -> Project:
 
 def mention_separate_locks(project: Project, directories: Collection[str] = ()) -> None:
     if names := list(map(project.name_of, project.separate_below(directories or [project.top]))):
-        have = "has a lock of its own" if len(names) == 1 else "have locks of their own"
-        messages.info(f"{messages.listed(names)} {have}; run this there too")
+        one = len(names) == 1
+        have = "has a lock of its own, and is" if one else "have locks of their own, and are"
+        messages.info(f"{messages.listed(names)} {have} left out")
 
 
 def say_no_root(directory: str) -> None:

@@ -82,7 +82,7 @@ def select(
     if before and before != after == [tool]:
         from tenv.fleet.states import KnownStates
 
-        is_remote = KnownStates(context).of({directory: None})[directory].needs_backup
+        is_remote = KnownStates(context).unprotected({directory: None})
         caution = "; back up state first" if is_remote else ""
         messages.warn(f"this changes the directory's engine to {tool}{caution}")
     elif before != after and len(after) > 1:

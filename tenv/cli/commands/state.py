@@ -104,6 +104,9 @@ def _show(found: list[RootState], top: str) -> None:
         header=header,
         styles=[_style(root, reading) for root, reading in lines],
     )
+    answers = (root.on_apply[reading.workspace] for root, reading in lines)
+    for refusal in dict.fromkeys(str(each.refusal) for each in answers if each.is_refused_by_guard):
+        messages.warn(refusal)
 
 
 def _style(found: RootState, reading: Reading) -> str:
@@ -124,7 +127,6 @@ def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
     if problem := reading.error or (None if choice else answer.refusal):
         change = shortened(str(problem), top)
     if answer.is_refused_by_guard:
-        refusal = shortened(f"refused: {answer.refusal}", top)
-        change = refusal if change == "-" else f"{change}; {refusal}"
+        change = "refused" if change == "-" else f"{change}, refused"
     root = tree.relative(found.directory, top)
     return root, reading.backend or "?", written, runs, change, reading.workspace or "?"

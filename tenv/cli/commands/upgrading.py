@@ -210,8 +210,8 @@ def _say_what_is_left(
     context: Context, known: KnownStates, engine: Tool, steps: list[Step]
 ) -> None:
     name = engine.name
-    states = known.of({step.start.directory: step.start.running for step in steps}).values()
-    is_remote = any(each.needs_backup for each in states)
+    running = {step.start.directory: step.start.running for step in steps}
+    states, is_remote = known.of(running).values(), bool(known.unprotected(running))
     first = "run `tenv sync`, and then" if _is_any_missing(context, steps) else "now,"
     left = [
         *["back up the state's object in the backend"] * is_remote,

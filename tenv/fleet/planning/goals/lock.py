@@ -12,7 +12,7 @@ from tenv.fleet import enforcement
 from tenv.fleet.clues import mismatches
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.planning.locking import changes, engines, notices, refusals, state_notices
-from tenv.fleet.planning.locking.baseline import Baseline
+from tenv.fleet.planning.locking.baseline import UNSURE_RENAME, Baseline
 from tenv.fleet.planning.locking.marks import Marks
 from tenv.fleet.planning.locking.versions import Picker
 from tenv.fleet.planning.moves import Move
@@ -149,7 +149,8 @@ class LockRoots(Goal[Outcome]):
     def _is_worth_reading(self, root: str) -> bool:
         """A dispute that the lock held already has had that advice, or has come of following it."""
         old, reading = self._start.old, self._evidence.state_of(self._start.lock.directory_of(root))
-        is_disputed = old and DISPUTED in old.mark_of(root)
+        mark = old.mark_of(root) if old else NO_MARK
+        is_disputed = DISPUTED in mark and mark != UNSURE_RENAME  # whose state nobody has read
         return bool(reading and reading.condition == writers.NOT_READ) and not is_disputed
 
     def _may_change(self, directory: str) -> bool:
