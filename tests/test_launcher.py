@@ -49,6 +49,7 @@ def pinned(box):
     box.put("tofu", "1.6.1", "1.6.2")
     box.write({".opentofu-version": "1.6", "v.tf": requires("<= 1.6.1")})
     warm(box, "tofu", "plan")
+    decisions(box)[1].unlink()  # the same file is in the shared slot and in the call's own
     return box
 
 

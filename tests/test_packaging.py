@@ -176,7 +176,7 @@ def test_installing_updating_repairing_and_uninstalling(online, site, clone):
 
     # An update that fails changes nothing.
     before = files_under(root / "bin") | files_under(root / "libexec")
-    box.run(tenv, "self", "update", "--from", "gone.whl").fails("there is no gone.whl")
+    box.run(tenv, "self", "update", "--from", "gone.whl").fails("there is no <project>/gone.whl")
     (clone / "tenv/__init__.py").write_text('__version__ = "7.0.0"\n')
     locks = files_under(clone / "requirements")
     for name in ("core", "state"):

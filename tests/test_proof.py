@@ -173,7 +173,7 @@ def test_without_one_the_other_workspaces_are_named(fleet):
     fleet.write(WORKSPACES)
     result = fleet.tenv("upgrade", "--plan", "--json", env={"TF_WORKSPACE": None}).ok()
     assert result.json()[0]["workspaces"] == {"default": "empty", "dev": None, "prod": None}
-    assert "not proved in a: the workspace dev, prod; add a [plan]" in result.err
+    assert "not proved in a: the workspaces dev, prod; add a [plan]" in result.err
 
 
 @pytest.mark.parametrize(

@@ -128,17 +128,14 @@ class KnownStates:
     def unprotected(self, roots: Running) -> list[str]:
         """Those that may have a state which a shim would not copy, as it does a local one."""
         context = self._context.fresh()
-        return [
-            root
-            for root, states in self.of(roots).items()
-            if any(each.backend != LOCAL for each in states.in_use)
+
+        def may_have_one(root: str, states: Workspaces) -> bool:
+            if states.in_use or states.selected.is_remote:
+                return any(each.backend != LOCAL for each in states.in_use)
             # Terragrunt and its kin may bring a backend that is not in sight.
-            or (
-                not states.in_use
-                and not states.selected.is_remote
-                and orchestrators_of(Root(context, root))
-            )
-        ]
+            return bool(orchestrators_of(Root(context, root)))
+
+        return [root for root, states in self.of(roots).items() if may_have_one(root, states)]
 
 
 def warn_of_unlisted(notes: Notes, states: Mapping[str, Workspaces]) -> None:
