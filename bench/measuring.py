@@ -12,12 +12,15 @@ BARE = shlex.join([sys.executable, "-I", "-S", "-c", "pass"])
 NOTHING = Path("/usr/bin/true").read_bytes()
 PEAK = "import os, subprocess as s, sys; print(os.wait4(s.Popen(sys.argv[1:]).pid, 0)[2][2])"
 ROUNDS = 9
+LONGEST_TURN = 3
 
 
 def medians(box, commands, runs, cwd=".", rounds=ROUNDS):
     """Seconds for each command, or (command, preparation). They take turns, to share any drift."""
     pairs = [each if isinstance(each, tuple) else (each, "true") for each in commands]
     times = [[] for _ in pairs]
+    if runs > LONGEST_TURN:  # a machine's speed can change within a second
+        runs, rounds = LONGEST_TURN, rounds * runs // LONGEST_TURN
     report = box.top / "times.json"
     for _ in range(rounds):
         arguments = ["-N", "--warmup=1", f"--runs={runs}", f"--export-json={report}"]

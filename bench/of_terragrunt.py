@@ -61,9 +61,9 @@ def terragrunt(box):
 
     caches = "( -name decisions -o -name .terragrunt-cache )"
     clear = f"find {box.home} . {caches} -prune -exec rm -r {{}} +"
-    alone, ours = medians(box, [(f"{each} run --all plan", clear) for each in both], 1, "local", 3)
+    alone, ours = medians(box, [(f"{each} run --all plan", clear) for each in both], 1, "local", 7)
     yield row("first `run --all plan`", ours / alone, 1.1, f"{alone:.1f} s without tenv")
     for place in ("remote", "local"):
-        alone, ours = medians(box, [f"{each} run --all apply" for each in both], 2, place, 3)
+        alone, ours = medians(box, [f"{each} run --all apply" for each in both], 1, place, 7)
         title = f"repeated `run --all apply`, {place} state"
         yield row(title, ours / alone, 1.1, f"{alone:.1f} s without tenv")

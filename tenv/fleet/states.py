@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -79,11 +79,7 @@ def read_states(
     context: Context, roots: Running, *, remote: bool, progress: Progress | None = None
 ) -> dict[str, Workspaces]:
     """A failure is in its reading. Without `remote`, no socket is opened."""
-    found, reading = {}, context
-    for number, root in enumerate(roots):
-        if number % _ROOTS_REMEMBERED == 0:
-            reading = context.fresh()
-        found[root] = _read_local(Root(reading, root))
+    found = {root.directory: _read_local(root) for root in _one_by_one(context, roots)}
     waiting = {r: v for r, v in roots.items() if found[r].selected.condition == writers.NOT_READ}
     if not (remote and waiting):
         return found
@@ -127,15 +123,25 @@ class KnownStates:
 
     def unprotected(self, roots: Running) -> list[str]:
         """Those that may have a state which a shim would not copy, as it does a local one."""
-        context = self._context.fresh()
+        self.of({r: v for r, v in roots.items() if not self.remote.isdisjoint(tree.upwards(r))})
+        return [
+            root.directory
+            for root in _one_by_one(self._context, roots)
+            if _is_unprotected(root, self._found.get(root.directory) or _read_local(root))
+        ]
 
-        def may_have_one(root: str, states: Workspaces) -> bool:
-            if states.in_use or states.selected.is_remote:
-                return any(each.backend != LOCAL for each in states.in_use)
-            # Terragrunt and its kin may bring a backend that is not in sight.
-            return bool(orchestrators_of(Root(context, root)))
 
-        return [root for root, states in self.of(roots).items() if may_have_one(root, states)]
+def _is_unprotected(root: Root, states: Workspaces) -> bool:
+    if states.in_use or states.selected.is_remote:
+        return any(each.backend != LOCAL for each in states.in_use)
+    return bool(orchestrators_of(root))  # which may bring a backend that is not in sight
+
+
+def _one_by_one(context: Context, directories: Iterable[str]) -> Iterator[Root]:
+    for number, directory in enumerate(directories):
+        if number % _ROOTS_REMEMBERED == 0:
+            context = context.fresh()
+        yield Root(context, directory)
 
 
 def warn_of_unlisted(notes: Notes, states: Mapping[str, Workspaces]) -> None:

@@ -15,6 +15,7 @@ from tenv.shim import prepared, saved, terragrunt
 from tenv.shim.launch import Launch
 from tenv.store.last_use import day_of
 from tenv.tools import ENGINE_COMMANDS
+from tenv.version import Version
 from tenv.world import KIND, MISSING, World
 
 _COMMANDS = ("plan", "output", "init", "apply")
@@ -24,35 +25,39 @@ _PATIENCE = 3  # how many more units may be prepared in vain than to some use
 def prepare(launch: Launch) -> None:
     """The environment must be Terragrunt's by now. A failure only costs speed."""
     world, choice = launch.context.world, launch.answer.choice
-    environ = dict(os.environ)
     dispatcher = launch.context.shims.dispatcher
-    is_dispatched = dispatcher in map(environ.get, units.TF_PATH_VARIABLES)
+    is_dispatched = dispatcher in map(world.environ.get, units.TF_PATH_VARIABLES)
     if not (is_dispatched and any(word in ENGINE_COMMANDS for word in world.arguments)):
         return
-    other, version = world.once(unit_search.aside), choice.version if choice else None
-    query, patience = terragrunt.version_query_in_each_unit(environ, version), _PATIENCE
+    version, patience = choice.version if choice else None, _PATIENCE
     for directory in _selected(world, launch.variables[units.LAUNCH_VARIABLE]):
         try:
-            unit = units.unit_in(other, directory)
-            place = unit and unit_cache.coming_directory(other, unit, version)
-            if not place or _was_prepared_today(dispatcher, place):
-                continue
-            below = World(environ, (), place)
-            prepared.prepare_job(dispatcher, below, _COMMANDS)
-            if query:
-                in_unit = World(environ, (), os.path.realpath(directory))
-                prepared.prepare_job(dispatcher, in_unit, [query], query)
+            patience += 1 if _prepare_unit(world, dispatcher, directory, version) else -1
         except (*prepared.FAILURES, UnknownValueError):
             continue
-        # With no exact pin or lock, the answer rests on files that Terragrunt has yet to copy.
-        patience += -1 if below.record.get((KIND, place)) == MISSING else 1
         if not patience:
             return
 
 
+def _prepare_unit(world: World, dispatcher: str, directory: str, version: Version | None) -> bool:
+    """Returns whether that was of any use."""
+    other = world.once(unit_search.aside)
+    unit = units.unit_in(other, directory)
+    place = unit and unit_cache.coming_directory(other, unit, version)
+    if not place or _was_prepared_today(dispatcher, place):
+        return False
+    below = World(world.environ, (), place)
+    prepared.prepare_job(dispatcher, below, _COMMANDS)
+    if query := terragrunt.version_query_in_each_unit(world.environ, version):
+        in_unit = World(world.environ, (), os.path.realpath(directory))
+        prepared.prepare_job(dispatcher, in_unit, [query], query)
+    # With no exact pin or lock, the answer rests on files that Terragrunt has yet to copy.
+    return below.record.get((KIND, place)) != MISSING
+
+
 def _selected(world: World, top: str) -> list[str]:
     try:
-        return world.once(unit_selection.selected, top)
+        return world.once(unit_selection.by_flags, top)[1]
     except prepared.FAILURES:
         return []
 

@@ -32,6 +32,13 @@ _AS_FILTERS = (
 
 def selected(world: World, top: str) -> list[str]:
     """The units, and the stacks that have yet to generate theirs. All, where tenv cannot tell."""
+    other, (every, found) = world.once(unit_search.aside), world.once(by_flags, top)
+    commands = [word for word in other.arguments if word in ENGINE_COMMANDS][:1]
+    return [each for each in found if not _is_excluded(other, each, commands)] or every
+
+
+def by_flags(world: World, top: str) -> tuple[list[str], list[str]]:
+    """All, and those that the flags select. It spares a look for each unit's `exclude` block."""
     world.repeatable = False
     other = world.once(unit_search.aside)
     below = [each for each, _ in unit_search.directories_below(top) if not units.cache_digest(each)]
@@ -42,8 +49,7 @@ def selected(world: World, top: str) -> list[str]:
             from tenv.resolve.inputs.unit_filters import Filters
 
             found = Filters(other, top, every).select(queries, always=stacks)
-    commands = [word for word in other.arguments if word in ENGINE_COMMANDS][:1]
-    return [each for each in found if not _is_excluded(other, each, commands)] or every
+    return every, found
 
 
 def _left_out_dependencies(world: World, top: str) -> list[str]:
