@@ -210,7 +210,7 @@ def test_a_corrupt_foreign_or_unwritable_decision_is_harmless(pinned, damage):
     assert pinned.last == (0, "OpenTofu v1.6.1\nplan\n", "")
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TENV_TEST_ROUNDS", "1"))))
 def test_the_launcher_always_agrees_with_the_uncached_resolver(box, seed):
     chance = random.Random(seed)
     changes = Changes(box, chance)

@@ -66,7 +66,7 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     assert "1.5.7    live/a, plain  from its neighbours\n" in result.out
     assert "1.9.1    tofu           the newest release that is allowed\n" in result.out
     assert "3 entries are guesses, and may not change a state: live/a, plain, tofu" in result.err
-    assert "back up state" not in repository.tenv("lock", "--to", "terraform@1.9").ok().err
+    assert "for live/a; back up state" in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
     assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out
     assert "an older version may not read state" in result.err
@@ -210,7 +210,9 @@ def test_a_generated_unit_has_its_stack_s_entry(box, generated):
     box.write({"tenv.lock": 'format = 1\n[roots]\n"live" = { terraform = "1.5.7" }\n'})
     assert box.version_of("tf", cwd=f"live/{generated}") == "Terraform v1.5.7"
     box.write({f"live/{generated}/v.tf": requires(">= 1.9")})
-    box.run("tf", f"-chdir=live/{generated}").refused("tenv upgrade live --to terraform@VERSION")
+    box.run("tf", f"-chdir=live/{generated}").refused(
+        "tenv upgrade <project>/live --to terraform@VERSION"
+    )
 
 
 @pytest.mark.parametrize(

@@ -111,7 +111,7 @@ def test_a_shared_pin_moves_only_when_all_its_roots_are_chosen(box, sharing):
     box.commit()
     refusal = box.tenv("upgrade", "dev").fails("also pins prod")
     # Through a link, that command would move prod too.
-    assert ("`cd dev && tenv tf use -w 1.10.5`" in refusal.err.replace("'", "")) == (
+    assert ("`cd <project>/dev && tenv tf use -w 1.10.5`" in refusal.err.replace("'", "")) == (
         sharing != "link"
     )
     assert box.read(".terraform-version") == "1.5.7"
@@ -151,7 +151,7 @@ def test_json_lists_the_changes_and_calls_a_downgrade_one(box):
     assert listed == [row | {"reason": "--to 1.5 (a downgrade)"}]
     result = box.tenv("upgrade", "--to", "1.5").ok()
     assert result.out == ".: Terraform 1.9.8 -> 1.5.7 (a downgrade)\n"
-    assert "may not read state" not in result.err  # since there is none
+    assert "may not read state" in result.err  # a colleague may have one
 
 
 @posix_only

@@ -86,3 +86,10 @@ def test_a_missing_version_an_undecided_engine_and_a_fault_are_explained(box):
     assert result.status == 1 and "error       .opentofu-version:1: 'oops' is not" in result.out
     assert "refused     `terraform` may only" in box.tenv("why", "tf").ok().out
     assert "absent      tenv.toml" in box.tenv("why", "-v").out
+
+
+def test_it_lists_the_file_that_init_leaves(box):
+    box.put("terraform", "1.9.8")
+    box.write({"v.tf": requires(">= 1.5"), ".terraform/terraform.tfstate": '{"type": "s3"}'})
+    looked_at = box.tenv("why", "--json").ok().json()["looked_at"]
+    assert {"name": "<project>/.terraform/terraform.tfstate", "result": "read"} in looked_at

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -260,6 +261,10 @@ def _looked_at(context: Context) -> list[dict[str, str]]:
         if result and not subject.startswith("_TENV"):
             name = subject.partition(":")[2] if what == seen.LISTING else subject
             found.append({"name": name, "result": result})
+    asked = [*context.world.record, *context.world.record_of_call]
+    paths = {subject.partition("=")[2] for what, subject in asked if what == seen.FILE_CONTAINS}
+    for path in sorted(paths - {each["name"] for each in found}):
+        found.append({"name": path, "result": "read" if os.path.isfile(path) else "absent"})
     return found
 
 
