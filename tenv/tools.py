@@ -460,3 +460,7 @@ def engine_of_program(path: str) -> Tool | None:
 def find_engine(name: str) -> Tool | None:
     tool = find_tool(name.strip().lower())
     return tool if tool in ENGINES else None
+
+
+def other_engine(engine: Tool) -> Tool:
+    return next(each for each in ENGINES if each is not engine)

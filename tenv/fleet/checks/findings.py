@@ -26,7 +26,7 @@ from tenv.resolve.demand import Demand
 from tenv.resolve.inputs import units
 from tenv.resolve.limiting import ConflictError, conflicts
 from tenv.resolve.root import Root
-from tenv.tools import ENGINES, TOOLS
+from tenv.tools import TOOLS, other_engine
 from tenv.world import World
 
 
@@ -208,7 +208,7 @@ def _of_settings(world: World, directory: str) -> Iterator[Finding]:
         messages.info(hint)
     if settings.engine and not world.once(pin_files.pins_in, settings.engine[0], directory):
         declared, origin = settings.engine
-        other = next(engine for engine in ENGINES if engine is not declared)
+        other = other_engine(declared)
         for pin in world.once(pin_files.pins_in, other, directory):
             said = f"this pins {other}, but {origin} declares {declared}"
             yield _finding("pins-disagree", pin.origin, said)

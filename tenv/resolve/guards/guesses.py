@@ -12,7 +12,7 @@ from tenv.resolve.demand import Choice
 from tenv.resolve.reasons import Unconfirmed
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
-from tenv.tools import ENGINES
+from tenv.tools import other_engine
 
 
 def ways_on(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str:
@@ -23,7 +23,7 @@ def ways_on(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str
 
 def ways_to_name_engine(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str:
     tool = choice.demand.tool
-    other = next(each for each in ENGINES if each is not tool)
+    other = other_engine(tool)
     purposes = (f"if it was {other}", f"if it was {tool}")
     return _ways(root, choice, writer.replace(engine=other), reading, purposes)
 

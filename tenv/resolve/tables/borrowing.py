@@ -13,7 +13,7 @@ from tenv.resolve.demand import Demand
 from tenv.resolve.reasons import GUESSED, Borrowed
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
-from tenv.tools import ENGINES, Tool
+from tenv.tools import ENGINES, Tool, other_engine
 from tenv.version import Version
 from tenv.world import World
 
@@ -76,7 +76,7 @@ def _of_other_engine(root: Root, lock: Lock, tool: Tool) -> list[str]:
     """Its locked versions that fit too, where nothing declares which engine this directory has."""
     if not tool.is_engine or engines.declared(root):
         return []
-    other = next(each for each in ENGINES if each is not tool)
+    other = other_engine(tool)
     locked = sorted(_locked(root.world, lock, other))
     stated = root.constraints(other).known if locked else []
     return [f"{other} {v}" for v in locked if all(each.allows(v) for each in stated)]
