@@ -113,8 +113,7 @@ class KnownStates:
 
     def of(self, roots: Running) -> dict[str, Workspaces]:
         new = {root: version for root, version in roots.items() if root not in self._found}
-        asked = {r: v for r, v in new.items() if not self.remote.isdisjoint(tree.upwards(r))}
-        if asked:
+        if asked := self._within_remote(new):
             with self._counting() as progress:
                 self._found |= read_states(self._context, asked, remote=True, progress=progress)
         rest = {root: version for root, version in new.items() if root not in asked}
@@ -123,12 +122,15 @@ class KnownStates:
 
     def unprotected(self, roots: Running) -> list[str]:
         """Those that may have a state which a shim would not copy, as it does a local one."""
-        self.of({r: v for r, v in roots.items() if not self.remote.isdisjoint(tree.upwards(r))})
+        self.of(self._within_remote(roots))
         return [
             root.directory
             for root in _one_by_one(self._context, roots)
             if _is_unprotected(root, self._found.get(root.directory) or _read_local(root))
         ]
+
+    def _within_remote(self, roots: Running) -> Running:
+        return {r: v for r, v in roots.items() if not self.remote.isdisjoint(tree.upwards(r))}
 
 
 def _is_unprotected(root: Root, states: Workspaces) -> bool:
