@@ -6,6 +6,7 @@ Each is a whole question to the resolver, in a world that has already read the f
 from __future__ import annotations
 
 import os
+import time
 
 from tenv import messages, settings
 from tenv.errors import NeedsFullProgram, TenvError
@@ -30,7 +31,6 @@ _STARTS = ("version", "fmt", "init")
 _READERS = ("plan", "validate", "output", "workspace select", "show", "fmt")
 JOB = (*_READERS, "init", "apply")  # an answer rests on all that was read before it
 FAILURES = (TenvError, OSError, ValueError, NeedsFullProgram)  # which must cost only speed
-_BACKEND = b'"type"'  # all that the resolver asks of the file that `init` leaves
 _LONGEST_WAIT_NS = 100_000_000
 
 
@@ -41,20 +41,19 @@ def save(start: Start, launch: Launch) -> None:
     decision.add(launch)
     options = [word for word in start.arguments[:1] if word.startswith("-chdir=")]
     word = next(iter(start.arguments[len(options) :]), "")
-    question = question_of(start.shim, world)
-    if question.tool in (None, *ENGINES, TERRAGRUNT) and word in _STARTS:
-        add_answers(decision, question, [each for each in JOB if each != word], options)
-    elif not _serves_many(question):
+    if launch.answer.tool in (None, *ENGINES, TERRAGRUNT) and word in _STARTS:
+        rest = [each for each in JOB if each != word]
+        add_answers(decision, question_of(start.shim, world), rest, options)
+    elif not _serves_many(world, launch.answer.tool):
         decision.save(start.slot)
         return
     # In its own slot too, for when a call with other variables has taken the shared one.
     decision.save(saved.slot_of(start.shim, world.working_directory(), [*options, ""]), start.slot)
 
 
-def _serves_many(question: Question) -> bool:
+def _serves_many(world: World, tool: Tool | None) -> bool:
     """Whether the answer just given is that for an engine's other ordinary subcommands too."""
-    is_for_engine = question.tool in (None, *ENGINES)
-    return is_for_engine and arguments.is_any_ordinary_command(question.context.world)
+    return tool in (None, *ENGINES) and arguments.is_any_ordinary_command(world)
 
 
 def add_answers(
@@ -64,31 +63,30 @@ def add_answers(
     options: Sequence[str] = (),
 ) -> None:
     """It says nothing. What would be refused, or needs more than the files, is left to its call."""
-    from tenv.project.state.backend import record_path
+    from tenv.project.state.backend import NAMES_A_BACKEND, record_path
 
     context, world, served = question.context, question.context.world, False
     try:
         record = record_path(world, directories.work_directory(world, OPENTOFU))
-        is_new = not os.path.exists(record)
+        is_new, initialised = not os.path.exists(record), {record: NAMES_A_BACKEND.encode()}
         for command in commands:
             if not world.repeatable or (served and command in _READERS):
                 continue
             # `init` may record a remote backend. A write to a local state is not worth preparing.
             is_remote = command == "apply" or (is_new and command not in _STARTS)
-            world.suppose([*options, *command.split()], {record: _BACKEND} if is_remote else {})
+            world.suppose([*options, *command.split()], initialised if is_remote else {})
             answer = ask(question)
             if world.argument_is_option(0):  # it must be no flag that the shim serves itself
                 world.argument(0)
             if not (answer.refusal or wants_install(context, answer)):
                 decision.add(Launch.of(context, answer))
-                served = served or _serves_many(question)
+                served = served or _serves_many(world, answer.tool)
     except FAILURES:
         return
 
 
 def prepare(context: Context, tools: Iterable[Tool]) -> None:
     """After an install, for a job in the working directory. A failure only costs speed."""
-    import time
     from contextlib import suppress
 
     names = {tool.name for tool in tools if tool.is_engine or tool is TERRAGRUNT}

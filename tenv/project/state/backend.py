@@ -26,6 +26,7 @@ REMOTE_KINDS = ("s3", "gcs", "azurerm", "http", *HCP_KINDS, *LENIENT_KINDS)  # t
 PLACES = ("key", "prefix", "path", "address", "schema_name", "secret_suffix")
 STATE_FILE = "terraform.tfstate"
 DEFAULT_WORKSPACE = "default"
+NAMES_A_BACKEND = '"type"'  # in the record that `init` leaves
 WORDS = (b"backend", b"cloud")
 
 _INIT = "run the engine's `init` there, which records the settings"

@@ -249,7 +249,7 @@ class States:
         if self._command.flag("state"):
             return True
         record = backends.record_path(world, directory)
-        if world.file_contains(record, '"type"'):
+        if world.file_contains(record, backends.NAMES_A_BACKEND):
             return world.file_contains(record, '"local"')
         if directories.has_local_states(world, directory):
             return True
