@@ -52,6 +52,21 @@ def test_only_roots_with_an_empty_plan_move(fleet):
     assert not list((fleet.top / "tmp").glob("tenv-copy-*"))
 
 
+def test_a_failed_root_is_shown_with_the_heading_of_its_first_error(fleet):
+    fails = r"printf '\nError: {}\n\nIts details\nError: Another\n' >&2; exit 1"
+    fleet.write({"a/init.sh": fails.format("No backend"), "c/plan.sh": "exit 1"})
+    fleet.write({"b/plan.sh": fails.format("No value for required variable")})
+    result = fleet.tenv("upgrade", "--plan", "--json")
+    problems = ['`init` failed with "No backend"']
+    problems += ['`plan` failed with "No value for required variable"', None]
+    assert [row["problem"] for row in result.json()] == problems
+    assert result.status == 1 and [row["plan"] for row in result.json()] == ["failed"] * 3
+    assert [line for line in result.err.splitlines() if "warning" in line] == [
+        f"tenv: warning: a: {problems[0]}",
+        f"tenv: warning: b: {problems[1]}",
+    ]
+
+
 def test_the_plan_sees_what_the_root_sees(fleet):
     fleet.write({".gitignore": "build\n*.tfvars\n.terraform\n", "build/zip": "", "a/x.tfvars": ""})
     fleet.write({"../beside/file": "", "a/.terraform/environment": "prod"})

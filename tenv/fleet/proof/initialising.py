@@ -48,9 +48,7 @@ class Initialiser:
 
         def check(tries: list[Finished]) -> None:
             if tries[-1].status:
-                raise _failure(
-                    b"".join(each.logged.partition(b"Error")[2] for each in tries), before
-                )
+                raise _failure(tries, before)
             if keeps_providers:
                 _refuse_moved(before, self._installed(root))
 
@@ -126,13 +124,14 @@ def _providers_in(data: bytes | None) -> list[Provider]:
     return provider_lock.providers_in(as_utf8(data or b""))
 
 
-def _failure(errors: bytes, locked: list[Provider]) -> TenvError:
+def _failure(tries: list[Finished], locked: list[Provider]) -> TenvError:
+    errors = b"".join(each.logged.partition(b"Error")[2] for each in tries)
     words = set(re.findall(r"[\w.-]+(?:/[\w-]+)+", errors.decode(errors="replace")))
     lost = {f"{e.name} {e.version}": None for e in locked if {e.name, e.address} & words}
     if lost:
         problem = f"`init` could not get the provider {', '.join(lost)}"
         return TenvError(problem, "first move to a version that both engines can get")
-    return TenvError("`init` failed")
+    return TenvError(f"`init` failed{tries[-1].cause}")
 
 
 def _refuse_moved(before: list[Provider], after: list[Provider]) -> None:

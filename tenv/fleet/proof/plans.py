@@ -41,7 +41,7 @@ class Result:
     log: str
     every_workspace: bool = False  # or else only the selected one is planned
     workspaces: dict[str, str | None] = field(default_factory=dict)  # each one's verdict, if any
-    problem: str = ""  # why a plan did not run, or proves nothing
+    problem: str = ""  # why a plan did not run, failed, or proves nothing
 
     @property
     def verdict(self) -> str:
@@ -100,7 +100,10 @@ class _Trial:
             for name in sorted(wanted, key=lambda name: name != selected):
                 if name != selected:
                     switch(name)
-                result.workspaces[name] = self._plan(name, is_selected=name == selected)
+                done = self._plan(name, is_selected=name == selected)
+                result.workspaces[name] = _VERDICTS.get(done.status, FAILED)
+                if result.workspaces[name] == FAILED and done.cause and not result.problem:
+                    result.problem = f"`plan` failed{done.cause}"
         except (TenvError, OSError) as error:
             result.problem = str(explained(error))
             self._runner.note(f"tenv: {result.problem}")
@@ -153,11 +156,11 @@ class _Trial:
         except (ValueError, AttributeError):
             return True
 
-    def _plan(self, workspace: str, *, is_selected: bool) -> str:
+    def _plan(self, workspace: str, *, is_selected: bool) -> Finished:
         arguments = ["plan", *self._settings.args_for(workspace), *_FLAGS]
         named = self._selected if is_selected else workspace
         done = self._runner.run(self._root.directory, arguments, named)
         if _RAN_REMOTELY in done.logged:
             problem = "the plan ran remotely, with the workspace's version and not the new one"
             raise TenvError(problem, "move this root without --plan")
-        return _VERDICTS.get(done.status, FAILED)
+        return done

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import re
 import subprocess
 import sys
+import textwrap
 from typing import NamedTuple
 
 from tenv import messages
@@ -28,12 +30,19 @@ _UNSET = (
 )  # fmt: skip
 _WITH_RUN = Version(0, 85)  # later ones pass `workspace` on only through `run`
 _EARLY = Version(1, 8)
+_LONGEST_CAUSE = 160
 
 
 class Finished(NamedTuple):
     status: int
     answer: bytes  # to a query
     logged: bytes
+
+    @property
+    def cause(self) -> str:
+        """The heading of the engine's first error, if any, to follow "failed"."""
+        found = re.search(r"\bError: (.+)", self.logged.decode(errors="replace"))
+        return f' with "{textwrap.shorten(found[1], _LONGEST_CAUSE)}"' if found else ""
 
 
 class Runner:
