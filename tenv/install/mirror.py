@@ -112,7 +112,7 @@ class Mirror:
         finally:
             files.remove(draft)
         self.fetched += 1
-        messages.info(f"added {asset.name} of {tool} {version}")
+        messages.debug(f"added {asset.name} of {tool} {version}")
 
     def _index(self, tool: Tool) -> None:
         parent = self.top / assets.releases_path(tool)
