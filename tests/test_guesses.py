@@ -236,8 +236,27 @@ def test_remote_corrects_what_it_can_and_names_the_rest(team, server):
         "tenv: tenv.lock is written, with 7 roots",
         "tenv: warning: 3 entries are guesses, and may not change a state: denied, hidden, local",
     ]
+    assert result.err.endswith("; once every state can be read, run `tenv lock --remote`\n")
+    server.files["/denied"] = state("1.9.8", "terraform")
+    result = team.tenv(*commands_in(result.err)[-1]).ok()
+    assert entries(team)["denied"] == {"terraform": "1.9.8"}
     team.tenv(*commands_in(result.err)[-1]).ok()
     assert marks(team) == {}
+
+
+@pytest.mark.parametrize(("tool", "title"), [("terraform", "Terraform"), ("tofu", "OpenTofu")])
+def test_a_new_pin_above_a_locked_root_is_announced_until_it_is_locked(team, server, tool, title):
+    version = "1.9.8" if tool == "terraform" else "1.9.1"
+    team.tenv("lock", "--remote").ok()
+    team.tenv(tool, "use", "-w", version).ok()
+    assert team.run(tool, "plan", cwd="a").ok().err == ""
+    result = team.run(tool, "apply", cwd="a").ok()
+    assert result.err == (
+        f"tenv: warning: {title} {version} (pinned by ../.{title.lower()}-version:1) will write "
+        "this state, but ../tenv.lock:6 has Terraform 1.5.7; if you mean that, run `tenv lock`\n"
+    )
+    team.tenv(*commands_in(result.err)[0], cwd="a").ok()
+    assert team.run(tool, "apply", cwd="a").ok().err == ""
 
 
 def test_remote_only_warns_of_a_confirmed_entry(team):

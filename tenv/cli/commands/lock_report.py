@@ -171,13 +171,15 @@ def _warn_of_guesses(start: Baseline, outcome: Outcome) -> None:
     from tenv.fleet.planning.locking import advice
     from tenv.fleet.staleness import count_of_guesses
 
-    if outcome.guesses:
-        flag = "--remote" if outcome.unread else "--confirm"
-        command = advice.command(start.project, start.scope.directories, flag)
-        purpose = (
-            "to go by the states in the backends" if outcome.unread else "if the lock is right"
-        )
-        messages.warn(f"{count_of_guesses(outcome.guesses)}; {purpose}, run `{command}`")
+    if not outcome.guesses:
+        return
+    purpose, flag = "if the lock is right", "--confirm"
+    if outcome.unreadable:
+        purpose, flag = "once every state can be read", "--remote"
+    elif outcome.unread:
+        purpose, flag = "to go by the states in the backends", "--remote"
+    command = advice.command(start.project, start.scope.directories, flag)
+    messages.warn(f"{count_of_guesses(outcome.guesses)}; {purpose}, run `{command}`")
 
 
 def _warn_of_the_newest(planner: Planner, outcome: Outcome) -> None:

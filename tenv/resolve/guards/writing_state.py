@@ -14,7 +14,7 @@ from tenv.resolve.demand import Choice, Demand
 from tenv.resolve.inputs import units
 from tenv.resolve.question import Backup, Call
 from tenv.resolve.tables import engines
-from tenv.tools import OPENTOFU, Tool
+from tenv.tools import ENGINES, OPENTOFU, Tool
 from tenv.version import Version
 
 TYPE_CHECKING = False
@@ -124,6 +124,20 @@ def state_guard(call: Call, choice: Choice) -> list[str]:
     if reading.condition in (writers.FOUND, writers.NONE):
         return []
     return [f"state_guard does not check this state, since {reading.error or reading.problem}"]
+
+
+def pin_against_entry(call: Call, choice: Choice) -> list[str]:
+    """A new pin also moves the locked roots below it. A local state has its own announcement."""
+    root, running = call.root, (call.tool, choice.version)
+    if not (isinstance(choice.demand.reason, reasons.Pinned) and root.lock) or _local_writer(call):
+        return []
+    return [
+        f"{_running(choice)} will write this state, but {entry} has {engine} {version}; "
+        "if you mean that, run `tenv lock`"
+        for engine in ENGINES
+        for version, entry in root.entries(engine).items()
+        if (engine, version) != running
+    ]
 
 
 def announcement(call: Call, choice: Choice) -> list[str]:
@@ -281,6 +295,7 @@ OF_CHOICES: Sequence[Callable[[Call, Choice], Warnings]] = (
     state_guard,
     unasked_engine,
     unasked_minor,
+    pin_against_entry,
     announcement,
 )
 # For a state that only comes in, as that of `workspace new -state=FILE` does.

@@ -57,6 +57,7 @@ class Outcome:
     undecided: list[Use]  # no clue shows their engine, so they are not locked
     guesses: list[str]  # the roots in scope whose entries are unconfirmed
     unread: list[str]  # those of them that `--remote` may settle
+    unreadable: list[str]  # those of them whose state it failed to read
     confirmed: list[str]  # the roots whose entries stay, and lose their marks
 
 
@@ -139,6 +140,7 @@ class LockRoots(Goal[Outcome]):
             list(self._undecided.values()),
             guesses,
             [root for root in guesses if self._is_worth_reading(root)],
+            [root for root in guesses if self._has_failed_reading(root)],
             changes.confirmed(start, lock),
         )
 
@@ -152,6 +154,11 @@ class LockRoots(Goal[Outcome]):
         mark = old.mark_of(root) if old else NO_MARK
         is_disputed = DISPUTED in mark and mark != UNSURE_RENAME  # whose state nobody has read
         return bool(reading and reading.condition == writers.NOT_READ) and not is_disputed
+
+    def _has_failed_reading(self, root: str) -> bool:
+        states = self._evidence.workspaces_of(self._start.lock.directory_of(root))
+        readings = states.readings if states and self._options.remote else ()
+        return any(each.condition == writers.ERROR for each in readings)
 
     def _may_change(self, directory: str) -> bool:
         is_stuck = directory in self._failures or directory in self._undecided
