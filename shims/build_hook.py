@@ -1,5 +1,6 @@
 """Compiles the native launcher into the wheel, where there is a C compiler."""
 
+import glob
 import os
 import shlex
 import shutil
@@ -28,7 +29,7 @@ class LauncherHook(BuildHookInterface[Any]):
         for name in ("command.py", "launcher.py"):
             included[os.path.join(sources, name)] = f"tenv/shim/launchers/{name}"
         program = os.path.join(self._directory, "launcher")
-        if sys.platform == "win32" or not _compile(os.path.join(sources, "launcher.c"), program):
+        if sys.platform == "win32" or not _compile(os.path.join(sources, "native"), program):
             self.app.display_warning("no native launcher was built; the shims will use Python's")
             return
         included[program] = "tenv/shim/launchers/launcher"
@@ -49,7 +50,8 @@ def _platform() -> str:
     return f"macosx-{_OLDEST_MACOS[architecture]}-{architecture}"
 
 
-def _compile(source: str, program: str) -> bool:
+def _compile(directory: str, program: str) -> bool:
+    sources = sorted(glob.glob(os.path.join(glob.escape(directory), "*.c")))
     compiler = shlex.split(os.environ.get("CC") or "cc")
     flags = shlex.split(os.environ.get("CFLAGS", ""))
     platform, variables = _platform(), dict(os.environ)
@@ -58,7 +60,7 @@ def _compile(source: str, program: str) -> bool:
     if platform.endswith("-universal2"):
         flags += ["-arch", "x86_64", "-arch", "arm64"]
     for linking in _LINKINGS:
-        command = [*compiler, "-std=c11", "-O2", *flags, *linking, "-o", program, source]
+        command = [*compiler, "-std=c11", "-O2", *flags, *linking, "-o", program, *sources]
         try:
             result = subprocess.run(command, env=variables, capture_output=True, check=False)
         except OSError:

@@ -1,7 +1,7 @@
 """The one way for the resolver to read anything, which records all that it looked at.
 
 `tenv why` prints the record. The native launcher checks it again to learn whether a saved
-decision still holds, so each letter below has a twin in shims/launcher.c.
+decision still holds, so each letter below has a twin in shims/native/checks.c.
 """
 
 from __future__ import annotations

@@ -20,7 +20,7 @@ from tenv.world import World
 
 pytestmark = pytest.mark.skipif(not setup.native_launcher(), reason="no native launcher was built")
 
-SOURCE = Path(__file__).parents[1] / "shims/launcher.c"
+SOURCES = sorted(Path(__file__).parents[1].glob("shims/native/*.c"))
 
 
 @pytest.fixture(autouse=True)
@@ -235,7 +235,7 @@ def test_the_launcher_always_agrees_with_the_uncached_resolver(box, seed):
 def test_the_c_has_no_warnings_and_survives_fuzzed_decisions_under_sanitizers(pinned):
     flags = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
     flags += ["-g", "-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
-    assert pinned.run(system_program("cc"), *flags, "-o", pinned.root / "bin/tofu", SOURCE) == (
+    assert pinned.run(system_program("cc"), *flags, "-o", pinned.root / "bin/tofu", *SOURCES) == (
         0,
         "",
         "",

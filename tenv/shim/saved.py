@@ -1,7 +1,7 @@
 """Saving a decision, with all that it rests on, for the native launcher to check and repeat.
 
 The file is a run of entries, each three NUL-ended fields: a letter, a subject and a value.
-Ten digits of checksum end it. shims/launcher.c is the reader.
+Ten digits of checksum end it. shims/native/decision.c is the reader.
 """
 
 from __future__ import annotations
@@ -104,7 +104,7 @@ def _own_files(shim: str) -> World:
 
 
 def slot_of(shim: str, directory: str, words: Sequence[str]) -> str:
-    """As `find_slot` in shims/launcher.c. An empty last word stands for any."""
+    """As `find_slot` in shims/native/decision.c. An empty last word stands for any."""
     cache = os.environ.get("XDG_CACHE_HOME", "")
     if not os.path.isabs(cache):
         cache = os.path.join(os.environ.get("HOME", ""), ".cache")
