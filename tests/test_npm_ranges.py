@@ -8,7 +8,7 @@ import subprocess
 
 from support.binaries import real
 
-from tenv.fleet.clues import npm
+from tenv.fleet.clues.text import npm
 from tenv.version import Version
 
 ASK_NPM = """

@@ -14,7 +14,6 @@ from tenv.cli.commands import (
     check,
     completion,
     installing,
-    lock,
     removing,
     repository,
     running,
@@ -23,9 +22,9 @@ from tenv.cli.commands import (
     setup,
     state,
     store,
-    upgrading,
     why,
 )
+from tenv.cli.commands.planned import lock, upgrading
 from tenv.cli.ui import menus
 from tenv.tools import COMPANIONS, TOOLS, Tool, find_tool
 

@@ -8,7 +8,8 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands import planning, repository
+from tenv.cli.commands import repository
+from tenv.cli.commands.planned import planning
 from tenv.cli.ui import output
 from tenv.project import tree
 from tenv.project.state import backend, writers

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
 
-from tenv.fleet.clues.spellings import Wanted
+from tenv.fleet.clues.text.spellings import Wanted
 from tenv.fleet.roots.finding import Tree
 from tenv.formats.text import Origin
 from tenv.project import modules, terramate, tree

@@ -8,21 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues import (
-    aqua,
-    atlantis,
-    atmos,
-    atmos_stacks,
-    digger,
-    dockerfiles,
-    github,
-    gitlab,
-    projects,
-    search,
-    terrateam,
-)
+from tenv.fleet.clues import search
+from tenv.fleet.clues.ci import aqua, atmos, dockerfiles, github, gitlab
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files
+from tenv.fleet.clues.runners import atlantis, atmos_stacks, digger, projects, terrateam
 from tenv.fleet.notes import Notes
 from tenv.fleet.project import Project
 from tenv.fleet.workspaces import Workspaces

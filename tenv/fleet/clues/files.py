@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from tenv import limits
 from tenv.errors import TenvError
-from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Layout
+from tenv.fleet.clues.text import spellings
 from tenv.fleet.notes import Notes
 from tenv.fleet.roots.finding import Tree
 from tenv.formats import yaml_nodes as yaml

@@ -8,9 +8,9 @@ import stat
 from collections.abc import Collection, Iterator
 
 from tenv import limits
-from tenv.fleet.clues import mentions, spellings
 from tenv.fleet.clues.clue import Clue, Role
 from tenv.fleet.clues.files import Files
+from tenv.fleet.clues.text import mentions, spellings
 from tenv.fleet.notes import Notes
 from tenv.formats.text import Origin, as_utf8, decode
 from tenv.project import tree

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Clue, Role, RootsByPlace
 from tenv.fleet.clues.evidence import Evidence
+from tenv.fleet.clues.text import spellings
 from tenv.fleet.edits.pending import Edits
 from tenv.fleet.planning.inventory import RootVersion
 from tenv.fleet.planning.rewriting.change import Change

@@ -6,7 +6,7 @@ import sys
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands import planning
+from tenv.cli.commands.planned import planning
 from tenv.cli.ui import menus, output
 from tenv.errors import TenvError
 from tenv.fleet.notes import Notes

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from tenv import messages
-from tenv.cli.commands import lock_report, planning
+from tenv.cli.commands.planned import lock_report, planning
 from tenv.cli.ui import output
 from tenv.fleet.clues.evidence import Evidence
 from tenv.fleet.edits.transaction import Edit

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from tenv.errors import TenvError
-from tenv.fleet.clues import npm
+from tenv.fleet.clues.text import npm
 from tenv.request import Request
 from tenv.tools import OPENTOFU, TERRAFORM, TOOLS, Tool, find_engine
 

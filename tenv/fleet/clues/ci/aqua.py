@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
+from tenv.fleet.clues.ci.jobs import Job
 from tenv.fleet.clues.clue import Clue, below
 from tenv.fleet.clues.files import Files, Value, value_of
-from tenv.fleet.clues.jobs import Job
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import tree
 from tenv.tools import TOOLS

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from tenv.fleet.clues import spellings
 from tenv.fleet.clues.clue import Clue, Role
 from tenv.fleet.clues.files import Value
+from tenv.fleet.clues.text import spellings
 from tenv.formats.text import Origin
 from tenv.tools import Tool
 

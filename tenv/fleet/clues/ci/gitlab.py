@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from tenv import limits
+from tenv.fleet.clues.ci.jobs import Job, clues_of
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import (
     Files,
@@ -21,7 +22,6 @@ from tenv.fleet.clues.files import (
     values_of,
     with_variables,
 )
-from tenv.fleet.clues.jobs import Job, clues_of
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin
 from tenv.project import globs, tree

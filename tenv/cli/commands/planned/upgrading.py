@@ -8,7 +8,8 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands import planning, repository
+from tenv.cli.commands import repository
+from tenv.cli.commands.planned import planning
 from tenv.cli.ui import output
 from tenv.errors import TenvError
 from tenv.request import Request
@@ -41,7 +42,7 @@ _remote = click.option(
 @options.as_json
 def outdated(path: str, as_json: bool) -> None:
     """Show the roots for which there is a newer version."""
-    from tenv.cli.commands.outdated_report import report
+    from tenv.cli.commands.planned.outdated_report import report
 
     output.fold_messages()
     report(options.context(), repository.typed_directory(path), as_json=as_json)
@@ -85,7 +86,7 @@ def upgrade(
     It moves the roots at and below each PATH, by default the current directory. It rewrites
     their pins, tenv.lock and atlantis.yaml. If one file cannot be written, none is changed.
     """
-    from tenv.cli.commands.upgrade_report import carry_out
+    from tenv.cli.commands.planned.upgrade_report import carry_out
     from tenv.fleet.planning.goals.upgrade import Upgrade
     from tenv.fleet.planning.reach import Options
 
@@ -139,7 +140,7 @@ def migrate(
     Their providers keep their versions. It warns of what is known to break, and never touches
     state.
     """
-    from tenv.cli.commands.upgrade_report import carry_out
+    from tenv.cli.commands.planned.upgrade_report import carry_out
     from tenv.fleet.planning.goals.migrate import Migrate
     from tenv.fleet.planning.reach import Options
 

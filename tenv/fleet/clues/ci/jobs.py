@@ -10,10 +10,10 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from tenv.fleet.clues import commands, spellings
 from tenv.fleet.clues.clue import Clue, Role
-from tenv.fleet.clues.commands import Command
 from tenv.fleet.clues.files import LONGEST_VALUE, Files, Value
+from tenv.fleet.clues.text import commands, spellings
+from tenv.fleet.clues.text.commands import Command
 from tenv.formats.text import Origin
 from tenv.request import Request
 from tenv.tools import ENGINES, OPENTOFU, TERRAFORM, TOOLS, Tool

@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterator
 
-from tenv.fleet.clues import spellings
 from tenv.fleet.clues.files import Files, Value, value_of, values_of
-from tenv.fleet.clues.projects import Run
+from tenv.fleet.clues.runners.projects import Run
+from tenv.fleet.clues.text import spellings
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import globs, tree
 from tenv.tools import TERRAFORM, TERRAGRUNT

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from tenv.fleet.clues import spellings
+from tenv.fleet.clues.ci.jobs import Job
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import UNKNOWN, Files, Value, with_variables
-from tenv.fleet.clues.jobs import Job
+from tenv.fleet.clues.text import spellings
 from tenv.formats.text import Origin
 
 _FILE_NAME = r"(.*\.)?(docker|container)file([.-](?!md$|dockerignore$).*)?"

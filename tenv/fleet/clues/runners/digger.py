@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator
 
 from tenv.fleet.clues.files import Files, value_of
-from tenv.fleet.clues.projects import Run
+from tenv.fleet.clues.runners.projects import Run
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import globs, tree
 from tenv.tools import OPENTOFU, TERRAFORM

@@ -10,7 +10,7 @@ import click
 
 from tenv import messages
 from tenv.cli import options
-from tenv.cli.commands import lock_report, lock_targets, planning
+from tenv.cli.commands.planned import lock_report, lock_targets, planning
 from tenv.cli.commands.repository import mention_separate_locks, path_argument, typed_directory
 from tenv.cli.ui import menus, output, prompts
 from tenv.project import tree

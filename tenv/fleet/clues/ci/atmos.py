@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 import re
 
-from tenv.fleet.clues import github, spellings
+from tenv.fleet.clues.ci import github
+from tenv.fleet.clues.ci.jobs import Job
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import Files, value_of, values_of
-from tenv.fleet.clues.jobs import Job
+from tenv.fleet.clues.text import spellings
 from tenv.formats import yaml_nodes as yaml
 from tenv.tools import OPENTOFU, TERRAFORM
 

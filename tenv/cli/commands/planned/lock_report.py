@@ -10,7 +10,7 @@ from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from tenv import messages
-from tenv.cli.commands import lock_targets
+from tenv.cli.commands.planned import lock_targets
 from tenv.cli.ui import output
 from tenv.project import lockfile
 from tenv.resolve.declarations import NoEvidenceError

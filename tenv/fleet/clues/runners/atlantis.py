@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 import re
 
-from tenv.fleet.clues import commands, spellings
 from tenv.fleet.clues.clue import Clue, Role
 from tenv.fleet.clues.files import Files, Value, lines_of, value_of
+from tenv.fleet.clues.text import commands, spellings
 from tenv.formats import yaml_nodes as yaml
 from tenv.project import atlantis
 from tenv.project.atlantis import AtlantisProject

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from tenv import limits
+from tenv.fleet.clues.ci.jobs import Job, clues_of
 from tenv.fleet.clues.clue import Clue
 from tenv.fleet.clues.files import (
     LONGEST_VALUE,
@@ -23,7 +24,6 @@ from tenv.fleet.clues.files import (
     value_of,
     values_of,
 )
-from tenv.fleet.clues.jobs import Job, clues_of
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin
 from tenv.tools import ENGINES

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tenv.fleet.clues import commands, spellings
+from tenv.fleet.clues.text import commands, spellings
 from tenv.tools import OPENTOFU, TERRAFORM, TOOLS, Tool
 
 _LONGEST_LINE = 500  # a longer one is data

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from tenv.errors import TenvError
-from tenv.fleet.clues.atmos_manifests import Manifests, Values
 from tenv.fleet.clues.files import Files, Value, value_of
-from tenv.fleet.clues.projects import Run
+from tenv.fleet.clues.runners.atmos_manifests import Manifests, Values
+from tenv.fleet.clues.runners.projects import Run
 from tenv.formats import yaml_nodes as yaml
 from tenv.formats.text import Origin
 from tenv.project.pins import atmos

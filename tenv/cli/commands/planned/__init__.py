@@ -1,0 +1,1 @@
+"""The commands that give the planner a goal, and their reports."""

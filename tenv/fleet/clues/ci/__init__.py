@@ -1,0 +1,1 @@
+"""CI systems, and the files from which their jobs install the tools."""

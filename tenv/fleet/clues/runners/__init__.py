@@ -1,0 +1,1 @@
+"""The runners that keep a list of their projects."""
