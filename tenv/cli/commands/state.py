@@ -98,11 +98,10 @@ def _fields_of_workspace(found: RootState, reading: Reading) -> dict[str, object
 def _show(found: list[RootState], top: str) -> None:
     lines = [(root, reading) for root in found for reading in root.workspaces.readings]
     header = ["ROOT", "BACKEND", "WRITTEN BY", "WOULD RUN", "CHANGE", "WORKSPACE"]
-    if all(reading.workspace in ("", backend.DEFAULT_WORKSPACE) for _, reading in lines):
-        header.pop()
+    has_workspaces = any(each.workspace not in ("", backend.DEFAULT_WORKSPACE) for _, each in lines)
     output.table(
-        [_row(root, reading, top)[: len(header)] for root, reading in lines],
-        header=header,
+        [_row(root, reading, top, has_workspaces) for root, reading in lines],
+        header=header if has_workspaces else header[:-1],
         styles=[_style(root, reading) for root, reading in lines],
     )
     answers = (root.on_apply[reading.workspace] for root, reading in lines)
@@ -116,7 +115,7 @@ def _style(found: RootState, reading: Reading) -> str:
     return _STYLES.get(found.change(reading) or reading.condition, "")
 
 
-def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
+def _row(found: RootState, reading: Reading, top: str, has_workspace: bool) -> list[str]:
     answer = found.on_apply[reading.workspace]
     choice = answer.choice
     written, runs = _NO_WRITER.get(reading.condition, "?"), "?"
@@ -125,9 +124,12 @@ def _row(found: RootState, reading: Reading, top: str) -> tuple[str, ...]:
     if choice:
         runs = f"{choice.demand.tool.name} {choice.version or choice.demand.wanted}"
     change = (found.change(reading) or "-").replace("other-", "other ")
-    if problem := reading.error or (None if choice else answer.refusal):
-        change = shortened(str(problem), top)
     if answer.is_refused_by_guard:
         change = "refused" if change == "-" else f"{change}, refused"
-    root = tree.relative(found.directory, top)
-    return root, reading.backend or "?", written, runs, change, reading.workspace or "?"
+    row = [tree.relative(found.directory, top), reading.backend or "?", written, runs, change]
+    row += [reading.workspace or "?"] * has_workspace
+    # Only in the last column does a long text widen no other row.
+    if problem := reading.error or (None if choice else answer.refusal):
+        text = shortened(str(problem), top)
+        row[-1] = text if row[-1] == "-" else f"{row[-1]}: {text}"
+    return row
