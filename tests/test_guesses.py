@@ -9,7 +9,7 @@ from support.asking import lock_text
 from support.binaries import posix_only, real
 from support.box import TENV, requires, settle
 from support.states import backend, encrypted, state
-from support.teams import commands_in, entries, locked_versions, marks, root
+from support.teams import commands_in, entries, follow, locked_versions, marks, root
 
 BOTH, VERSION = ["engine", "version"], ["version"]
 ATLANTIS = "projects: [{{dir: a, terraform_version: {}, terraform_distribution: terraform}}]"
@@ -48,13 +48,8 @@ def team(unlocked):
     return unlocked
 
 
-def follow(box, refusal, index, cwd="a"):
-    """Runs one of the commands that it advises."""
-    return box.tenv(*commands_in(refusal.err)[index], cwd=cwd).ok()
-
-
 def test_the_lock_keeps_the_doubt_and_every_command_shows_it(unlocked, server):
-    count = "2 entries are guesses, and may not change a state: a, b; "
+    count = "2 entries are guesses, so not allowed to change a state: a, b; "
     assert unlocked.tenv("lock").ok().err.splitlines()[1:] == [
         f"tenv: warning: {count}to go by the states in the backends, run `tenv lock --remote`"
     ]
@@ -76,8 +71,9 @@ def test_a_write_to_another_minor_is_refused(team, server, command):
     assert team.run("terraform", *command.split(), cwd="a").refused().err == (
         f"tenv: `{command.removesuffix(' x').removesuffix(' a b')}` is refused, since Terraform "
         f"1.5.7 wrote {server.url}/a, and Terraform 1.6.2 (locked by ../tenv.lock:6, "
-        "unconfirmed) is only a guess; run `tenv lock --only . --to terraform@1.5.7` to keep the "
-        "state's version, or run `tenv lock --only . --confirm` to change the state on purpose\n"
+        "unconfirmed) is only a guess; run `cd <project>/a && tenv lock --only . --to "
+        "terraform@1.5.7` to keep the state's version, or run `cd <project>/a && tenv lock --only . "
+        "--confirm` to change the state on purpose\n"
     )
 
 
@@ -111,25 +107,81 @@ def test_both_ways_on_work_and_move_no_other_root(team, server, writer, declared
 
 @pytest.mark.parametrize("index", [0, 1])
 @pytest.mark.parametrize("was_read", [False, True])
+@pytest.mark.parametrize("version", ["1.6.2", "1.9.1"], ids=["as guessed", "another minor"])
 def test_a_guessed_engine_may_not_write_a_state_that_either_could_have(
-    team, server, was_read, index
+    team, site, server, version, was_read, index
 ):
-    server.files["/a"] = state("1.6.2")
+    server.files["/a"] = state(version)
+    site.publish("terraform", "1.9.1")
+    team.put("terraform", "1.9.1")
     team.put("tofu", "1.6.2")
     if was_read:
         assert "which engine wrote the state of a; name it" in team.tenv("lock", "--remote").err
-    refusal = team.run("terraform", "apply", cwd="a").refused("which engine's 1.6.2 wrote")
+    refusal = team.run("terraform", "apply", cwd="a").refused(f"which engine's {version} wrote")
     follow(team, refusal, index)
     assert "a" not in marks(team)
-    assert team.version_of("tf", "apply", cwd="a") == ["OpenTofu v1.6.2", "Terraform v1.6.2"][index]
+    assert (
+        team.version_of("tf", "apply", cwd="a") == f"{['OpenTofu', 'Terraform'][index]} v{version}"
+    )
 
 
 def test_to_names_the_engine_that_a_state_did_not_show(team, server):
     server.files["/a"] = state("1.6.2")
-    team.tenv("lock", "--remote").ok()
-    assert entries(team)["a"] == {"terraform": "1.6.2"}
-    team.tenv("lock", "--only", "a", "--to", "tofu@1.6.2").ok()
+    said = team.tenv("lock", "--remote").ok().err
+    assert entries(team)["a"] == {"terraform": "1.6.2"} and "--confirm" not in said
+    assert said.endswith("`tenv lock --only a --to tofu@1.6.2`, or with terraform@1.6.2\n")
+    team.tenv(*commands_in(said)[-1]).ok()
     assert entries(team)["a"] == {"tofu": "1.6.2"} and "a" not in marks(team)
+
+
+def test_an_excluded_root_is_pinned_to_the_engine_that_its_state_did_not_show(team, server):
+    add(team, server, "old")
+    team.write({"tenv.toml": 'exclude = ["old"]\n'})
+    server.files["/old"] = state("1.9.1")
+    follow(team, team.run("terraform", "apply", cwd="old").refused("which engine's"), 0, cwd="old")
+    assert team.version_of("tf", "apply", cwd="old") == "OpenTofu v1.9.1"
+
+
+@pytest.mark.parametrize(("own", "other"), [("terraform", "tofu"), ("tofu", "terraform")])
+def test_real_engines_go_on_with_a_state_that_has_their_own_layout(box, site, own, other):
+    """With no provider, nothing else tells the two 1.9.1 apart."""
+    for engine in (own, other):
+        site.publish(engine, "1.9.1")
+        box.put(engine, "1.9.1", content=real(engine, "1.9.1"))
+    box.write({"pinned/main.tf": root("pinned")})
+    box.tenv(own, "use", "-w", "1.9.1", cwd="pinned").ok()
+    box.tenv("lock").ok()
+    box.write({f"{name}/main.tf": 'resource "terraform_data" "a" {}\n' for name in "ab"})
+    box.run(own, "apply", "-auto-approve", cwd="a").ok()
+    assert box.run(own, "destroy", "-auto-approve", cwd="a").ok().err == ""
+    box.run(other, "apply", "-auto-approve", cwd="b", env={"TENV_ENGINE": other}).ok()
+    box.run(own, "destroy", "-auto-approve", cwd="b").refused("which engine's 1.9.1 wrote")
+
+
+def test_an_engine_is_named_by_hand_where_a_command_would_move_a_root_below(team, server):
+    add(team, server, "a/below")
+    team.tenv("lock").ok()
+    team.tenv("lock", "--only", "a/below", "--to", "tofu@1.9.1").ok()
+    team.put("tofu", "1.6.2")
+    server.files["/a"] = state("1.6.2")
+    refusal = team.run("terraform", "apply", cwd="a")
+    refusal.refused('write tofu = "1.6.2" at ../tenv.lock:6 and confirm that if it was OpenTofu')
+    team.write({"tenv.lock": team.read("tenv.lock").replace("{ terraform", "{ tofu", 1)})
+    follow(team, refusal, 0)
+    assert team.version_of("tf", "apply", cwd="a") == "OpenTofu v1.6.2"
+    assert entries(team)["a/below"] == {"tofu": "1.9.1"}
+
+
+def test_a_range_pin_gets_no_mark_but_a_warning_and_a_way_back(unlocked):
+    unlocked.write({"a/.terraform-version": "latest\n"})
+    said = unlocked.tenv("lock").ok().err
+    assert "nothing shows which Terraform runs today in a, so this may be an upgrade" in said
+    assert locked_versions(unlocked)["a"] == "1.6.2" and list(marks(unlocked)) == ["b"]
+    assert "runs today" not in unlocked.tenv("lock").ok().err
+    said = unlocked.tenv("lock", "--remote").ok().err
+    assert "changes the state; unless you mean that, run `tenv lock --only a --to" in said
+    unlocked.tenv(*commands_in(said)[0]).ok()
+    assert locked_versions(unlocked) == {"a": "1.5.7", "b": "1.6.2", "pinned": "1.6.2"}
 
 
 def test_the_advice_spares_a_confirmed_root_below_and_names_another_guess(team, server):
@@ -145,7 +197,7 @@ def test_a_borrowed_version_is_a_guess_too(team, server, index):
     add(team, server, "new")
     server.files["/new"] = state("1.9.8", "terraform")
     refusal = team.run("terraform", "apply", cwd="new").refused("has no entry in the lock")
-    follow(team, refusal, index, "new")
+    follow(team, refusal, index, cwd="new")
     assert team.version_of("terraform", "apply", cwd="new").endswith(["1.9.8", "1.6.2"][index])
 
 
@@ -234,7 +286,7 @@ def test_remote_corrects_what_it_can_and_names_the_rest(team, server):
         "the login may lack the right to see it",
         "tenv: confirmed b",
         "tenv: tenv.lock is written, with 7 roots",
-        "tenv: warning: 3 entries are guesses, and may not change a state: denied, hidden, local",
+        "tenv: warning: 3 entries are guesses, so not allowed to change a state: denied, hidden, local",
     ]
     assert result.err.endswith("; once every state can be read, run `tenv lock --remote`\n")
     server.files["/denied"] = state("1.9.8", "terraform")
@@ -446,7 +498,7 @@ def test_an_excluded_directory_can_be_pinned_past_the_refusal(team, server):
     add(team, server, "old")
     team.write({"tenv.toml": 'exclude = ["old"]\n'})
     server.files["/old"] = state("1.9.8", "terraform")
-    follow(team, team.run("terraform", "apply", cwd="old").refused(), 1, "old")
+    follow(team, team.run("terraform", "apply", cwd="old").refused(), 1, cwd="old")
     assert team.version_of("terraform", "apply", cwd="old") == "Terraform v1.6.2"
 
 

@@ -65,7 +65,9 @@ def test_a_first_lock_says_what_it_chose_and_takes_a_target(repository):
     result = repository.tenv("lock").ok()
     assert "1.5.7    live/a, plain  from its neighbours\n" in result.out
     assert "1.9.1    tofu           the newest release that is allowed\n" in result.out
-    assert "3 entries are guesses, and may not change a state: live/a, plain, tofu" in result.err
+    assert (
+        "3 entries are guesses, so not allowed to change a state: live/a, plain, tofu" in result.err
+    )
     assert "for live/a; back up state" in repository.tenv("lock", "--to", "terraform@1.9").ok().err
     result = repository.tenv("lock", "--to", "terraform@1.5", "--to", "tg@0.85.1").ok()
     assert "plain: Terraform 1.9.8 -> 1.5.7 (a downgrade)" in result.out

@@ -7,7 +7,7 @@ import pytest
 from support import backends, teams
 from support.backends import cloud, hcp_workspace
 from support.states import backend, encrypted, record, state, workspaces
-from support.teams import commands_in, entries, marks, root
+from support.teams import commands_in, entries, follow, marks, root
 
 DISPUTED = ["disputed", "version"]
 
@@ -70,8 +70,8 @@ def test_lock_takes_the_highest_whichever_is_selected_and_names_the_others(box, 
     )
     assert box.version_of("terraform", "apply", cwd="app", env={"TF_WORKSPACE": "dev"})
     refusal = box.run("terraform", "apply", cwd="app", env={"TF_WORKSPACE": "prod"})
-    refusal.refused("only a guess")
-    assert "app (dev)" in box.tenv(*commands_in(refusal.err)[0], "--dry-run", cwd="app").ok().err
+    refusal.refused("only a guess", "to move every workspace to this state's version")
+    assert "app (dev)" in follow(box, refusal, 0, "--dry-run").err
     keep(box, prod=state("1.9.8"))
     box.tenv("lock").ok()
     assert marks(box) == {}
@@ -247,3 +247,11 @@ def test_hcp_lists_by_prefix_and_by_tags_through_its_rate_limit(box, authority):
         }
         box.tenv("lock", "--remote", env={"TF_WORKSPACE": "my-app-x"}).ok()
     assert entries(box)["app"] == {"terraform": "1.9.8"} and list(marks(box)) == ["app", "prefix"]
+
+
+def test_a_long_error_widens_no_other_row_of_state(box, bucket):
+    bucket.keep(dev=state("1.9.8"), prod=state("1.9.8"))
+    bucket.server.files["/states/env:/prod/app"] = lambda _: (403, "")
+    box.write({".terraform-version": "1.9.8"})
+    *others, failed = box.tenv("state", "--remote").out.splitlines()
+    assert max(map(len, others)) < 80 and " prod: " in failed and "403" in failed

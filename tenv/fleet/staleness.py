@@ -61,7 +61,7 @@ def of_lock(project: Project, lock: Lock, uses: list[Use]) -> list[tuple[Entry, 
 
 def count_of_guesses(roots: Collection[str]) -> str:
     count = "1 entry is a guess" if len(roots) == 1 else f"{len(roots)} entries are guesses"
-    return f"{count}, and may not change a state: {messages.listed(roots)}"
+    return f"{count}, so not allowed to change a state: {messages.listed(roots)}"
 
 
 def guesses(project: Project, uses: list[Use]) -> list[str]:

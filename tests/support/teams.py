@@ -1,5 +1,6 @@
 """A repository that a team has locked, with newer releases to be moved to by mistake."""
 
+import re
 import tomllib
 
 from support.box import requires
@@ -23,6 +24,13 @@ def marks(box):
 
 def locked_versions(box):
     return {name: tools.get("terraform") for name, tools in entries(box).items()}
+
+
+def follow(box, refusal, index, *flags, cwd="."):
+    """Runs one of the commands that it advises. One that starts with `cd` needs no `cwd`."""
+    place, words = re.findall(r"`(?:cd (.+?) && )?tenv (.+?)`", refusal.err)[index]
+    place = place.strip("'\"").replace("<project>", str(box.project))
+    return box.tenv(*words.split(), *flags, cwd=place or cwd).ok()
 
 
 def commands_in(text):

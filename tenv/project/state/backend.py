@@ -21,6 +21,7 @@ LOCAL = "local"
 # tenv 0.2 passed over these, so one that cannot be read stops nothing and changes no exit status.
 LENIENT_KINDS = ("kubernetes", "consul", "pg")
 HCP_KINDS = ("cloud", "remote")
+REWRITING_KINDS = ("consul", "http", *HCP_KINDS)  # which may give JSON back in another layout
 REMOTE_KINDS = ("s3", "gcs", "azurerm", "http", *HCP_KINDS, *LENIENT_KINDS)  # those that it reads
 # The settings that tell one state from another in the same bucket or server, in any backend.
 PLACES = ("key", "prefix", "path", "address", "schema_name", "secret_suffix")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from tenv.errors import TenvError
 from tenv.formats.text import Origin
 from tenv.frozen import Frozen
-from tenv.project.state.backend import LENIENT_KINDS
+from tenv.project.state.backend import LENIENT_KINDS, REWRITING_KINDS
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 
@@ -29,6 +29,7 @@ REGISTRIES = {"registry.opentofu.org": OPENTOFU, "registry.terraform.io": TERRAF
 TOLERANT_MINOR = (0, 14)  # before it, Terraform refuses a state from any newer patch
 
 _FIRST_OPENTOFU = (1, 6)
+_FIRST_UNINDENTED = (1, 8)
 # The last patch of each minor that the engine has stopped releasing.
 _LAST_OF_OPENTOFU = {(1, 6): 3, (1, 7): 10, (1, 8): 11, (1, 9): 4}
 _LAST_OF_TERRAFORM = {
@@ -100,6 +101,13 @@ class Reading(Frozen):
         if self.condition == ENCRYPTED:
             return OPENTOFU
         return self.writer.engine if self.writer else None
+
+    def has_layout_of(self, engine: Tool) -> bool:
+        """Enough to bear out a guess, but not to name an engine: people reformat states too."""
+        if self.writer is None or self.backend in REWRITING_KINDS:
+            return False
+        differ = self.writer.version.minor >= _FIRST_UNINDENTED
+        return differ and self.is_unindented == (engine is OPENTOFU)
 
 
 def only_engine(version: Version) -> Tool | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tenv.messages import listed
+from tenv.messages import listed, shell_word
 from tenv.project import tree
 from tenv.project.lockfile import DISPUTED, Entry
 from tenv.project.state.backend import DEFAULT_WORKSPACE
@@ -12,55 +12,73 @@ from tenv.resolve.demand import Choice
 from tenv.resolve.reasons import Unconfirmed
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
-from tenv.tools import other_engine
+from tenv.tools import Tool, other_engine
 
 
-def ways_on(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str:
-    where = "" if reading.workspace in ("", DEFAULT_WORKSPACE) else " for all workspaces"
-    purposes = (f"to keep the state's version{where}", "to change the state on purpose")
-    return _ways(root, choice, writer, reading, purposes)
+class Ways:
+    def __init__(self, root: Root, choice: Choice, writer: Writer, reading: Reading) -> None:
+        reason = choice.demand.reason
+        origin = reason.origin if isinstance(reason, Unconfirmed) else None
+        self._entry = origin if isinstance(origin, Entry) else None
+        # A generated unit has its stack's entry.
+        self._root = Root(root.context, self._entry.directory) if self._entry else root
+        self._choice = choice
+        self._tool = choice.demand.tool
+        self._writer = writer
+        self._reading = reading
+        # Pasted higher up, as after `(cd DIR && ...)`, `--only .` would confirm other roots.
+        self._tenv = f"cd {shell_word(self._root.directory)} && tenv"
+        self._below = list(advice.roots_below(self._root))  # which `--only` takes in
+        is_other = not writer.may_be(self._tool)
+        self._is_migration = is_other and bool(engines.declared_outside_lock(self._root))
 
+    def to_keep_or_change(self) -> str:
+        purpose = "to keep the state's version"
+        if self._reading.workspace not in ("", DEFAULT_WORKSPACE):
+            purpose = "to move every workspace to this state's version"
+        keep = self._keep(self._writer.engine or self._tool)
+        return self._worded({purpose: keep, "to change the state on purpose": self._accept()})
 
-def ways_to_name_engine(root: Root, choice: Choice, writer: Writer, reading: Reading) -> str:
-    tool = choice.demand.tool
-    other = other_engine(tool)
-    purposes = (f"if it was {other}", f"if it was {tool}")
-    return _ways(root, choice, writer.replace(engine=other), reading, purposes)
+    def to_name_engine(self) -> str:
+        tool, other = self._tool, other_engine(self._tool)
+        is_alike = self._writer.can_share_with(self._choice.version)
+        own = "" if is_alike else self._keep(tool)
+        ways = {f"if it was {other}": self._keep(other), f"if it was {tool}": own or self._accept()}
+        return self._worded(ways)
 
+    def _keep(self, tool: Tool) -> str:
+        """Empty where the project rules the writer out."""
+        root, entry, version = self._root, self._entry, self._writer.version
+        lock, remote = f"{self._tenv} lock --only .", " --remote" if self._reading.is_remote else ""
+        target, is_disputed = f"--to {tool.name}@{version}", DISPUTED in root.mark(self._tool)
+        if tool is self._tool and not self._choice.demand.limits.allows(version):
+            return ""
+        if self._is_migration:
+            return f"run `{self._tenv} migrate . {target}`" if entry else ""
+        is_shown = bool(self._writer.engine) or tool is self._tool
+        if not (entry or is_shown):  # `lock` would go by its own clues to the engine
+            return f"pin {tool} with {advice.pinning(root, tool, version)}"
+        if not self._below:
+            # Only the state itself outweighs a runner's engine. And where workspaces differ,
+            # `lock` names those that this would move.
+            needs_states = tool is not self._tool or is_disputed
+            return f"run `{lock}{remote if needs_states else ''} {target}`"
+        if is_shown and not (entry and is_disputed):
+            return f"run `{lock}{remote}`"  # without --to, the confirmed entries below stay
+        return f'write {tool.name} = "{version}" at {entry} and confirm that'
 
-def _ways(
-    root: Root, choice: Choice, writer: Writer, reading: Reading, purposes: tuple[str, str]
-) -> str:
-    demand = choice.demand
-    origin = demand.reason.origin if isinstance(demand.reason, Unconfirmed) else None
-    entry = origin if isinstance(origin, Entry) else None
-    if entry:  # a generated unit has its stack's
-        root = Root(root.context, entry.directory)
-    tool, start = writer.engine or demand.tool, f"{advice.cd(root)}tenv"
-    lock, remote = f"{start} lock --only .", " --remote" if reading.is_remote else ""
-    target = f"--to {tool.name}@{writer.version}"
-    below = list(advice.roots_below(root))  # which `--only` takes in
+    def _accept(self) -> str:
+        if self._entry:
+            return f"run `{self._tenv} lock --only . --confirm`"
+        # A pin also serves a directory that the lock excludes.
+        pinning = advice.pinning(self._root, self._tool, self._choice.version)
+        return f"pin {self._tool} with {pinning}"
 
-    if tool is demand.tool and not demand.limits.allows(writer.version):
-        keep = ""
-    elif tool is not demand.tool and engines.declared_outside_lock(root):
-        keep = f"run `{start} migrate . {target}`" if entry else ""
-    elif below:  # without --to, the confirmed entries stay
-        keep, below = f"run `{lock}{remote}`", list(filter(_is_open, below))
-        if DISPUTED in root.mark(demand.tool):
-            keep = f'write {tool.name} = "{writer.version}" at {entry} and confirm that'
-    else:  # only the state itself outweighs a runner's engine
-        # Where workspaces differ, `lock` names those that this would move.
-        needs_states = tool is not demand.tool or DISPUTED in root.mark(demand.tool)
-        keep = f"run `{lock}{remote if needs_states else ''} {target}`"
-
-    accept = f"run `{lock} --confirm`"
-    if entry is None:  # a pin also serves a directory that the lock excludes
-        accept = f"pin {demand.tool} with {advice.pinning(root, demand.tool, choice.version)}"
-    ways = [f"{keep} {purposes[0]}"] if keep else []
-    text = ", or ".join([*ways, f"{accept} {purposes[1]}"])
-    names = {tree.relative(each.directory, root.directory) for each in below}
-    return f"{text} (`--only .` takes in {listed(names)} below it)" if names else text
+    def _worded(self, by_purpose: dict[str, str]) -> str:
+        text = ", or ".join(f"{way} {purpose}" for purpose, way in by_purpose.items() if way)
+        moved = self._below if self._is_migration else filter(_is_open, self._below)
+        names = {tree.relative(each.directory, self._root.directory) for each in moved}
+        return f"{text} (`--only .` takes in {listed(names)} below it)" if names else text
 
 
 def _is_open(root: Root) -> bool:

@@ -77,6 +77,16 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
         return []
     is_guarded = bool(_state_guard_by(call))  # which reads the state too, and says what fails
     reading = _reading(call, choice, call.read_remote if is_guarded else call.glance)
+    own = reading.writer
+    is_either = own and not (own.engine or reading.is_empty or reading.has_layout_of(tool))
+    if own and is_either and not _has_declared_engine(call):
+        from tenv.resolve.guards import guesses
+
+        raise TenvError(
+            f"{_refused(call)}, since nothing shows which engine's {own.version} wrote "
+            f"{own.origin}, and {_running(choice)} is only a guess",
+            guesses.Ways(root, choice, own, reading).to_name_engine(),
+        )
     for writer in _writers(call, reading):
         if not writer.may_be(tool) or (is_guess and not writer.can_share_with(choice.version)):
             from tenv.resolve.guards import guesses
@@ -84,17 +94,8 @@ def guessed_change(call: Call, choice: Choice) -> list[str]:
             raise TenvError(
                 f"{_refused(call)}, since {writer} wrote {writer.origin}, "
                 f"and {_running(choice)} is only a guess",
-                guesses.ways_on(root, choice, writer, reading),
+                guesses.Ways(root, choice, writer, reading).to_keep_or_change(),
             )
-    own = reading.writer
-    if own and not (own.engine or reading.is_empty or _has_declared_engine(call)):
-        from tenv.resolve.guards import guesses
-
-        raise TenvError(
-            f"{_refused(call)}, since nothing shows which engine's {own.version} wrote "
-            f"{own.origin}, and {_running(choice)} is only a guess",
-            guesses.ways_to_name_engine(root, choice, own, reading),
-        )
     if is_guarded or reading.condition in (writers.FOUND, writers.NONE):
         return []
     if reading.condition == writers.NOT_READ:

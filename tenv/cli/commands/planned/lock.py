@@ -67,7 +67,8 @@ def lock(
 
     It writes tenv.lock for the whole repository around PATH, with the downloads' hashes. A new
     root gets the version that it runs today, as far as its state, CI and neighbours show. A guess
-    is marked, and may not change a state. Run it also to resolve a merge conflict in tenv.lock.
+    is marked, and is not allowed to change a state. Run it also to resolve a merge conflict in
+    tenv.lock.
     """
     from tenv.cli.ui import progress
     from tenv.fleet.planning.goals.lock import LockOptions

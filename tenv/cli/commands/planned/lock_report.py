@@ -41,7 +41,7 @@ def report(
         output.json([_fields(move, start.project) for move in outcome.moves])
     else:
         _show(start, outcome, planner)
-    _warn_of_the_newest(planner, outcome)
+    _warn_of_likely_upgrades(planner, outcome)
     _report_failures(start.project, outcome)
     _report_undecided(start.project, outcome)
     say_confirmed(outcome.confirmed, dry_run=dry_run)
@@ -168,21 +168,36 @@ def _show_additions(moves: list[Move], top: str) -> None:
 
 
 def _warn_of_guesses(start: Baseline, outcome: Outcome) -> None:
-    from tenv.fleet.planning.locking import advice
     from tenv.fleet.staleness import count_of_guesses
 
-    if not outcome.guesses:
-        return
-    purpose, flag = "if the lock is right", "--confirm"
+    if outcome.guesses:
+        messages.warn(f"{count_of_guesses(outcome.guesses)}; {_way_to_settle(start, outcome)}")
+
+
+def _way_to_settle(start: Baseline, outcome: Outcome) -> str:
+    """To confirm comes last, since that ends the shim's check of the state."""
+    from tenv.fleet.planning.locking import advice
+
+    project = start.project
+    read, confirm = (
+        advice.command(project, start.scope.directories, flag) for flag in ("--remote", "--confirm")
+    )
     if outcome.unreadable:
-        purpose, flag = "once every state can be read", "--remote"
-    elif outcome.unread:
-        purpose, flag = "to go by the states in the backends", "--remote"
-    command = advice.command(start.project, start.scope.directories, flag)
-    messages.warn(f"{count_of_guesses(outcome.guesses)}; {purpose}, run `{command}`")
+        return f"once every state can be read, run `{read}`"
+    if outcome.unread:
+        return f"to go by the states in the backends, run `{read}`"
+    step = f"if the lock is right, run `{confirm}`"
+    if not outcome.of_either_engine:
+        return step
+    root, version = min(outcome.of_either_engine.items())
+    named = [outcome.lock.directory_of(root)]
+    if all(advice.places_of(project, outcome.uses, named, engine) for engine in ENGINES):
+        first, second = (f"{engine.name}@{version}" for engine in ENGINES)
+        step = f"name it with `{advice.command(project, named, '--to', first)}`, or with {second}"
+    return f"nothing shows which engine wrote the state of {root}; {step}"
 
 
-def _warn_of_the_newest(planner: Planner, outcome: Outcome) -> None:
+def _warn_of_likely_upgrades(planner: Planner, outcome: Outcome) -> None:
     from tenv.fleet.planning.locking import advice
     from tenv.fleet.planning.moves import Newest
 
@@ -190,7 +205,8 @@ def _warn_of_the_newest(planner: Planner, outcome: Outcome) -> None:
     unread = set(outcome.unread)  # for which there is better advice
     for move in outcome.moves:
         is_settled = move.basis == OBSERVED or (move.tool.is_engine and move.root in unread)
-        if isinstance(move.reason, Newest) and not (move.tool.is_companion or is_settled):
+        is_newest = isinstance(move.reason, Newest) and not (move.tool.is_companion or is_settled)
+        if is_newest or (move.tool.is_engine and move.root in outcome.floating):
             guessed[move.tool].append(move.root)
     for tool, roots in guessed.items():
         named = [outcome.lock.directory_of(root) for root in roots]

@@ -218,7 +218,7 @@ def _say_what_is_left(
         *["back up the state's object in the backend"] * is_remote,
         f"{name} init -reconfigure" + ", with your usual -backend-config" * is_remote,
         f"{name} plan, which should show no changes",
-        f"{name} apply; the state is {engine}'s from its next change on",
+        f"{name} apply, after which the state counts as {engine}'s",
     ]
     messages.info(f"no state was touched; {first} in each root that moved:")
     for number, line in enumerate(left, 1):

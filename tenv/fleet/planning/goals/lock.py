@@ -58,6 +58,8 @@ class Outcome:
     guesses: list[str]  # the roots in scope whose entries are unconfirmed
     unread: list[str]  # those of them that `--remote` may settle
     unreadable: list[str]  # those of them whose state it failed to read
+    of_either_engine: dict[str, Version]  # those of them whose state shows only this version
+    floating: list[str]  # new roots with a range pin, so that what was guessed gets no mark
     confirmed: list[str]  # the roots whose entries stay, and lose their marks
 
 
@@ -94,7 +96,7 @@ class LockRoots(Goal[Outcome]):
                 raise TenvError(f"no root uses {tool}, so nothing was locked", "see `tenv scan`")
         notices.give(self._notes, self._project, uses, self._start.old)
         steps = [self._with_its_mark(step) for step in self._pick_versions()]
-        state_notices.give(self._evidence, steps, remote=self._options.remote)
+        state_notices.give(self._evidence, self._uses, steps, remote=self._options.remote)
         return steps
 
     def _with_its_mark(self, step: Step) -> Step:
@@ -141,6 +143,8 @@ class LockRoots(Goal[Outcome]):
             guesses,
             [root for root in guesses if self._is_worth_reading(root)],
             [root for root in guesses if self._has_failed_reading(root)],
+            self._of_either_engine([root for root in guesses if ENGINE in lock.marks[root]]),
+            [step.start.root for step in steps if self._floats_on_a_guess(step)],
             changes.confirmed(start, lock),
         )
 
@@ -159,6 +163,24 @@ class LockRoots(Goal[Outcome]):
         states = self._evidence.workspaces_of(self._start.lock.directory_of(root))
         readings = states.readings if states and self._options.remote else ()
         return any(each.condition == writers.ERROR for each in readings)
+
+    def _of_either_engine(self, roots: list[str]) -> dict[str, Version]:
+        found = {}
+        for root in roots:
+            states = self._evidence.workspaces_of(self._start.lock.directory_of(root))
+            in_use = states.in_use if states and not states.engines else ()
+            if written := [r.writer.version for r in in_use if r.writer and not r.is_empty]:
+                found[root] = max(written)
+        return found
+
+    def _floats_on_a_guess(self, step: Step) -> bool:
+        demand = step.demand
+        is_open = demand.reason.is_written and not demand.request.names_a_minor
+        is_guess = isinstance(step.reason, Inferred) and step.basis == CHOSEN
+        if not (step.tool.is_engine and is_open and is_guess):
+            return False
+        reading = self._evidence.state_of(step.start.directory)
+        return bool(reading and reading.condition == writers.NOT_READ)
 
     def _may_change(self, directory: str) -> bool:
         is_stuck = directory in self._failures or directory in self._undecided

@@ -5,28 +5,26 @@ from __future__ import annotations
 from collections import defaultdict
 
 from tenv.fleet.clues.evidence import Evidence
+from tenv.fleet.planning.locking import advice
 from tenv.fleet.planning.step import Step
 from tenv.fleet.states import warn_of_unlisted
+from tenv.fleet.survey import Use
 from tenv.fleet.workspaces import name_of
 from tenv.messages import listed
-from tenv.project.lockfile import ENGINE
 from tenv.project.state import backend, writers
 from tenv.project.state.writers import Reading
 from tenv.resolve.reasons import Locked
 
 
-def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
+def give(evidence: Evidence, uses: list[Use], steps: list[Step], *, remote: bool) -> None:
     differing: dict[object, list[tuple[Step, Reading]]] = defaultdict(list)
     unread: dict[object, dict[str, Reading]] = defaultdict(dict)
-    by_root, of_either = {}, []
+    by_root = {}
     for step in steps:
         states = evidence.workspaces_of(step.start.directory) if step.tool.is_engine else None
         if states is None:
             continue
         by_root[step.start.root] = states
-        is_written = any(each.writer and not each.is_empty for each in states.in_use)
-        if ENGINE in step.guessed and is_written and not states.engines:
-            of_either.append(step.start.root)
         for each in states.others_than(step.tool, step.version):
             key = (str(each.writer), step.tool, step.version, bool(step.guessed))
             differing[key].append((step, each))
@@ -34,13 +32,8 @@ def give(evidence: Evidence, steps: list[Step], *, remote: bool) -> None:
             if _is_missed(step, each) and (remote or each.backend == backend.LOCAL):
                 unread[each.backend, each.condition][name_of(step.start.root, each)] = each
     warn_of_unlisted(evidence.notes, by_root)
-    if of_either:
-        evidence.notes.warn(
-            f"nothing shows which engine wrote the state of {listed(of_either)}; "
-            "name it with `tenv lock --only DIR --to ENGINE@VERSION`"
-        )
     for alike in differing.values():
-        evidence.notes.warn(_difference(alike))
+        evidence.notes.warn(_difference(alike) + _way_to_keep(evidence, uses, alike))
     for readings in unread.values():
         first = readings[min(readings)]
         is_shared = len(set(map(_why, readings.values()))) == 1
@@ -69,3 +62,21 @@ def _difference(alike: list[tuple[Step, Reading]]) -> str:
         f"{reading.writer} wrote the state of {listed(names)}, "
         f"but the lock has {step.tool} {step.version}{source}, so {consequence}"
     )
+
+
+def _way_to_keep(evidence: Evidence, uses: list[Use], alike: list[tuple[Step, Reading]]) -> str:
+    """Empty unless one `lock` can give these confirmed entries their states' version."""
+    first, writer = alike[0][0], alike[0][1].writer
+    assert writer
+    tool, version = first.tool, writer.version
+    for step, _ in alike:
+        states = evidence.workspaces_of(step.start.directory)
+        is_one = states and not states.others_than(tool, version)
+        if step.guessed or not (is_one and step.demand.admits(version)):
+            return ""
+    named = {step.start.directory for step, _ in alike}
+    places = advice.places_of(evidence.project, uses, named, tool)
+    if not places:
+        return ""
+    command = advice.command(evidence.project, places, "--to", f"{tool.name}@{version}")
+    return f"; unless you mean that, run `{command}`"
