@@ -22,7 +22,21 @@ def shortened(text: str, base: str = "") -> str:
     ways = _ways_of_reader()
     of_prose = [(base, "")] if base and (base, "") not in ways else ways
     parts[::2] = [_in_prose(part, of_prose) for part in parts[::2]]
+    if _is_under_terragrunt():
+        parts[1::2] = map(_hidden_from_terragrunt, parts[1::2])
     return "`".join(parts)
+
+
+def _hidden_from_terragrunt(command: str) -> str:
+    """Its log makes each absolute path relative to the unit, which `cd .` would not reach.
+
+    It passes over one that starts with three slashes, and those mean the same as one.
+    """
+    return command.replace(" /", " ///").replace(" '/", " '///")
+
+
+def _is_under_terragrunt() -> bool:
+    return bool(os.environ.get("_TENV_TERRAGRUNT_DIR"))
 
 
 def _ways_of_reader() -> _Ways:
@@ -43,7 +57,7 @@ def _directory_of_reader() -> str:
     except OSError:
         return ""
     is_moved = os.name != "nt" and (os.environ.get("PWD") or here) != here
-    is_of_terragrunt = os.environ.get("_TENV_TERRAGRUNT_DIR") or ".terragrunt-cache" in here
+    is_of_terragrunt = _is_under_terragrunt() or ".terragrunt-cache" in here
     return "" if is_moved or is_of_terragrunt else here
 
 
