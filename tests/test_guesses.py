@@ -71,9 +71,9 @@ def test_a_write_to_another_minor_is_refused(team, server, command):
     assert team.run("terraform", *command.split(), cwd="a").refused().err == (
         f"tenv: `{command.removesuffix(' x').removesuffix(' a b')}` is refused, since Terraform "
         f"1.5.7 wrote {server.url}/a, and Terraform 1.6.2 (locked by ../tenv.lock:6, "
-        "unconfirmed) is only a guess; run `cd <project>/a && tenv lock --only . --to "
-        "terraform@1.5.7` to keep the state's version, or run `cd <project>/a && tenv lock --only . "
-        "--confirm` to change the state on purpose\n"
+        "unconfirmed) is only a guess; to keep the state's version, run `cd <project>/a && tenv "
+        "lock --only . --to terraform@1.5.7`; to change the state on purpose, run `cd <project>/a "
+        "&& tenv lock --only . --confirm`\n"
     )
 
 
@@ -116,7 +116,7 @@ def test_a_guessed_engine_may_not_write_a_state_that_either_could_have(
     team.put("terraform", "1.9.1")
     team.put("tofu", "1.6.2")
     if was_read:
-        assert "which engine wrote the state of a; name it" in team.tenv("lock", "--remote").err
+        assert "which engine wrote the state of a; to name it" in team.tenv("lock", "--remote").err
     refusal = team.run("terraform", "apply", cwd="a").refused(f"which engine's {version} wrote")
     follow(team, refusal, index)
     assert "a" not in marks(team)
@@ -129,9 +129,25 @@ def test_to_names_the_engine_that_a_state_did_not_show(team, server):
     server.files["/a"] = state("1.6.2")
     said = team.tenv("lock", "--remote").ok().err
     assert entries(team)["a"] == {"terraform": "1.6.2"} and "--confirm" not in said
-    assert said.endswith("`tenv lock --only a --to tofu@1.6.2`, or with terraform@1.6.2\n")
+    assert said.endswith("`tenv lock --only a --to tofu@1.6.2`, or the same with terraform@1.6.2\n")
     team.tenv(*commands_in(said)[-1]).ok()
     assert entries(team)["a"] == {"tofu": "1.6.2"} and "a" not in marks(team)
+
+
+def test_lock_advises_no_confirmation_of_all_while_an_engine_is_unknown(team, server):
+    add(team, server, "b/below")
+    team.tenv("lock").ok()
+    server.files |= {"/a": state("1.6.2"), "/b": state("1.6.2")}
+    said = team.tenv("lock", "--remote").ok().err
+    assert "wrote the state of a, b; to name it for b, write it in tenv.lock, and run" in said
+    lock = team.read("tenv.lock")
+    team.write({"tenv.lock": lock.replace('"b" = { terraform', '"b" = { tofu')})
+    team.tenv(*commands_in(said)[-1]).ok()
+    assert list(marks(team)) == ["a"]
+    assert [entries(team)[name] for name in ("b", "b/below")] == [
+        {"tofu": "1.6.2"},
+        {"terraform": "1.6.2"},
+    ]
 
 
 def test_an_excluded_root_is_pinned_to_the_engine_that_its_state_did_not_show(team, server):
@@ -165,7 +181,7 @@ def test_an_engine_is_named_by_hand_where_a_command_would_move_a_root_below(team
     team.put("tofu", "1.6.2")
     server.files["/a"] = state("1.6.2")
     refusal = team.run("terraform", "apply", cwd="a")
-    refusal.refused('write tofu = "1.6.2" at ../tenv.lock:6 and confirm that if it was OpenTofu')
+    refusal.refused('if it was OpenTofu, write tofu = "1.6.2" at ../tenv.lock:6 and confirm that')
     team.write({"tenv.lock": team.read("tenv.lock").replace("{ terraform", "{ tofu", 1)})
     follow(team, refusal, 0)
     assert team.version_of("tf", "apply", cwd="a") == "OpenTofu v1.6.2"
@@ -305,7 +321,8 @@ def test_a_new_pin_above_a_locked_root_is_announced_until_it_is_locked(team, ser
     result = team.run(tool, "apply", cwd="a").ok()
     assert result.err == (
         f"tenv: warning: {title} {version} (pinned by ../.{title.lower()}-version:1) will write "
-        "this state, but ../tenv.lock:6 has Terraform 1.5.7; if you mean that, run `tenv lock`\n"
+        "this state, but ../tenv.lock:6 has Terraform 1.5.7; "
+        "remove the pin, or run `tenv lock` if it is meant for everyone\n"
     )
     team.tenv(*commands_in(result.err)[0], cwd="a").ok()
     assert team.run(tool, "apply", cwd="a").ok().err == ""
@@ -575,7 +592,8 @@ def test_real_engines_under_real_terragrunt(box, site, server):
     before = server.files["/u"]
     result = box.run(*apply)
     assert result.status and "is only a guess" in result.err and server.files["/u"] == before
-    box.tenv("lock", "--remote").ok()
+    assert "`cd //<project> && tenv lock" in result.err  # which its log would have made `cd .`
+    follow(box, result, 0, cwd="..")
     box.run(*apply).ok()
     assert '"terraform_version": "1.5.7"' in server.files["/u"] != before
 

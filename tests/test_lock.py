@@ -215,6 +215,8 @@ def test_a_generated_unit_has_its_stack_s_entry(box, generated):
     box.run("tf", f"-chdir=live/{generated}").refused(
         "tenv upgrade <project>/live --to terraform@VERSION"
     )
+    box.write({f"live/{generated}/.terraform-version": "1.9.8"})  # which no `lock` could follow
+    assert box.run("tf", "apply", cwd=f"live/{generated}").ok().err == ""
 
 
 @pytest.mark.parametrize(

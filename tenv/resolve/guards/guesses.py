@@ -13,6 +13,7 @@ from tenv.resolve.reasons import Unconfirmed
 from tenv.resolve.root import Root
 from tenv.resolve.tables import engines
 from tenv.tools import Tool, other_engine
+from tenv.version import Version
 
 
 class Ways:
@@ -26,59 +27,63 @@ class Ways:
         self._tool = choice.demand.tool
         self._writer = writer
         self._reading = reading
-        # Pasted higher up, as after `(cd DIR && ...)`, `--only .` would confirm other roots.
-        self._tenv = f"cd {shell_word(self._root.directory)} && tenv"
-        self._below = list(advice.roots_below(self._root))  # which `--only` takes in
-        is_other = not writer.may_be(self._tool)
-        self._is_migration = is_other and bool(engines.declared_outside_lock(self._root))
+        self._below = list(advice.roots_below(self._root))
 
     def to_keep_or_change(self) -> str:
         purpose = "to keep the state's version"
         if self._reading.workspace not in ("", DEFAULT_WORKSPACE):
             purpose = "to move every workspace to this state's version"
         keep = self._keep(self._writer.engine or self._tool)
-        return self._worded({purpose: keep, "to change the state on purpose": self._accept()})
+        return _worded({purpose: keep, "to change the state on purpose": self._accept()})
 
     def to_name_engine(self) -> str:
         tool, other = self._tool, other_engine(self._tool)
         is_alike = self._writer.can_share_with(self._choice.version)
-        own = "" if is_alike else self._keep(tool)
-        ways = {f"if it was {other}": self._keep(other), f"if it was {tool}": own or self._accept()}
-        return self._worded(ways)
+        own = ("" if is_alike else self._keep(tool)) or self._accept()
+        return _worded({f"if it was {other}": self._keep(other), f"if it was {tool}": own})
 
     def _keep(self, tool: Tool) -> str:
         """Empty where the project rules the writer out."""
         root, entry, version = self._root, self._entry, self._writer.version
-        lock, remote = f"{self._tenv} lock --only .", " --remote" if self._reading.is_remote else ""
         target, is_disputed = f"--to {tool.name}@{version}", DISPUTED in root.mark(self._tool)
+        remote = ["--remote"] * self._reading.is_remote
+        is_shown = bool(self._writer.engine) or tool is self._tool
         if tool is self._tool and not self._choice.demand.limits.allows(version):
             return ""
-        if self._is_migration:
-            return f"run `{self._tenv} migrate . {target}`" if entry else ""
-        is_shown = bool(self._writer.engine) or tool is self._tool
+        if tool is not self._tool and engines.declared_outside_lock(root):
+            return self._run(f"migrate . {target}", self._below) if entry else ""
         if not (entry or is_shown):  # `lock` would go by its own clues to the engine
-            return f"pin {tool} with {advice.pinning(root, tool, version)}"
+            return self._pin(tool, version)
         if not self._below:
             # Only the state itself outweighs a runner's engine. And where workspaces differ,
             # `lock` names those that this would move.
-            needs_states = tool is not self._tool or is_disputed
-            return f"run `{lock}{remote if needs_states else ''} {target}`"
+            return self._lock(*remote * (tool is not self._tool or is_disputed), target)
         if is_shown and not (entry and is_disputed):
-            return f"run `{lock}{remote}`"  # without --to, the confirmed entries below stay
+            return self._lock(*remote)  # without --to, the confirmed entries below stay
         return f'write {tool.name} = "{version}" at {entry} and confirm that'
 
     def _accept(self) -> str:
+        """A pin also serves a directory that the lock excludes."""
         if self._entry:
-            return f"run `{self._tenv} lock --only . --confirm`"
-        # A pin also serves a directory that the lock excludes.
-        pinning = advice.pinning(self._root, self._tool, self._choice.version)
-        return f"pin {self._tool} with {pinning}"
+            return self._lock("--confirm")
+        return self._pin(self._tool, self._choice.version)
 
-    def _worded(self, by_purpose: dict[str, str]) -> str:
-        text = ", or ".join(f"{way} {purpose}" for purpose, way in by_purpose.items() if way)
-        moved = self._below if self._is_migration else filter(_is_open, self._below)
-        names = {tree.relative(each.directory, self._root.directory) for each in moved}
-        return f"{text} (`--only .` takes in {listed(names)} below it)" if names else text
+    def _pin(self, tool: Tool, version: Version | None) -> str:
+        return f"pin {tool} with {advice.pinning(self._root, tool, version)}"
+
+    def _lock(self, *flags: str) -> str:
+        return self._run(" ".join(["lock --only .", *flags]), list(filter(_is_open, self._below)))
+
+    def _run(self, arguments: str, taken_in: list[Root]) -> str:
+        """With `cd`: pasted higher up, as after `(cd DIR && ...)`, it would move other roots."""
+        directory = self._root.directory
+        step = f"run `cd {shell_word(directory)} && tenv {arguments}`"
+        names = {tree.relative(each.directory, directory) for each in taken_in}
+        return f"{step}, which takes in {listed(names)} below it" if names else step
+
+
+def _worded(by_purpose: dict[str, str]) -> str:
+    return "; ".join(f"{purpose}, {way}" for purpose, way in by_purpose.items() if way)
 
 
 def _is_open(root: Root) -> bool:

@@ -134,10 +134,11 @@ def pin_against_entry(call: Call, choice: Choice) -> list[str]:
         return []
     return [
         f"{_running(choice)} will write this state, but {entry} has {engine} {version}; "
-        "if you mean that, run `tenv lock`"
+        "remove the pin, or run `tenv lock` if it is meant for everyone"
         for engine in ENGINES
         for version, entry in root.entries(engine).items()
         if (engine, version) != running
+        if entry.root == root.name_in_lock  # a generated unit cannot have an entry of its own
     ]
 
 

@@ -186,15 +186,17 @@ def _way_to_settle(start: Baseline, outcome: Outcome) -> str:
         return f"once every state can be read, run `{read}`"
     if outcome.unread:
         return f"to go by the states in the backends, run `{read}`"
-    step = f"if the lock is right, run `{confirm}`"
     if not outcome.of_either_engine:
-        return step
-    root, version = min(outcome.of_either_engine.items())
+        return f"if the lock is right, run `{confirm}`"
+    root, version = max(outcome.of_either_engine.items())  # one below another goes first
     named = [outcome.lock.directory_of(root)]
-    if all(advice.places_of(project, outcome.uses, named, engine) for engine in ENGINES):
-        first, second = (f"{engine.name}@{version}" for engine in ENGINES)
-        step = f"name it with `{advice.command(project, named, '--to', first)}`, or with {second}"
-    return f"nothing shows which engine wrote the state of {root}; {step}"
+    first, second = (f"{engine.name}@{version}" for engine in ENGINES)
+    step = f"run `{advice.command(project, named, '--to', first)}`, or the same with {second}"
+    if not all(advice.places_of(project, outcome.uses, named, engine) for engine in ENGINES):
+        step = f"write it in tenv.lock, and run `{advice.command(project, named, '--confirm')}`"
+    roots = messages.listed(outcome.of_either_engine)
+    where = f" for {messages.listed([root])}" if len(outcome.of_either_engine) > 1 else ""
+    return f"nothing shows which engine wrote the state of {roots}; to name it{where}, {step}"
 
 
 def _warn_of_likely_upgrades(planner: Planner, outcome: Outcome) -> None:
