@@ -26,10 +26,13 @@ def test_the_shims_outlive_a_move_of_the_package_within_its_environment(either):
 @pytest.mark.parametrize(
     ("place", "starter"), [("a b's $x", "env"), ("long/" * 110, "bash"), ("alpine", "relay")]
 )
-def test_a_python_shim_keeps_odd_variables_and_fails_once_its_python_is_gone(bare, place, starter):
-    python = bare.top / ("venv" if starter == "relay" else "v e") / "bin/python"
+def test_a_python_shim_keeps_odd_variables_and_fails_once_its_python_is_gone(
+    bare, tmp_path_factory, place, starter
+):
+    top = tmp_path_factory.mktemp("p")  # short, since `env` needs both paths in one first line
+    python = top / ("venv" if starter == "relay" else "v e") / "bin/python"
     bare.run(sys.executable, "-m", "venv", "--without-pip", python.parent.parent).ok()
-    bare.root = bare.top / place
+    bare.root = top / place
     library = next(Path(sys.prefix).glob("lib/*/site-packages"))
     code = "from tenv.cli.main import main; main()"
     if starter == "relay":  # it is chosen only where there is no bash

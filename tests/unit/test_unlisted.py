@@ -142,7 +142,7 @@ def test_a_borrowed_version_does_not_move_a_state_to_another_minor_or_engine(box
     for writer, engine in (("1.5.7", "terraform"), ("1.9.1", "tofu")):
         box.write({"b/terraform.tfstate": state(writer, engine)})
         assert outcome(box, "terraform plan", cwd="b") == "terraform 1.9.8"
-        assert f"--to {engine}@{writer}` to keep" in outcome(box, "terraform apply", cwd="b")
+        assert f"--to {engine}@{writer}`; to change" in outcome(box, "terraform apply", cwd="b")
     box.write({"b/terraform.tfstate": state("1.9.7", "terraform")})
     assert outcome(box, "terraform apply", cwd="b") == "terraform 1.9.8"
 
