@@ -88,6 +88,6 @@ class Workspaces:
 
 def name_of(root: str, reading: Reading) -> str:
     """For a message."""
-    if reading.workspace in ("", DEFAULT_WORKSPACE):
+    if not reading.is_of_named_workspace:
         return root
     return f"workspace {reading.workspace}" if root == "." else f"{root} ({reading.workspace})"

@@ -12,7 +12,7 @@ from tenv.cli.commands import repository
 from tenv.cli.commands.planned import planning
 from tenv.cli.ui import output
 from tenv.project import tree
-from tenv.project.state import backend, writers
+from tenv.project.state import writers
 from tenv.resolve.inputs import configured
 from tenv.short_paths import shortened
 
@@ -98,7 +98,7 @@ def _fields_of_workspace(found: RootState, reading: Reading) -> dict[str, object
 def _show(found: list[RootState], top: str) -> None:
     lines = [(root, reading) for root in found for reading in root.workspaces.readings]
     header = ["ROOT", "BACKEND", "WRITTEN BY", "WOULD RUN", "CHANGE", "WORKSPACE"]
-    has_workspaces = any(each.workspace not in ("", backend.DEFAULT_WORKSPACE) for _, each in lines)
+    has_workspaces = any(each.is_of_named_workspace for _, each in lines)
     output.table(
         [_row(root, reading, top, has_workspaces) for root, reading in lines],
         header=header if has_workspaces else header[:-1],

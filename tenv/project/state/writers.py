@@ -5,7 +5,7 @@ from __future__ import annotations
 from tenv.errors import TenvError
 from tenv.formats.text import Origin
 from tenv.frozen import Frozen
-from tenv.project.state.backend import LENIENT_KINDS, REWRITING_KINDS
+from tenv.project.state.backend import DEFAULT_WORKSPACE, LENIENT_KINDS, REWRITING_KINDS
 from tenv.tools import OPENTOFU, TERRAFORM, Tool
 from tenv.version import Version
 
@@ -85,6 +85,10 @@ class Reading(Frozen):
     @property
     def is_failure(self) -> bool:
         return self.condition == ERROR and self.backend not in LENIENT_KINDS
+
+    @property
+    def is_of_named_workspace(self) -> bool:
+        return self.workspace not in ("", DEFAULT_WORKSPACE)
 
     @property
     def problem(self) -> str:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from tenv.messages import listed, shell_word
 from tenv.project import tree
 from tenv.project.lockfile import DISPUTED, Entry
-from tenv.project.state.backend import DEFAULT_WORKSPACE
 from tenv.project.state.writers import Reading, Writer
 from tenv.resolve import advice
 from tenv.resolve.demand import Choice
@@ -31,7 +30,7 @@ class Ways:
 
     def to_keep_or_change(self) -> str:
         purpose = "to keep the state's version"
-        if self._reading.workspace not in ("", DEFAULT_WORKSPACE):
+        if self._reading.is_of_named_workspace:
             purpose = "to move every workspace to this state's version"
         keep = self._keep(self._writer.engine or self._tool)
         return _worded({purpose: keep, "to change the state on purpose": self._accept()})
@@ -46,7 +45,7 @@ class Ways:
         """Empty where the project rules the writer out."""
         root, entry, version = self._root, self._entry, self._writer.version
         target, is_disputed = f"--to {tool.name}@{version}", DISPUTED in root.mark(self._tool)
-        remote = ["--remote"] * self._reading.is_remote
+        remote = ["--remote"] if self._reading.is_remote else []
         is_shown = bool(self._writer.engine) or tool is self._tool
         if tool is self._tool and not self._choice.demand.limits.allows(version):
             return ""
@@ -57,7 +56,8 @@ class Ways:
         if not self._below:
             # Only the state itself outweighs a runner's engine. And where workspaces differ,
             # `lock` names those that this would move.
-            return self._lock(*remote * (tool is not self._tool or is_disputed), target)
+            needs_states = tool is not self._tool or is_disputed
+            return self._lock(*remote, target) if needs_states else self._lock(target)
         if is_shown and not (entry and is_disputed):
             return self._lock(*remote)  # without --to, the confirmed entries below stay
         return f'write {tool.name} = "{version}" at {entry} and confirm that'

@@ -178,16 +178,20 @@ def _way_to_settle(start: Baseline, outcome: Outcome) -> str:
     """To confirm comes last, since that ends the shim's check of the state."""
     from tenv.fleet.planning.locking import advice
 
-    project = start.project
-    read, confirm = (
-        advice.command(project, start.scope.directories, flag) for flag in ("--remote", "--confirm")
-    )
     if outcome.unreadable:
-        return f"once every state can be read, run `{read}`"
-    if outcome.unread:
-        return f"to go by the states in the backends, run `{read}`"
-    if not outcome.of_either_engine:
-        return f"if the lock is right, run `{confirm}`"
+        purpose, flag = "once every state can be read", "--remote"
+    elif outcome.unread:
+        purpose, flag = "to go by the states in the backends", "--remote"
+    elif outcome.of_either_engine:
+        return _way_to_name_engine(start.project, outcome)
+    else:
+        purpose, flag = "if the lock is right", "--confirm"
+    return f"{purpose}, run `{advice.command(start.project, start.scope.directories, flag)}`"
+
+
+def _way_to_name_engine(project: Project, outcome: Outcome) -> str:
+    from tenv.fleet.planning.locking import advice
+
     root, version = max(outcome.of_either_engine.items())  # one below another goes first
     named = [outcome.lock.directory_of(root)]
     first, second = (f"{engine.name}@{version}" for engine in ENGINES)

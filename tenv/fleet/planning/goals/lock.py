@@ -139,13 +139,13 @@ class LockRoots(Goal[Outcome]):
             failures,
             self._engines,
             self._uses,
-            list(self._undecided.values()),
-            guesses,
-            [root for root in guesses if self._is_worth_reading(root)],
-            [root for root in guesses if self._has_failed_reading(root)],
-            self._of_either_engine([root for root in guesses if ENGINE in lock.marks[root]]),
-            [step.start.root for step in steps if self._floats_on_a_guess(step)],
-            changes.confirmed(start, lock),
+            undecided=list(self._undecided.values()),
+            guesses=guesses,
+            unread=[root for root in guesses if self._is_worth_reading(root)],
+            unreadable=[root for root in guesses if self._has_failed_reading(root)],
+            of_either_engine=self._of_either_engine(lock, guesses),
+            floating=[step.start.root for step in steps if self._floats_on_a_guess(step)],
+            confirmed=changes.confirmed(start, lock),
         )
 
     def _guesses(self, lock: Lock) -> list[str]:
@@ -154,20 +154,24 @@ class LockRoots(Goal[Outcome]):
 
     def _is_worth_reading(self, root: str) -> bool:
         """A dispute that the lock held already has had that advice, or has come of following it."""
-        old, reading = self._start.old, self._evidence.state_of(self._start.lock.directory_of(root))
+        old = self._start.old
         mark = old.mark_of(root) if old else NO_MARK
         is_disputed = DISPUTED in mark and mark != UNSURE_RENAME  # whose state nobody has read
-        return bool(reading and reading.condition == writers.NOT_READ) and not is_disputed
+        return self._is_unread(self._start.lock.directory_of(root)) and not is_disputed
+
+    def _is_unread(self, directory: str) -> bool:
+        reading = self._evidence.state_of(directory)
+        return bool(reading and reading.condition == writers.NOT_READ)
 
     def _has_failed_reading(self, root: str) -> bool:
         states = self._evidence.workspaces_of(self._start.lock.directory_of(root))
         readings = states.readings if states and self._options.remote else ()
         return any(each.condition == writers.ERROR for each in readings)
 
-    def _of_either_engine(self, roots: list[str]) -> dict[str, Version]:
+    def _of_either_engine(self, lock: Lock, guesses: list[str]) -> dict[str, Version]:
         found = {}
-        for root in roots:
-            states = self._evidence.workspaces_of(self._start.lock.directory_of(root))
+        for root in (each for each in guesses if ENGINE in lock.marks[each]):
+            states = self._evidence.workspaces_of(lock.directory_of(root))
             in_use = states.in_use if states and not states.engines else ()
             if written := [r.writer.version for r in in_use if r.writer and not r.is_empty]:
                 found[root] = max(written)
@@ -177,10 +181,9 @@ class LockRoots(Goal[Outcome]):
         demand = step.demand
         is_open = demand.reason.is_written and not demand.request.names_a_minor
         is_guess = isinstance(step.reason, Inferred) and step.basis == CHOSEN
-        if not (step.tool.is_engine and is_open and is_guess):
-            return False
-        reading = self._evidence.state_of(step.start.directory)
-        return bool(reading and reading.condition == writers.NOT_READ)
+        return (
+            step.tool.is_engine and is_open and is_guess and self._is_unread(step.start.directory)
+        )
 
     def _may_change(self, directory: str) -> bool:
         is_stuck = directory in self._failures or directory in self._undecided
